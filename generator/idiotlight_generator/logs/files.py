@@ -1,0 +1,89 @@
+"""Finding log files, and turning their bytes into UTF-8 lines."""
+
+import codecs
+import glob
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+
+MAX_BYTES = 2 * 10**9
+HEAD_BYTES = 1 << 18
+_BLOCK = 1 << 18  # small enough for a comparison's result to stay in the cache
+
+
+def find_logs(patterns: Sequence[str], base: Path) -> list[Path]:
+    """The files that match, pattern by pattern, with run2 before run10."""
+    found: dict[Path, Path] = {}
+    for pattern in map(os.path.expanduser, patterns):
+        literal = os.path.isfile(base / pattern)  # "run [1].csv" is a name before it is a glob
+        names = [pattern] if literal else glob.glob(pattern, root_dir=base, recursive=True)
+        paths = [base / name for name in sorted(names, key=_natural) if (base / name).is_file()]
+        if not paths:
+            raise InputError(
+                f"{base / pattern}: no file matches; give a file or a pattern such as logs/*.csv, "
+                f"relative to {base.resolve()}"
+            )
+        for path in paths:
+            found.setdefault(path.resolve(), path)
+    return list(found.values())
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+
+
+def load(path: Path) -> bytes:
+    """The file as UTF-8 with no BOM, its lines ended by LF or CRLF."""
+    from charset_normalizer import from_bytes
+
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(
+                f"{path}: {size / 1e9:.2f} GB is past the limit of {MAX_BYTES / 1e9:g} GB a file; "
+                "split the log and name the parts with a pattern such as part*.csv"
+            )
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+
+    # A 7-bit remainder says nothing about the encoding, and decoding it would copy the file.
+    telling = np.frombuffer(data, np.uint8)[HEAD_BYTES:].max(initial=0) > 127
+    matches = from_bytes(
+        data if telling else data[:HEAD_BYTES],
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=100,  # tables are not prose, so no amount of punctuation rules one out
+    )
+    match = matches.best()
+    # Any UTF-8 is also valid cp1252, which the ranking sometimes prefers for a short text.
+    if match and not any("utf_8" in other.could_be_from_charset for other in matches):
+        data = data.decode(match.encoding, "replace").encode()
+    data = data.rstrip(b"\0")  # an SD card that lost power pads the file
+    if not match or data.count(b"\0", 0, 4096) * 20 > min(len(data), 4096):
+        raise InputError(
+            f"{path}: is not UTF-8, UTF-16 (with BOM) or Windows-1252 text; "
+            "export it as CSV in UTF-8, or delete any line noise from a serial capture"
+        )
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in data and _has_bare_return(data):
+        # CR CR LF is what println("...\r") and a text-mode csv.writer leave for one line end.
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def _has_bare_return(data: bytes) -> bool:
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[at : at + _BLOCK + 1] for at in range(0, len(codes), _BLOCK))
+    return data.endswith(b"\r") or any(((b[:-1] == 13) & (b[1:] != 10)).any() for b in blocks)
+
+
+def count(data: bytes, character: str, start: int, end: int) -> int:
+    """bytes.count, several times faster."""
+    codes = np.frombuffer(data, np.uint8)[start:end]
+    blocks = range(0, len(codes), _BLOCK)
+    return sum(int(np.count_nonzero(codes[at : at + _BLOCK] == ord(character))) for at in blocks)

@@ -1,0 +1,253 @@
+"""Working out from a log's first lines how it is laid out."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError
+from .cells import is_data, is_number, is_numeric, is_word
+from .files import HEAD_BYTES
+
+HEAD_LINES = 300
+PADDING = " \r\0\x1a\ufeff"
+STAMP = r"^\d\d:\d\d:\d\d[.,]\d{3} ->"  # added by the Arduino serial monitor
+PAIR_VALUE = r" *[:=] *([^\s,;|]*(?:,\d[^\s,;|]*)?)"
+# After a mere space a name is one word, since the words before it may be the last value's unit.
+_PAIR = re.compile(r"(?:(?:^|[\t,;|>]) *([^\W\d][^\t,;|:=]*?)| ([^\W\d][^\s,;|:=]*))" + PAIR_VALUE)
+_COUNTER = r"(?i)(?:[tin#]|no|id|index|row|record|samples?|time\w*|ms|millis|sec\w*)(?![a-z])"
+_BAD_READING = r"(?i)(?:[-+]?inf(?:inity)?|ovf|err(?:or)?|#\w.*[!?])$"
+WIDE_SPACES, SPACES = r"\s{2,}", r"\s+"
+_SEPARATORS = ("\t", ";", ",", "|", SPACES, WIDE_SPACES)  # the earlier wins a tie
+ONE_COLUMN = "\x1f"  # a separator that no log holds
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: Path
+    separator: str | None  # None for name:value pairs
+    names: list[str]  # by field; empty without a header
+    width: int  # a data row with fewer fields is cut off
+    preamble: list[str]  # the lines above the data
+    sample: list[list[str]]  # the first data rows
+    stamped: bool
+    lost: int = 0  # rows of numbers above the header
+
+    @property
+    def fields(self) -> int:
+        return max(self.width, len(self.names))
+
+    @property
+    def capture(self) -> bool:
+        """Whether this is serial output, which starts and stops anywhere in a line."""
+        return self.stamped or self.separator is None or not self.names
+
+    def title(self, field: int) -> str:
+        named = field < len(self.names) and self.names[field]
+        return f"column {named!r}" if named else f"column {field + 1}"
+
+    def has(self, column: str | int) -> bool:
+        if isinstance(column, int):
+            return 1 <= column <= self.fields
+        return bool(_matches(column, self.names))
+
+    def field(self, column: str | int) -> int:
+        """The 0-based field of a name or a 1-based position."""
+        if isinstance(column, int):
+            if self.has(column):
+                return column - 1
+            raise InputError(
+                f"{self.path}: there is no column {column}; give a position from 1 to {self.fields}"
+            )
+        if not self.names:
+            raise InputError(
+                f"{self.path}: there is no header to find column {column!r} in; "
+                f"add one, or give the column's position, from 1 to {self.fields}"
+            )
+        found = _matches(column, self.names)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            which = " and ".join(f"{i + 1} ({self.names[i]!r})" for i in found)
+            raise InputError(
+                f"{self.path}: {column!r} could be column {which}; "
+                "give the full name or the position, or rename one"
+            )
+        names = {_plain(name): name for name in self.names if name}
+        nearest = difflib.get_close_matches(_plain(column), names, n=5, cutoff=0)
+        raise InputError(
+            f"{self.path}: there is no column {column!r}; the nearest are "
+            f"{', '.join(repr(names[name]) for name in nearest)}. Correct the name or the header"
+        )
+
+
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def _matches(wanted: str, names: Sequence[str]) -> list[int]:
+    """The fields with this name; failing that in another case; failing that with a suffix."""
+    key, plain = _plain(wanted), list(enumerate(map(_plain, names)))
+    return (
+        [i for i, name in enumerate(names) if name == wanted.strip()]
+        or [i for i, name in plain if name == key]
+        or [i for i, name in plain if name.startswith(key) and not name[len(key)].isalnum()]
+    )
+
+
+def field_pattern(separator: str) -> tuple[str, str]:
+    """A pattern for a field (group 1 if quoted, else 2), and the ending that a line needs."""
+    quoted = '"((?:[^"]|"")*)"'
+    if len(separator) > 1:
+        return f"(?s)(?:{quoted}|(.+?)){separator}", "  "
+    return f"(?: *{quoted} *|([^{separator}]*))[{separator}]", separator
+
+
+def split(line: str, separator: str) -> list[str]:
+    pattern, ending = field_pattern(separator)
+    found = re.findall(pattern, (line.strip() if len(separator) > 1 else line) + ending)
+    return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in found]
+
+
+def tidy(line: str) -> str:
+    return re.sub(STAMP, "", line.strip(PADDING)).strip(PADDING)
+
+
+def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
+    """The layout; the `wanted` names help to tell the header from titles and units."""
+    raw = data[:HEAD_BYTES].decode(errors="replace").split("\n")[:HEAD_LINES]
+    stamped = any(re.match(STAMP, line) for line in raw)
+    lines = [tidy(line) for line in raw]
+    if layout := _pairs(path, lines, stamped):
+        return layout
+
+    separator = _separator(lines, wanted)
+    rows = [split(line, separator) for line in lines]
+    numeric = [i for i, row in enumerate(rows) if any(map(is_numeric, row))]
+    if not numeric:
+        raise InputError(
+            f"{path}: there are no numbers in its first {HEAD_LINES} lines; a log has one row a "
+            "line, of plain numbers set apart by commas, semicolons, tabs or spaces"
+        )
+    header = _header(rows, numeric, wanted)
+    if header is None:
+        sample = [rows[i] for i in numeric]
+        return Layout(path, separator, [], _usual(sample), lines[: numeric[0]], sample, stamped)
+
+    below = [i for i in numeric if i > header]
+    sample = [rows[i] for i in below]
+    start = header + 1
+    while start < below[0] and _is_units(rows[start], sample):
+        start += 1
+    # numpy and gnuplot write the header as a comment.
+    names = split(re.sub(r"^#\s*(?=[\w\"])", "", lines[header]), separator)
+    while len(names) > 1 and not names[-1]:
+        names.pop()
+    width = _usual(sample)
+    body = [lines[i] for i in below if len(rows[i]) == width]
+    if width == len(rows[header]) + 1 and _has_index(body, separator, names):
+        names.insert(0, "")
+    elif width == len(rows[header]) and width > len(names):
+        names += [""] * (width - len(names))
+    elif len(separator) > 1 and width < len(names):
+        raise InputError(
+            f"{path}, line {header + 1}: {len(names)} names stand over {width} fields; "
+            "quote names that hold spaces, or save the log with commas"
+        )
+    lost = sum(all(map(is_data, filter(None, rows[i]))) for i in numeric if i < header)
+    width = min(width, len(names))
+    return Layout(path, separator, names, width, lines[:start], sample, stamped, lost)
+
+
+def _pairs(path: Path, lines: list[str], stamped: bool) -> Layout | None:
+    found = (
+        {phrase or word: value for phrase, word, value in _PAIR.findall(line)}
+        for line in lines
+        if (first := _PAIR.match(line)) and not re.search(r"\s\d+$", first[1])  # not "Mon 10:30"
+    )
+    rows = [row for row in found if any(map(is_numeric, row.values()))]
+    seen = Counter(name for row in rows for name in row)
+    most = max(seen.values(), default=0)
+    if 2 * most <= sum(bool(re.search(r"\d", line)) for line in lines[1:-1]):
+        return None
+    usual = [name for name in max(rows, key=len) if 2 * seen[name] > most]
+    names = usual + [name for name in seen if name not in usual]
+    sample = [[row.get(name, "") for name in names] for row in rows]
+    return Layout(path, None, names, len(usual), [], sample, stamped)
+
+
+def _separator(lines: list[str], wanted: Sequence[str]) -> str:
+    """The one that leaves the most digits in cells that are numbers, and the names whole."""
+
+    def merit(separator: str) -> tuple[int, int, int]:
+        rows = [split(line, separator) for line in lines]
+        wide = [row for row in rows if len(row) > 1]
+        tabular = [row for row in wide if 2 * sum(map(is_word, row)) <= len(row)]
+        # Spaces also cut numbers out of titles and notes, so there they must be the majority.
+        cells = (cell for row in (tabular if len(separator) > 1 else wide) for cell in row)
+        digits = sum(sum(map(str.isdigit, cell)) for cell in cells if is_numeric(cell))
+        heads = (row for row in wide if not any(map(is_data, row)))
+        fitting = [row for row in heads if len(row) == _usual(wide[-9:])]
+        named = max((_named(row, wanted) for row in fitting), default=0) if digits else 0
+        return named, digits, len(fitting)
+
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    named, digits, headed = merits[best]
+    alone = [line for line in lines if is_number(line.strip('"'))]
+    if best == "," and not headed and not any(_named([line], wanted) for line in lines):
+        alone = [line for line in alone if "," not in line]  # 512,300 is two columns
+    single = sum(sum(map(str.isdigit, line)) for line in alone)
+    return ONE_COLUMN if single >= digits and not named and not (headed and best == ",") else best
+
+
+def _named(row: Sequence[str], wanted: Sequence[str]) -> int:
+    cells = [cell.lstrip("# ") for cell in row]
+    return sum(bool(_matches(name, cells)) for name in wanted)
+
+
+def _usual(rows: Sequence[Sequence[str]]) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _header(rows: list[list[str]], numeric: list[int], wanted: Sequence[str]) -> int | None:
+    width = _usual([rows[i] for i in numeric])
+
+    def merit(i: int) -> tuple[bool, int, int, bool]:
+        row = rows[i]
+        named, words = _named(row, wanted), sum(map(is_word, row))
+        fits = len(row) >= max(width - 1, min(width, 2))
+        early = i < numeric[len(numeric) // 2]
+        plausible = words > 0 and (named > 0 or (fits and early and not any(map(is_data, row))))
+        return plausible, named, min(words, width), len(row) == width
+
+    best = max(range(numeric[-1]), key=merit, default=None)
+    return best if best is not None and merit(best)[0] else None
+
+
+def _is_units(row: list[str], sample: list[list[str]]) -> bool:
+    """Words, none of which is a label of the rows below; or a blank line among such rows."""
+    words = [(i, cell) for i, cell in enumerate(row) if is_word(cell)]
+    recurs = any(other[i : i + 1] == [cell] for i, cell in words for other in sample)
+    data = recurs or any(is_data(cell) or re.match(_BAD_READING, cell) for cell in row)
+    return row in ([], [""]) or (bool(words) and not data)
+
+
+def _has_index(lines: list[str], separator: str, names: list[str]) -> bool:
+    """Whether the field too many is the first, rather than half of a number or a last note."""
+    rows = [split(line, separator) for line in lines]
+    if len(separator) > 1 and all(re.match(r"[\d/.-]{8,}\s+\d+:\d\d", line) for line in lines):
+        return True  # a date and a time under one name
+    first = [row[0] for row in rows]
+    if len(set(first)) < len(first) or not any(row[-1] for row in rows):
+        return False
+    numbered = all(map(str.isdigit, first))
+    if all(line.startswith('"') for line in lines):  # R quotes its row names, and no numbers
+        return numbered or not lines[0].endswith('"')
+    unbroken = separator != "," or any("." in cell for row in rows for cell in row)
+    counted = re.match(_COUNTER, names[0]) and is_number(rows[0][1])  # the count has a name
+    return numbered and unbroken and not counted

@@ -1,0 +1,177 @@
+"""Cutting a log's body into columns: by polars' typed reader if it is clean, else as text.
+
+Either way the result has a column per requested field, named by its number. It has one row per
+data row, and every cell of a cut-off row is null.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from .cells import is_numeric, looks_cut
+from .files import HEAD_BYTES, count
+from .layout import ONE_COLUMN, PADDING, PAIR_VALUE, STAMP, Layout, field_pattern, split, tidy
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Comments, and the summary rows that people add in a spreadsheet.
+_NOT_DATA = r'(?i)^(?:#[#\s]|#?$|"?(?:totals?|sum|average):?"?[,;\t|])'
+
+
+def cut_lines(data: bytes, layout: Layout, fields: Sequence[int]) -> list[int]:
+    """Which of the first and last lines may have lost digits, though no field is missing."""
+    cut = [1] if not layout.names else []
+    tail = data[-HEAD_BYTES // 32 :].decode(errors="replace").split("\n")[1:]
+    if not tail or not tidy(tail[-1]):
+        return cut
+    if layout.separator is not None and not layout.capture:
+        *above, last = (split(tidy(line), layout.separator) for line in tail)
+        at = len(last) - 1
+        column = [row[at] for row in above if len(row) > at and at in fields]
+        if at not in fields or not last[at] or not looks_cut(last[at], column):
+            return cut
+    return [*cut, count(data, "\n", 0, len(data)) + 1]
+
+
+def read_typed(
+    data: bytes, layout: Layout, numbers: Sequence[int], label: int | None, cut: Sequence[int]
+) -> pl.DataFrame | None:
+    """The table, one row a line from the end of the preamble; None unless the log is clean."""
+    import polars as pl
+
+    separator, width = layout.separator, layout.fields
+    commas = any("," in cell and is_numeric(cell) for row in layout.sample for cell in row)
+    if separator is None or len(separator) > 1 or layout.stamped or commas or label in numbers:
+        return None
+    start, end = 0, len(data)
+    for _ in layout.preamble:
+        start = data.index(b"\n", start) + 1
+    tail = data[-4096:]
+    end -= len(tail) - len(tail.rstrip(b"\r\n"))
+    rows = count(data, "\n", start, end) + 1
+    if count(data, separator, start, end) != rows * (width - 1):
+        return None
+    if any(re.match(_NOT_DATA, line) for line in tail.decode(errors="replace").split()[-9:]):
+        return None
+
+    schema: dict[str, type[pl.DataType]] = {str(field): pl.String for field in range(width)}
+    schema |= {str(field): pl.Float64 for field in numbers}
+    wanted = [str(field) for field in dict.fromkeys(numbers)]
+    if label is not None:
+        bits = all(row[label : label + 1] in (["0"], ["1"]) for row in layout.sample)
+        schema[str(label)] = pl.UInt8 if bits else pl.Categorical
+        wanted.append(str(label))
+    # With the separators counted, no row can be long unless another is short.
+    short = pl.col(str(width - 1)).is_null().alias("short")
+    comment = pl.lit(False) if 0 in numbers else pl.col("0").cast(pl.String).str.starts_with("#")
+    try:
+        table = (
+            pl.scan_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                skip_lines=len(layout.preamble),
+                schema=schema,
+            )
+            .select(*wanted, doubt=short | comment)
+            .collect(engine="streaming")
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    trailing = max(data.count(b"\n", end) - 1, 0)
+    if table.height != rows + trailing or (table := table.head(rows))["doubt"].any():
+        return None
+    if cut:
+        line = pl.int_range(pl.len(), dtype=pl.UInt32) + len(layout.preamble) + 1
+        table = table.select(pl.when(~line.is_in(cut)).then(pl.col(wanted)))
+    return table.select(wanted)
+
+
+def read_text(
+    data: bytes, layout: Layout, fields: Sequence[int], cut: Sequence[int]
+) -> pl.DataFrame:
+    """The table as trimmed text, with each row's number in the column `line`."""
+    import polars as pl
+
+    text = pl.col("text")
+    lines = pl.scan_lines(data, name="text", row_index_name="line", row_index_offset=1)
+    lines = lines.filter(pl.col("line") > len(layout.preamble))
+    if layout.stamped:
+        lines = lines.with_columns(text.str.replace(STAMP, ""))
+    spaced = layout.separator is None or len(layout.separator) > 1
+    lines = lines.with_columns(text.str.strip_chars(PADDING + "\t" * spaced))
+    quoted = layout.separator is not None and data.find(b'"', len("".join(layout.preamble))) >= 0
+    if quoted and not layout.capture:
+        lines = _join_quoted(lines, layout)
+    # A logger that restarts writes its titles, names and units again.
+    lines = lines.filter(~text.is_in(layout.preamble) & ~text.str.contains(_NOT_DATA))
+
+    extra = pl.lit(False)
+    if layout.separator is None:
+        pairs = [r"(?:^|[\s,;|>])" + pl.escape_regex(name) + PAIR_VALUE for name in layout.names]
+        cells = {field: text.str.extract(pairs[field]) for field in fields}
+        once = (text.str.count_matches(pair) == 1 for pair in pairs[: layout.width])
+        whole = pl.all_horizontal(True, *once)
+        lines = lines.filter(text.str.contains(r"[\d:=]") | pl.col("line").is_in(cut))
+    else:
+        parts = pl.col("parts")
+        lines = lines.with_columns(parts=_split(text, layout.separator, quoted))
+        cells = {field: parts.list.get(field, null_on_oob=True) for field in fields}
+        whole = parts.list.len() >= layout.width
+        extra = parts.list.slice(layout.fields).list.join("").str.strip_chars() != ""
+        if layout.capture:  # a reset in mid-line runs two rows together
+            whole, extra = whole & ~extra, pl.lit(False)
+    whole &= ~pl.col("line").is_in(cut)
+    table = lines.select(
+        "line",
+        *(pl.when(whole).then(cell.str.strip_chars()).alias(str(f)) for f, cell in cells.items()),
+        extra=extra,
+    ).collect(engine="streaming")
+    if table["extra"].any():
+        raise InputError(
+            f"{layout.path}, line {table.filter('extra')['line'][0]}: there are more fields than "
+            f"the header's {layout.fields}; name every column, quote cells that hold the "
+            "separator, and write numbers with a decimal point and no thousands separator"
+        )
+    return table.drop("extra")
+
+
+def _split(text: pl.Expr, separator: str, quoted: bool) -> pl.Expr:
+    if len(separator) == 1 and not quoted:
+        return text.str.split(separator)
+    if not quoted:
+        return text.str.replace_all(separator, ONE_COLUMN).str.split(ONE_COLUMN)
+    pattern, ending = field_pattern(separator)
+    marked = (text + ending).str.replace_all(pattern, "${1}${2}" + ONE_COLUMN)
+    return marked.str.strip_suffix(ONE_COLUMN).str.replace_all('""', '"').str.split(ONE_COLUMN)
+
+
+def _join_quoted(lines: pl.LazyFrame, layout: Layout) -> pl.LazyFrame:
+    """Puts together the lines of a row that has a line break inside a quoted cell."""
+    import polars as pl
+
+    text = pl.col("text")
+    odd = text.str.count_matches('"', literal=True) % 2
+    opens = (odd == 1) & text.str.contains(r'(?:^|[,;\t| ])"(?:[^"]|"")*$')
+    if not lines.select(opens.any()).collect(engine="streaming").item():
+        return lines
+    row = ((odd.cum_sum() - odd) % 2 == 0).cum_sum().alias("row")
+    rows = (
+        lines.group_by(row, maintain_order=True)
+        .agg(pl.col("line").first(), text.str.join(" "), pl.len())
+        .collect()
+    )
+    closed = text.str.contains(r'^(?:(?:"(?:[^"]|"")*"|[^"]*)(?:[,;\t| ]|$))*$')
+    broken = rows.filter((pl.col("len") > 1) & ~closed)
+    if broken.height:
+        raise InputError(
+            f"{layout.path}, line {broken['line'][0]}: a quote opens and is not closed; "
+            "close it or delete the line"
+        )
+    return rows.lazy().select(
+        "line", pl.when(odd == 0).then(text).otherwise(pl.lit("NA"))
+    )  # a last line cut inside its quotes
