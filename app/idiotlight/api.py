@@ -1,0 +1,211 @@
+"""The commands as functions. Each takes a spec's path or its parsed tables, and `overrides`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from idiotlight_generator.errors import InputError
+from idiotlight_generator.logs import find_logs
+from idiotlight_generator.problem import channels_of
+from idiotlight_generator.rows import Piece, Progress, Rows, read_rows, silent
+from idiotlight_generator.spec import Spec, blaming, load_spec
+from idiotlight_sim.places import check_place, open_firmware
+from idiotlight_sim.replay import Counts, count, play
+from idiotlight_sim.toolchain import host_compiler
+
+from . import files, timelines
+from .building import built, inputs_of, verified
+from .comparison import compared
+from .device import Device, Values, to_codes
+from .evidence import replayed
+from .explanation import explained
+from .figures import solved
+from .pipeline import Alarm, make
+from .results import Built, Explained, Replayed, Simulated, Solved, Verified
+from .simulation import long_run, played_scenarios, scenario_result
+from .timelines import Timeline
+
+File = str | PathLike[str]
+Source = File | Mapping[str, object]
+Overrides = Mapping[str, object] | None
+
+
+def _spec(source: Source, overrides: Overrides) -> Spec:
+    return load_spec(source if isinstance(source, Mapping) else Path(source), overrides)
+
+
+def _alarm(spec: Spec, progress: Progress) -> Alarm:
+    host_compiler()
+    return make(spec, progress)
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def solve(spec: Source, *, overrides: Overrides = None, progress: Progress = silent) -> Solved:
+    """The rule and its error rates."""
+    return solved(_alarm(_spec(spec, overrides), progress))
+
+
+def compare(
+    spec: Source, *, overrides: Overrides = None, progress: Progress = silent
+) -> list[Solved]:
+    """Every strategy, cheapest first."""
+    return compared(_spec(spec, overrides), progress)
+
+
+def explain(
+    spec: Source,
+    values: Mapping[str, float],
+    *,
+    overrides: Overrides = None,
+    progress: Progress = silent,
+) -> Explained:
+    """One reading, given as a physical value for each sensor's name."""
+    return explained(_alarm(_spec(spec, overrides), progress), values)
+
+
+def build(
+    spec: Source,
+    out: File,
+    *,
+    check: bool = False,
+    agent: bool = False,
+    self_test: bool = False,
+    depfile: File | None = None,
+    overrides: Overrides = None,
+    progress: Progress = silent,
+) -> Built:
+    """Cross-checks the headers, then writes those that changed. `check` only lists the stale ones."""
+    alarm = _alarm(_spec(spec, overrides), progress)
+    progress("cross-checking", 0, 0)
+    return built(
+        alarm, Path(out), check=check, agent=agent, self_test=self_test, depfile=_path(depfile)
+    )
+
+
+def verify(
+    spec: Source,
+    *,
+    headers: File | None = None,
+    on: str = "host",
+    overrides: Overrides = None,
+    progress: Progress = silent,
+) -> Verified:
+    """The compiled C against the float reference; then, `on` a core or board, against the host."""
+    check_place(on)
+    alarm = _alarm(_spec(spec, overrides), progress)
+    progress("cross-checking", 0, 0)
+    return verified(alarm, _path(headers), on)
+
+
+def replay(
+    spec: Source,
+    logs: File | Sequence[File] | Values,
+    labels: ArrayLike | None = None,
+    *,
+    on: str = "host",
+    csv: File | None = None,
+    plot: File | None = None,
+    overrides: Overrides = None,
+    progress: Progress = silent,
+) -> Replayed:
+    """Log files, or an array of physical values with `labels`, through the compiled C."""
+    check_place(on)
+    timelines.check_plot(_path(plot))
+    parsed = _spec(spec, overrides)
+    paths, rows = _rows(parsed, logs, labels, progress)
+    with blaming(parsed.path):
+        inputs = inputs_of(parsed)
+    files.refuse_to_overwrite(map(_path, (csv, plot)), [*paths, *inputs])
+    alarm = _alarm(parsed, progress)
+    total, runs = Counts(), []
+    with closing(open_firmware(on, alarm.compiled.headers)) as firmware:
+        for i, piece in enumerate(rows.pieces):
+            progress("replaying", i, len(rows.pieces))
+            answers = play(firmware, piece)
+            total += count(answers, piece.fault)
+            if csv or plot:
+                title = paths[i].name if paths else "array"
+                runs.append(
+                    Timeline(title, piece.codes, answers, piece.fault if rows.labelled else None)
+                )
+    timelines.save(alarm.compiled.design, runs, _path(csv), _path(plot))
+    return replayed(
+        alarm.problem, total, rows, healthy=bool(parsed.data and parsed.data.label is None)
+    )
+
+
+def _rows(
+    spec: Spec, logs: object, labels: ArrayLike | None, progress: Progress
+) -> tuple[list[Path], Rows]:
+    with blaming(spec.path):
+        channels = channels_of(spec)
+    given = [logs] if isinstance(logs, str | PathLike) else logs
+    if (
+        isinstance(given, Sequence)
+        and given
+        and all(isinstance(log, str | PathLike) for log in given)
+    ):
+        paths = find_logs([str(log) for log in given], Path())
+        return paths, read_rows(paths, channels, spec.data, progress, label_optional=True)
+    codes = to_codes(spec, channels, cast(Values, logs))
+    fault = np.zeros(codes.shape[1]) if labels is None else np.asarray(labels)
+    if fault.shape != codes.shape[1:] or not np.isin(fault, (0, 1)).all():
+        raise InputError(f"labels must be {codes.shape[1]} values, one for each row, each 0 or 1")
+    return [], Rows((Piece(codes, fault.astype(bool)),), labels is not None)
+
+
+def simulate(
+    spec: Source,
+    *,
+    on: str = "host",
+    long: str | float | None = None,
+    seed: int = 0,
+    csv: File | None = None,
+    plot: File | None = None,
+    overrides: Overrides = None,
+    progress: Progress = silent,
+) -> Simulated:
+    """The spec's scenarios, or a default set; then `long` of healthy noise, on the host."""
+    check_place(on)
+    timelines.check_plot(_path(plot))
+    alarm = _alarm(_spec(spec, overrides), progress)
+    files.refuse_to_overwrite(map(_path, (csv, plot)), inputs_of(alarm.spec))
+    with closing(open_firmware(on, alarm.compiled.headers)) as firmware:
+        played = played_scenarios(alarm, firmware, seed)
+    healthy = long_run(alarm, long, seed, progress)
+    runs = [Timeline(each.scenario.name, each.codes, each.answers) for each in played]
+    timelines.save(alarm.compiled.design, runs, _path(csv), _path(plot))
+    rate = alarm.spec.stream.sample_rate if alarm.spec.stream else None
+    return Simulated(
+        all(p.passed is not False for p in played),
+        rate,
+        list(map(scenario_result, played)),
+        healthy,
+    )
+
+
+def report(
+    spec: Source, out: File, *, overrides: Overrides = None, progress: Progress = silent
+) -> Verified:
+    """Writes one HTML file for a design review, and returns the cross-check that it shows."""
+    from .review.page import page
+
+    alarm = _alarm(_spec(spec, overrides), progress)
+    files.refuse_to_overwrite([Path(out)], inputs_of(alarm.spec))
+    progress("drawing", 0, 0)
+    text, check = page(alarm)
+    files.write({Path(out): text.encode()})
+    return check
+
+
+def load(spec: Source, *, overrides: Overrides = None) -> Device:
+    """The compiled firmware, to read arrays with or to step inside a plant model."""
+    return Device(_alarm(_spec(spec, overrides), silent).compiled)

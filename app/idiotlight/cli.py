@@ -1,0 +1,257 @@
+"""The command line. Everything heavy is imported by the command that needs it."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from idiotlight_generator.errors import GoalError, InputError
+
+app = typer.Typer(
+    help="Solve a sensor alarm, and emit it as checked, integer-only C.",
+    epilog="Exit status: 0 done, 1 a check failed or the goal cannot be met, 2 bad input.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The alarm's TOML file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a spec value, as in cost.miss=1e8."),
+]
+Where = Annotated[
+    str,
+    typer.Option(
+        "--on", metavar="WHERE", help="host, avr, cortex-m0, cortex-m4, rv32 or serial:PORT."
+    ),
+]
+Csv = Annotated[Path | None, typer.Option(help="Write every sample to this CSV file.")]
+Plot = Annotated[
+    Path | None, typer.Option(help="Draw signal, gauge and light: .png, .svg or .pdf.")
+]
+
+
+@contextmanager
+def _common(sets: list[str] | None) -> Iterator[dict[str, Any]]:
+    """The arguments that every function of the API takes."""
+    from idiotlight_generator.spec import parse_override
+
+    from .terminal import progress_bar
+
+    with progress_bar() as progress:
+        yield {"overrides": dict(map(parse_override, sets or [])), "progress": progress}
+
+
+@app.command()
+def solve(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
+    """The rule and its error rates."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        result = api.solve(spec, **common)
+    terminal.show(result, tables.solve_blocks(result), as_json)
+    if result.shortfall:
+        _stop(f"{spec}: {result.shortfall}", 1)
+
+
+@app.command()
+def compare(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
+    """Every strategy, cheapest first."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        results = api.compare(spec, **common)
+    terminal.show(results, tables.compare_blocks(results), as_json)
+
+
+@app.command()
+def explain(
+    spec: SpecPath,
+    readings: Annotated[
+        list[str], typer.Argument(metavar="SENSOR=VALUE...", help="Physical values.")
+    ],
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """One reading, from the densities to the light."""
+    from . import api, tables, terminal
+
+    values = {}
+    for reading in readings:
+        name, _, value = reading.partition("=")
+        try:
+            values[name.strip()] = float(value)
+        except ValueError:
+            raise InputError(f"{reading}: write SENSOR=VALUE, such as x=45.5") from None
+    with _common(sets) as common:
+        result = api.explain(spec, values, **common)
+    terminal.show(result, tables.explain_blocks(result), as_json)
+
+
+@app.command()
+def build(
+    spec: SpecPath,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where the headers go.")],
+    check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if stale.")] = False,
+    agent: Annotated[
+        bool, typer.Option("--agent", help="Add NAME_agent.h, for --on serial.")
+    ] = False,
+    self_test: Annotated[bool, typer.Option("--self-test", help="Add NAME_self_test.h.")] = False,
+    depfile: Annotated[
+        Path | None, typer.Option(help="Write Make rules for spec and logs.")
+    ] = None,
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """Cross-check the C, then write its headers."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        result = api.build(
+            spec, out, check=check, agent=agent, self_test=self_test, depfile=depfile, **common
+        )
+    verb = "stale" if check else "written"
+    lines = [f"{path}: {verb if path in result.changed else 'up to date'}" for path in result.files]
+    checked = [tables.verify_sentence(result.verified)] if result.verified else []
+    terminal.show(result, ["\n".join(checked + lines)], as_json)
+    raise typer.Exit(int(check and bool(result.changed)))
+
+
+@app.command()
+def verify(
+    spec: SpecPath,
+    headers: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Check the headers here.")
+    ] = None,
+    on: Where = "host",
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """The compiled C against the float reference."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        result = api.verify(spec, headers=headers, on=on, **common)
+    terminal.show(result, tables.verify_blocks(result), as_json)
+    raise typer.Exit(int(not result.passed))
+
+
+@app.command()
+def replay(
+    spec: SpecPath,
+    logs: Annotated[list[str], typer.Argument(metavar="LOG...", help="Files or globs.")],
+    on: Where = "host",
+    csv: Csv = None,
+    plot: Plot = None,
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """Logs through the compiled C."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        result = api.replay(spec, logs, on=on, csv=csv, plot=plot, **common)
+    terminal.show(result, tables.replay_blocks(result), as_json)
+
+
+@app.command()
+def simulate(
+    spec: SpecPath,
+    on: Where = "host",
+    long: Annotated[
+        str | None, typer.Option(metavar="TIME", help='Healthy noise to run, as in "1 year".')
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Of the synthetic noise.")] = 0,
+    csv: Csv = None,
+    plot: Plot = None,
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """Synthetic signals and faults through the compiled C."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        result = api.simulate(spec, on=on, long=long, seed=seed, csv=csv, plot=plot, **common)
+    terminal.show(result, tables.simulate_blocks(result), as_json)
+    raise typer.Exit(int(not result.passed))
+
+
+@app.command()
+def report(
+    spec: SpecPath,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The HTML file.")],
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """One HTML file for a design review."""
+    from . import api, tables, terminal
+
+    with _common(sets) as common:
+        check = api.report(spec, out, **common)
+    terminal.show(
+        {"files": [out], "verified": check},
+        [f"{tables.verify_sentence(check)}\n{out}: written"],
+        as_json,
+    )
+    raise typer.Exit(int(not check.passed))
+
+
+@app.command()
+def init(
+    name: Annotated[str, typer.Argument(help="Of the alarm; NAME.toml is written.")],
+    preset: Annotated[
+        str, typer.Option(help="temperature, vibration, ntc or triage.")
+    ] = "temperature",
+    log: Annotated[
+        Path | None, typer.Option("--from", metavar="LOG", help="Start from its columns.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(help="The log's label column, if not 0/1.")] = None,
+    fault: Annotated[list[str] | None, typer.Option(help="A label that means fault.")] = None,
+    as_json: Json = False,
+) -> None:
+    """A commented starter spec."""
+    from . import starter, terminal
+
+    path = starter.write_starter(name, preset, log, label, fault)
+    terminal.show({"files": [path]}, [f"{path}: written. Next: idiotlight solve {path}"], as_json)
+
+
+@app.command()
+def schema() -> None:
+    """The spec's JSON Schema, for editors."""
+    import json
+
+    from idiotlight_generator.spec import Spec
+
+    print(json.dumps(Spec.model_json_schema(), indent=2))
+
+
+@app.command("cmake-dir")
+def cmake_dir() -> None:
+    """The folder of idiotlight-config.cmake."""
+    print(Path(__file__).parent / "cmake")
+
+
+def _stop(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    # The matrices here are small; a pool of BLAS threads costs more to start and wake than it saves.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="idiotlight")
+    except (InputError, GoalError) as error:
+        if "--json" in sys.argv:
+            import json
+
+            print(json.dumps({"error": str(error)}))
+        _stop(str(error), 2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,239 @@
+"""What the logs say of an alarm: counts through the compiled C, and honest intervals."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from idiotlight_generator.learn import filters, fits
+from idiotlight_generator.learn.folds import Blocks, blocks_in
+from idiotlight_generator.problem import Problem
+from idiotlight_generator.rows import Piece, Rows, values_of
+from idiotlight_generator.spec import units
+from idiotlight_generator.stream.model import StreamModel
+from idiotlight_sim.compiled import Compiled
+from idiotlight_sim.firmware import Op
+from idiotlight_sim.replay import Counts, count, play
+
+from .pipeline import Alarm, refitted
+from .results import LogEvidence, Replayed, ThresholdRow
+
+_Z95 = 2.09  # Student's t for about 20 blocks.
+
+
+@dataclass(frozen=True)
+class Tally:
+    total: Counts
+    blocks: list[tuple[int, int, int, int]]
+    """False alarms, normal rows, misses and fault rows in each block."""
+
+    def interval(self, miss: bool, rho: float, z: float = _Z95) -> tuple[float, float]:
+        """Wilson's interval, on as many independent rows as the blocks' spread shows there are."""
+        wrong, rows = np.array(self.blocks, dtype=float).T[2 * miss : 2 * miss + 2]
+        rate, n, used = wrong.sum() / rows.sum(), rows.sum(), int((rows > 0).sum())
+        variance = ((wrong - rate * rows) ** 2).sum() / n**2 * used / max(used - 1, 1)
+        n = (
+            min(n, rate * (1 - rate) / variance)
+            if variance
+            else max(n * (1 - rho) / (1 + rho), used)
+        )
+        centre, half = (
+            rate + z * z / (2 * n),
+            z * math.sqrt(rate * (1 - rate) / n + z * z / (4 * n * n)),
+        )
+        return max((centre - half) / (1 + z * z / n), 0.0) * (rate > 0), min(
+            (centre + half) / (1 + z * z / n), 1.0
+        )
+
+    def contradicts(self, chance: float, miss: bool) -> bool:
+        counts = self.total
+        wrong, rows = (
+            (counts.misses, counts.faulty) if miss else (counts.false_alarms, counts.normal)
+        )
+        if not rows:
+            return False
+        low, high = self.interval(miss, 0.0, 3.2)
+        fewer, more = sorted((wrong, chance * rows))
+        return not low <= chance <= high or (
+            more > 2 * fewer and more - fewer > 4 * math.sqrt(more)
+        )
+
+
+def tally(parts: Sequence[tuple[Compiled, Sequence[Piece]]], op: Op | None = None) -> Tally:
+    rows = sum(len(run) for _, runs in parts for run in runs)
+
+    def one(part: tuple[Compiled, Sequence[Piece]]) -> Tally:
+        total, blocks = Counts(), []
+        for run in part[1]:
+            answers = play(part[0].host, run) if op is None else part[0].host.run(op, run.codes)
+            total += count(answers, run.fault)
+            cuts = (
+                np.array_split(mask, blocks_in(run, rows)) for mask in (answers.alarm, run.fault)
+            )
+            for alarm, fault in zip(*cuts, strict=True):
+                alarms, faults, caught = (
+                    int(np.count_nonzero(m)) for m in (alarm, fault, alarm & fault)
+                )
+                blocks.append((alarms - caught, len(fault) - faults, faults - caught, faults))
+        return Tally(total, blocks)
+
+    with ThreadPoolExecutor(2) as pool:
+        tallies = list(pool.map(one, parts))
+    return Tally(sum((t.total for t in tallies), Counts()), [b for t in tallies for b in t.blocks])
+
+
+def is_held_out(alarm: Alarm) -> bool:
+    """Healthy logs and budgets over time shape the design on every row, so none is left over."""
+    return bool(alarm.blocks and alarm.blocks.rows.labelled and not alarm.choice)
+
+
+def log_tally(alarm: Alarm, blocks: Blocks) -> Tally:
+    if not is_held_out(alarm):
+        return tally([(alarm.compiled, blocks.files.pieces)])
+
+    def fitted(fold: int) -> tuple[Compiled, list[Piece]]:
+        compiled = refitted(alarm, blocks.without(fold))
+        if alarm.shape and alarm.model:
+            model = StreamModel(compiled.design, alarm.model.rho)
+            compiled = Compiled(filters.tuned(model, alarm.shape, blocks.trained_on(fold)))
+        return compiled, blocks.held_out(fold)
+
+    return tally([fitted(fold) for fold in blocks.folds])
+
+
+def replayed(problem: Problem, counts: Counts, rows: Rows, *, healthy: bool = False) -> Replayed:
+    """`healthy` says that rows without labels are known to be normal."""
+    known = rows.labelled or healthy
+    false_alarm = counts.false_alarms / counts.normal if known and counts.normal else None
+    miss = counts.misses / counts.faulty if counts.faulty else None
+    cost = at_prior = None
+    if false_alarm is not None and miss is not None and problem.prior:
+        at_prior = 1 - (1 - problem.prior) * false_alarm - problem.prior * miss
+        if stakes := problem.stakes:
+            asked = (
+                counts.second_tests / counts.samples
+                if problem.spec.decision.strategy == "triage"
+                else 1
+            )
+            cost = stakes.expected(false_alarm, miss, problem.fees(asked))
+
+    def labelled(value: int) -> int | None:
+        return value if known else None
+
+    return Replayed(
+        counts.samples,
+        *map(labelled, (counts.true_alarms, counts.false_alarms, counts.misses, counts.true_quiet)),
+        sensitivity=None if miss is None else 1 - miss,
+        specificity=None if false_alarm is None else 1 - false_alarm,
+        accuracy=(counts.true_alarms + counts.true_quiet) / counts.samples if known else None,
+        accuracy_at_prior=at_prior,
+        cost=cost,
+        alarms=counts.true_alarms + counts.false_alarms,
+        onsets=counts.onsets,
+        false_onsets=labelled(counts.false_onsets),
+        events=labelled(counts.events),
+        events_detected=labelled(counts.events_detected),
+        mean_delay=counts.delay / counts.events_detected if counts.events_detected else None,
+        second_tests=counts.second_tests,
+        warnings=counts.warnings,
+        sensor_faults=counts.sensor_faults,
+        skipped=rows.skipped,
+    )
+
+
+def log_evidence(alarm: Alarm, blocks: Blocks, found: Tally) -> LogEvidence:
+    problem, rows = alarm.problem, blocks.rows
+    rho = max(0.0, *(alarm.noise[i].lag_one for i in alarm.recipe.active))
+    counts = replayed(problem, found.total, rows, healthy=True)
+    false_alarm = found.interval(False, rho)
+    miss = found.interval(True, rho) if rows.labelled else None
+    cost = None
+    if (stakes := problem.stakes) and miss and counts.cost is not None:
+        rates = (
+            found.total.false_alarms / found.total.normal,
+            found.total.misses / found.total.faulty,
+        )
+        low, high = (
+            math.hypot(
+                stakes.false_alarm_weight * (a - rates[0]), stakes.miss_weight * (b - rates[1])
+            )
+            for a, b in zip(false_alarm, miss, strict=True)
+        )
+        cost = counts.cost - low, counts.cost + high
+    area, table = _threshold_table(alarm, rows) if rows.labelled else (None, [])
+    held_out = is_held_out(alarm)
+    return LogEvidence(
+        "held_out" if held_out else "replayed",
+        f"held out by {blocks.method}"
+        if held_out
+        else "replayed on the rows that shaped the design",
+        counts,
+        false_alarm,
+        miss,
+        cost,
+        _provable(alarm, found.total, false_alarm[1]),
+        [finding for i in alarm.recipe.active for finding in alarm.noise[i].findings()],
+        area,
+        table,
+    )
+
+
+def poisson_interval(seen: int, one_sided: bool = False) -> tuple[float, float]:
+    """The means that are compatible with a count, at 95%."""
+    from scipy.special import gammaincinv
+
+    tail = 0.05 if one_sided else 0.025
+    return float(gammaincinv(seen, tail)) if seen else 0.0, float(gammaincinv(seen + 1, 1 - tail))
+
+
+def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
+    if not (stream := alarm.spec.stream):
+        return (
+            f"The logs alone show only that false alarms are below {highest:.2g} a reading (95%)."
+        )
+    seconds = counts.normal / stream.sample_rate
+    most = poisson_interval(counts.false_onsets, one_sided=True)[1]
+    return (
+        f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false alarms can prove "
+        f"only that there are fewer than {most * units.YEAR / seconds:,.0f} a year (95%)."
+    )
+
+
+def row_sweep(alarm: Alarm, rows: Rows) -> fits.Sweep:
+    solution = alarm.compiled.design.solution
+    sample = rows.thinned(200_000)
+    return solution.sweep or fits.sweep(
+        solution.score(values_of(alarm.problem.channels, sample.codes)), sample.fault
+    )
+
+
+def _threshold_table(alarm: Alarm, rows: Rows) -> tuple[float, list[ThresholdRow]]:
+    solution, stakes, sweep = (
+        alarm.compiled.design.solution,
+        alarm.problem.stakes,
+        row_sweep(alarm, rows),
+    )
+    chosen = min(int(np.abs(sweep.levels - solution.rule.level).argmin()), len(sweep.levels) - 1)
+    along = sweep.p_miss - sweep.p_false_alarm
+    picks = {
+        chosen,
+        *np.searchsorted(
+            along, along[chosen] + np.array([-0.3, -0.1, -0.03, 0.03, 0.1, 0.3])
+        ).tolist(),
+    }
+    side = solution.lone_side
+    return sweep.area, [
+        ThresholdRow(
+            solution.normal.mean[0] + side * sweep.levels[i] if side else sweep.levels[i],
+            1 - sweep.p_miss[i],
+            1 - sweep.p_false_alarm[i],
+            stakes.expected(sweep.p_false_alarm[i], sweep.p_miss[i], alarm.problem.fees())
+            if stakes
+            else None,
+            i == chosen,
+        )
+        for i in sorted(picks)
+        if i < len(sweep.levels)
+    ]

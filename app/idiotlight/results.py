@@ -1,0 +1,278 @@
+"""What the commands answer with. Each is also, field for field, their `--json`."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
+"""Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on
+the fit's own; or withheld because the logs contradict the model."""
+
+
+def plain(value: Any) -> Any:
+    """As JSON holds it; infinity becomes null."""
+    if hasattr(value, "__dataclass_fields__"):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+    action: str
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """The strategy's best rule over all real readings, with no guards and no rounding."""
+
+    cost: float | None
+    p_false_alarm: float | None
+    p_miss: float | None
+    basis: Basis
+    thresholds: list[float]
+    d_prime: float
+    log_lr_threshold: float | None = None
+    implied_cost_ratio: float | None = None
+    """Under a budget: the weight of a false alarm over that of a miss, base rates included."""
+    weights: list[float] | None = None
+    p_second_test: float | None = None
+    regions: list[Band] | None = None
+    outcome_table: list[list[float]] | None = None
+    """Triage; normal then fault: quiet on the first, quiet after the second, alarm after, alarm on."""
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """One reading through the emitted integer routine, guards included."""
+
+    cost: float | None
+    p_false_alarm: float
+    p_miss: float | None
+    basis: Basis
+    sensitivity: float | None
+    specificity: float
+    positive_predictive_value: float | None
+    negative_predictive_value: float | None
+    p_warning: float
+    p_sensor_fault: float
+    """Both on normal readings."""
+    p_second_test: float | None
+    p_false_alarm_error: float | None = None
+    p_miss_error: float | None = None
+    """Standard errors, where the basis is an estimate."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    conditional: float
+    joint: float | None
+    cost_share: float | None
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    change: str
+    cost: float
+    excess: float
+    """Over the best rule for that case, as a share of its cost."""
+
+
+@dataclass(frozen=True)
+class FilterOption:
+    filter: str
+    setting: str
+    samples_to_false_alarm: float | None
+    samples_to_detect: float | None
+    samples_to_detect_99: float | None
+
+
+@dataclass(frozen=True)
+class StreamFigures(FilterOption):
+    basis: Basis
+    method: str
+    false_alarm_error: float | None
+    """One standard error, as a share of `samples_to_false_alarm`."""
+    false_alarms_per_day: float | None
+    false_alarms_per_year: float | None
+    sample_rate: float
+    autocorrelation: float
+    off_delay: int
+    latch: bool
+    options: list[FilterOption]
+    """Each filter's fastest setting within the budget; all but the chosen one are estimates."""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    samples: int
+    true_alarms: int | None
+    false_alarms: int | None
+    misses: int | None
+    true_quiet: int | None
+    sensitivity: float | None
+    specificity: float | None
+    accuracy: float | None
+    accuracy_at_prior: float | None
+    cost: float | None
+    alarms: int
+    onsets: int
+    false_onsets: int | None
+    events: int | None
+    events_detected: int | None
+    mean_delay: float | None
+    """Samples from the start of a detected event to its first alarm."""
+    second_tests: int
+    warnings: int
+    sensor_faults: int
+    skipped: int
+
+
+@dataclass(frozen=True)
+class ThresholdRow:
+    threshold: float
+    sensitivity: float
+    specificity: float
+    cost: float | None
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class LogEvidence:
+    basis: Basis
+    method: str
+    counts: Replayed
+    p_false_alarm_interval: tuple[float, float]
+    p_miss_interval: tuple[float, float] | None
+    cost_interval: tuple[float, float] | None
+    """All 95%, from the spread between blocks of time."""
+    provable: str
+    findings: list[str]
+    roc_area: float | None = None
+    thresholds: list[ThresholdRow] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Solved:
+    name: str
+    strategy: str
+    use: list[str]
+    reads: list[str]
+    """Those sensors in `use` that the rule does not ignore."""
+    tuning: str
+    why: str
+    prior: float | None
+    optimum: Optimum
+    shipped: Shipped
+    always_cost: float | None
+    never_cost: float | None
+    guard_cost: float | None
+    """What guards and rounding add to the optimum's cost."""
+    region: list[str]
+    outcomes: list[Outcome]
+    what_if: list[WhatIf]
+    stream: StreamFigures | None
+    logs: LogEvidence | None
+    notes: list[str]
+    defect: str | None
+    """Why `build` would refuse it."""
+    shortfall: str | None
+    """Why `detect_within` is not met."""
+
+
+@dataclass(frozen=True)
+class Explained:
+    codes: dict[str, int]
+    density_normal: float
+    density_fault: float
+    log10_lr: float
+    posterior: float | None
+    cost_of_alarm: float | None
+    cost_of_quiet: float | None
+    level: str
+    reason: str
+    gauge: int
+    screen: str | None
+
+
+@dataclass(frozen=True)
+class FunctionCost:
+    function: str
+    unit: str
+    mean: float
+    worst: int
+    flash: int
+    stack: int
+
+
+@dataclass(frozen=True)
+class Verified:
+    passed: bool
+    inputs: int
+    exhaustive: bool
+    differing: int
+    worst_distance: float
+    tolerance: float
+    """Both in codes."""
+    steps: int
+    """Calls of the stateful functions that were checked."""
+    failure: str | None
+    on: str = "host"
+    identical: int = 0
+    """Calls on which that core or board gave the host's answer, bit for bit."""
+    functions: list[FunctionCost] = field(default_factory=list)
+    state_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Built:
+    files: list[Path]
+    changed: list[Path]
+    """Those that were written; with `check`, those that are stale."""
+    verified: Verified | None
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    name: str
+    shape: str
+    samples: int
+    onsets: int
+    samples_to_warning: int | None
+    samples_to_alarm: int | None
+    samples_to_sensor_fault: int | None
+    final_level: str
+    expect: str | None
+    passed: bool | None
+
+
+@dataclass(frozen=True)
+class LongRun:
+    samples: int
+    false_alarms: int
+    samples_to_false_alarm: float | None
+    interval: tuple[float, float]
+    """95%."""
+    predicted: float | None
+    samples_per_second: float
+
+
+@dataclass(frozen=True)
+class Simulated:
+    passed: bool
+    sample_rate: float | None
+    scenarios: list[ScenarioResult]
+    long_run: LongRun | None

@@ -1,0 +1,1 @@
+"""The design-review report, and the pictures that it shares with `--plot`."""

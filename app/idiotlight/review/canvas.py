@@ -1,0 +1,70 @@
+"""One look for every picture, and their export."""
+
+import io
+import warnings
+from contextlib import AbstractContextManager
+from typing import Any, cast
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from idiotlight_generator.channel import Channel
+from idiotlight_generator.signals import Level
+
+NORMAL, FAULT, INK = "#1f6fb2", "#b3261e", "#222222"
+LEVEL_COLOURS = {
+    Level.UNKNOWN: "#e6e6e6",
+    Level.OK: "#ffffff",
+    Level.WARNING: "#ffe3a3",
+    Level.ALARM: "#f6b3ad",
+    Level.SENSOR_FAULT: "#c9b8e8",
+    Level.NEED_SECOND: "#cfe6f7",
+}
+
+STYLE = {
+    "text.parse_math": False,  # Users' units are text, never mathematics.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "idiotlight",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "legend.framealpha": 0.9,
+    "legend.fontsize": 8,
+    "lines.linewidth": 1.3,
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(cast(Any, STYLE))
+
+
+def canvas(height: float = 3.4, left: float = 0.12, width: float = 5.2) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height))
+    return figure, figure.add_axes((left, 0.5 / height, 0.97 - left, 1 - 0.62 / height))
+
+
+def logarithmic(axes: Axes, which: str) -> None:
+    """With plain tick labels, since mathematical text is off."""
+    getattr(axes, f"set_{which}scale")("log")
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
+def axis_label(channel: Channel) -> str:
+    return f"{channel.name} ({channel.sensor.unit})" if channel.sensor.unit else channel.name
+
+
+def exported(figure: Figure, kind: str) -> bytes:
+    out = io.BytesIO()
+    blank = {
+        "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+        "pdf": {"CreationDate": None},
+    }
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(out, format=kind, dpi=110, metadata=blank.get(kind))
+    return out.getvalue()

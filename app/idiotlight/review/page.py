@@ -1,0 +1,209 @@
+"""Assembles the report: the verdict, the pictures, and the evidence."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from markupsafe import Markup
+
+from idiotlight_generator.c.text import templates
+from idiotlight_generator.errors import GoalError, InputError
+from idiotlight_generator.integer.graph import Input
+from idiotlight_generator.rows import silent
+from idiotlight_sim.cores.images import CORES
+from idiotlight_sim.replay import play
+
+from .. import tables
+from ..building import function_costs, verified
+from ..comparison import compared
+from ..figures import solved
+from ..pipeline import Alarm
+from ..results import Solved, Verified
+from ..simulation import played_scenarios, scenario_result
+from ..tables import Block, Table, number, percent
+from ..timelines import Timeline
+from .canvas import exported, styled
+from .rule_pictures import Picture, rule_pictures, strategies_picture
+from .sliders import slider_data
+from .time_pictures import budget_figure, timelines_figure
+
+
+def page(alarm: Alarm) -> tuple[str, Verified]:
+    result, design = solved(alarm), alarm.compiled.design
+    check = verified(alarm)
+    with ThreadPoolExecutor(1) as pool:
+        # The compilers run while the pictures are drawn.
+        costs = pool.submit(lambda: list(_core_tables(alarm)))
+        rivals = _rivals(alarm)
+        with styled():
+            pictures = [*rule_pictures(alarm, result), *strategies_picture(rivals)]
+            if alarm.model and alarm.choice and alarm.choice.settings and not alarm.contradicted:
+                caption = "Detection delay against the budget, as each filter's threshold moves (Markov chain)."
+                pictures.append(Picture(caption, budget_figure(alarm.model, alarm.choice)))
+            runs, scenarios = _runs(alarm)
+            drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
+    evidence: list[Block] = [
+        *(tables.log_blocks(result, result.logs) if result.logs else ()),
+        *(tables.stream_blocks(result.stream) if result.stream else ()),
+        *tables.rate_blocks(result),
+        *(tables.compare_blocks(rivals) if len(rivals) > 1 else ()),
+        *scenarios,
+    ]
+    text = (
+        templates()
+        .get_template("report/page.html.j2")
+        .render(
+            result=result,
+            check=check,
+            verdict=list(_verdict(result, check)),
+            assumptions=list(_assumptions(alarm, result)),
+            sliders=slider_data(alarm),
+            gauge_warning=design.gauge_warning,
+            pictures=drawn,
+            timelines=wide,
+            evidence=evidence,
+            code=[
+                tables.verify_sentence(check),
+                "\n".join(result.region),
+                *_ranges(alarm),
+                *costs.result(),
+            ],
+            headers=alarm.compiled.headers,
+        )
+    )
+    return text, check
+
+
+def _svg(picture: Picture) -> Markup:
+    """Matplotlib escapes the text that it sets."""
+    text = exported(picture.figure, "svg").decode()
+    return Markup(text[text.index("<svg") :])
+
+
+def _rivals(alarm: Alarm) -> list[Solved]:
+    """Single readings only: a filter for each would take as long as a report for each."""
+    if len(alarm.problem.channels) > 1 and alarm.problem.stakes:
+        with suppress(InputError, GoalError):
+            return compared(alarm.spec.model_copy(update={"stream": None}), silent)
+    return []
+
+
+def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
+    design, host = alarm.compiled.design, alarm.compiled.host
+    pictures: list[Picture] = []
+    most = max(12 // (len(design.channels) + 1), 1)
+    if alarm.blocks:
+        files = alarm.blocks.files
+        runs = [
+            Timeline(
+                f"log {i + 1} of {len(files.pieces)}",
+                piece.codes,
+                play(host, piece),
+                piece.fault if files.labelled else None,
+            )
+            for i, piece in enumerate(files.pieces[:most])
+        ]
+        pictures.append(
+            Picture(
+                "The logs of the fit, replayed through the compiled C.",
+                timelines_figure(design, runs),
+            )
+        )
+    if not (design.timing or alarm.spec.scenario):
+        return pictures, []
+    played = played_scenarios(alarm, host, seed=0)
+    shown = (
+        played
+        if alarm.spec.scenario
+        else [p for p in played if p.scenario.shape in ("step", "ramp", "spike")]
+    )
+    runs = [Timeline(each.scenario.name, each.codes, each.answers) for each in shown[:most]]
+    pictures.append(
+        Picture("Synthetic scenarios through the compiled C.", timelines_figure(design, runs))
+    )
+    rate = design.timing.stream.sample_rate if design.timing else None
+    return pictures, [tables.scenario_table(list(map(scenario_result, played)), rate)]
+
+
+def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
+    shipped, stream = result.shipped, result.stream
+    for problem in filter(None, (result.defect, result.shortfall, check.failure)):
+        yield "Do not ship", f"{problem[0].upper()}{problem[1:]}."
+    yield "The rule", tables.headline(result).partition(": ")[2]
+    lights = [
+        line
+        for line in result.region
+        if line.startswith(("Limit",) if stream else ("Alarm", "Limit", "Second", "On the way"))
+    ]
+    if stream:
+        lights.insert(0, f"Filter {stream.filter} at {stream.sample_rate:g} Hz: {stream.setting}")
+    yield "The light comes on", "\n".join(lights) or "Never."
+    if stream:
+        yield "How often wrongly, how soon rightly", tables.stream_sentence(stream)
+    else:
+        chance = shipped.p_false_alarm
+        often = (
+            f"On 1 healthy reading in {number(1 / chance, 3)}"
+            if chance
+            else "On none of the healthy readings"
+        )
+        yield "How often wrongly", f"{often} ({tables.BASES[shipped.basis]})."
+        if shipped.sensitivity is not None:
+            yield (
+                "How soon rightly",
+                f"At once, on {percent(shipped.sensitivity)} of faulty readings.",
+            )
+    if result.logs:
+        yield "What the logs prove", result.logs.provable
+    yield "The C", tables.verify_sentence(check)
+
+
+def _assumptions(alarm: Alarm, result: Solved) -> Iterator[str]:
+    problem = alarm.problem
+    for i, channel in enumerate(problem.channels):
+        normal, fault = (
+            f"{channel.show(p.mean[i])} ± {p.sigma[i]:.3g}" for p in (problem.normal, problem.fault)
+        )
+        yield f"{channel.name} is {normal} when healthy, and {fault} in a fault."
+    yield (
+        "Equipment in the field is like that in the logs."
+        if result.logs
+        else "Readings are Gaussian, as the spec states them. Heavier tails or drift give more false alarms."
+    )
+    if stakes := problem.stakes:
+        yield f"A share of {stakes.prior:.3g} of readings is faulty; a false alarm costs {stakes.cost.false_alarm:g} and a miss {stakes.cost.miss:g}."
+    if result.stream and result.stream.autocorrelation:
+        yield f"The noise has a lag-1 correlation of {result.stream.autocorrelation:.3g}."
+    yield from (f"{finding}." for finding in (result.logs.findings if result.logs else ()))
+    yield from result.notes
+
+
+def _ranges(alarm: Alarm) -> Iterator[Block]:
+    score = alarm.compiled.plan.main.score
+    rows = [
+        [
+            node.name,
+            f"{node.low:,}",
+            f"{node.high:,}",
+            str(getattr(node, "accumulator", node.bits)),
+            "" if isinstance(node, Input) else number(node.error, 3),
+        ]
+        for node in score.node.steps()
+    ]
+    yield Table(
+        f"Every intermediate of the score ({score.shape})",
+        ["", "lowest", "highest", "bits", "rounding"],
+        rows,
+    )
+
+
+def _core_tables(alarm: Alarm) -> Iterator[Block]:
+    target = alarm.spec.target
+    for name in CORES if target == "portable" else [target]:
+        try:
+            yield tables.cost_table(
+                name,
+                function_costs(alarm, name, alarm.compiled.headers, ("read", "screen", "step")),
+            )
+        except InputError as error:
+            yield f"No figures for {name}: {error}"

@@ -1,0 +1,281 @@
+"""Pictures of one reading: the populations, the regions, and the trade between the two errors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from idiotlight_generator.arrays import Floats
+from idiotlight_generator.rows import codes_of, values_of
+from idiotlight_generator.signals import Level, Reason
+from idiotlight_generator.theory.gaussian import log_ratio
+from idiotlight_sim.firmware import Flag, Op
+
+from ..evidence import row_sweep
+from ..pipeline import Alarm
+from ..results import Solved
+from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, logarithmic
+
+_CLASSES = (("normal", NORMAL), ("fault", FAULT))
+_REGIONS = {
+    "OK": "#ffffff",
+    "warning": LEVEL_COLOURS[Level.WARNING],
+    "alarm": LEVEL_COLOURS[Level.ALARM],
+    "sensor fault": LEVEL_COLOURS[Level.SENSOR_FAULT],
+    "warning: implausible": "#f3efdc",
+    "alarm: corner or limit": "#fbdad7",
+    "quiet after the second": LEVEL_COLOURS[Level.NEED_SECOND],
+    "alarm on the first": "#e88f87",
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    figure: Figure
+
+
+def rule_pictures(alarm: Alarm, result: Solved) -> Iterator[Picture]:
+    active = alarm.recipe.active
+    for i in active[:4]:
+        yield _populations(alarm, i)
+    if len(active) > 1:
+        yield _regions(alarm)
+    if alarm.recipe.strategy == "triage":
+        yield _worth(alarm)
+    yield from _trade(alarm, result)
+
+
+def _classes(alarm: Alarm, count: int) -> list[Floats]:
+    """Normal and faulty readings: from the logs, or else synthetic."""
+    problem, rng = alarm.problem, np.random.default_rng(0)
+    if problem.rows:
+        sample = problem.rows.thinned(100_000)
+        logged = [
+            values_of(problem.channels, sample.codes[:, sample.fault == f]) for f in (False, True)
+        ]
+        return [rows[:: max(len(rows) // count, 1)] for rows in logged]
+    shape = (count, len(problem.channels))
+    return [p.mean + rng.standard_normal(shape) @ p.root.T for p in (problem.normal, problem.fault)]
+
+
+def _view(alarm: Alarm, i: int, sigmas: float, count: int) -> Floats:
+    problem = alarm.problem
+    ends = [
+        p.mean[i] + s * sigmas * p.sigma[i]
+        for p in (problem.normal, problem.fault)
+        for s in (-1, 1)
+    ]
+    low, high = problem.channels[i].bounds
+    return np.linspace(max(min(ends), low), min(max(ends), high), count)
+
+
+def _paint(axes: Axes, kinds: Floats, extent: tuple[float, float, float, float]) -> list[Patch]:
+    colours = list(_REGIONS.values())
+    style = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
+    axes.imshow(kinds, extent=extent, origin="lower", aspect="auto", interpolation="none", **style)  # type: ignore[arg-type]
+    return [
+        Patch(color=c, label=name)
+        for k, (name, c) in enumerate(_REGIONS.items())
+        if k and (kinds == k).any()
+    ]
+
+
+def _kinds(alarm: Alarm, readings: Floats) -> Floats:
+    """Positions in `_REGIONS`, from the compiled C."""
+    got = alarm.compiled.host.run(Op.DECIDE, codes_of(alarm.problem.channels, readings))
+    second, triage = got.flag(Flag.SECOND), alarm.recipe.strategy == "triage"
+    cases = [
+        (got.reason == Reason.IMPLAUSIBLE, 4),
+        (np.isin(got.reason, (Reason.CORNER, Reason.LIMIT)), 5),
+        (second & (got.level == Level.OK), 6),
+        (~second & got.alarm & triage, 7),
+    ]
+    return np.select([case for case, _ in cases], [kind for _, kind in cases], got.level - 1.0)
+
+
+def _populations(alarm: Alarm, i: int) -> Picture:
+    problem, lone = alarm.problem, len(alarm.recipe.active) == 1
+    figure, axes = canvas(3.4 if lone else 2.4)
+    x = _view(alarm, i, 7 if lone else 4.5, 600)
+    logged = _classes(alarm, 50_000) if problem.rows else ([], [])
+    for (name, colour), population, rows in zip(
+        _CLASSES, (problem.normal, problem.fault), logged, strict=True
+    ):
+        axes.plot(
+            x, np.exp(population.marginal([i]).log_density(x[:, None])), color=colour, label=name
+        )
+        if len(rows):
+            counts, edges = np.histogram(np.asarray(rows)[:, i], 70, (x[0], x[-1]), density=True)
+            axes.stairs(counts, edges, fill=True, color=colour, alpha=0.3, label=f"{name}, logged")
+    top, patches = axes.get_ylim()[1], []
+    if lone:
+        readings = np.where(np.arange(len(problem.channels)) == i, x[:, None], problem.normal.mean)
+        patches = _paint(axes, _kinds(alarm, readings)[None], (x[0], x[-1], 0, top))
+    axes.set(
+        xlabel=axis_label(problem.channels[i]), ylabel="density", ylim=(0, top), xlim=(x[0], x[-1])
+    )
+    axes.legend(handles=[*axes.get_legend_handles_labels()[0], *patches])
+    shading = ", over what the compiled read() answers" * lone
+    return Picture(f"Both populations of {problem.channels[i].name}{shading}.", figure)
+
+
+def _regions(alarm: Alarm) -> Picture:
+    problem, active = alarm.problem, alarm.recipe.active
+    shift = (problem.fault.mean - problem.normal.mean) / problem.normal.sigma
+    triage = alarm.recipe.strategy == "triage"
+    i, j = sorted(sorted(active, key=lambda k: (not (triage and k == 0), -abs(shift[k])))[:2])
+    x, y = _view(alarm, i, 8, 500), _view(alarm, j, 8, 400)
+    readings = np.tile((problem.normal.mean + problem.fault.mean) / 2, (len(y), len(x), 1))
+    readings[..., i], readings[..., j] = x, y[:, None]
+    figure, axes = canvas(4.6)
+    kinds = _kinds(alarm, readings.reshape(-1, readings.shape[-1])).reshape(len(y), len(x))
+    patches = _paint(axes, kinds, (x[0], x[-1], y[0], y[-1]))
+    solution = alarm.compiled.design.solution
+    ratio = log_ratio(solution.normal, solution.fault)(
+        readings[::5, ::5][..., list(active)]
+    ) / np.log(10)
+    if levels := [at for at in (-20, -10, -5, 0, 5, 10, 20) if ratio.min() < at < ratio.max()]:
+        axes.clabel(
+            axes.contour(x[::5], y[::5], ratio, levels, colors="#777777", linewidths=0.5),
+            fontsize=7,
+        )
+    for (name, colour), rows in zip(_CLASSES, _classes(alarm, 300), strict=True):
+        axes.plot(rows[:, i], rows[:, j], ".", markersize=2.5, color=colour, label=name)
+    axes.set(
+        xlabel=axis_label(problem.channels[i]),
+        ylabel=axis_label(problem.channels[j]),
+        xlim=(x[0], x[-1]),
+        ylim=(y[0], y[-1]),
+    )
+    axes.legend(handles=[*axes.get_legend_handles_labels()[0], *patches], loc="upper left")
+    others = " The other sensors are held midway between their two means." * (
+        len(problem.channels) > 2
+    )
+    return Picture(
+        f"What the compiled C answers, guards included, under {'logged' if problem.rows else 'synthetic'} "
+        f"readings. Contours are log10 of the likelihood ratio.{others}",
+        figure,
+    )
+
+
+def _worth(alarm: Alarm) -> Picture:
+    triage = alarm.compiled.design.solution.triage
+    assert triage
+    x = _view(alarm, 0, 8, 300)
+    figure, axes = canvas(left=0.15)
+    for worth, name, colour in zip(
+        triage.worth(x), ("staying quiet", "alarming"), (NORMAL, FAULT), strict=True
+    ):
+        axes.plot(x, worth + triage.fee, color=colour, label=f"saved against {name}")
+    axes.axhline(triage.fee, color=INK, linestyle="--", linewidth=0.8, label="fee")
+    for low, high in triage.intervals("second_test"):
+        axes.axvspan(
+            *np.clip([low, high], x[0], x[-1]), color=LEVEL_COLOURS[Level.NEED_SECOND], zorder=0
+        )
+    if triage.fee:
+        logarithmic(axes, "y")
+        axes.set_ylim(bottom=triage.fee / 100)
+    axes.set(
+        xlabel=axis_label(alarm.problem.channels[0]), ylabel="expected saving", xlim=(x[0], x[-1])
+    )
+    axes.legend()
+    return Picture(
+        "The worth of the second test. It is taken where it saves more than its fee against both other actions.",
+        figure,
+    )
+
+
+def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
+    problem, solution = alarm.problem, alarm.compiled.design.solution
+    rule, side = solution.rule, solution.lone_side
+    if problem.rows and (problem.rows.labelled or result.optimum.basis == "withheld"):
+        sweep, source = row_sweep(alarm, problem.rows), "counted on the rows of the fit"
+        keep = np.unique(np.linspace(0, len(sweep.levels) - 1, 800).astype(int))
+        levels, false_alarm, miss = (
+            sweep.levels[keep],
+            sweep.p_false_alarm[keep],
+            sweep.p_miss[keep],
+        )
+    else:
+        ends = [rule.level, *(rule.form.moments(p)[0] for p in (solution.normal, solution.fault))]
+        levels, source = np.linspace(min(ends), max(ends) + np.ptp(ends) / 4, 80), "on the model"
+        false_alarm, miss = np.array(
+            [replace(rule, level=at).rates(solution.normal, solution.fault) for at in levels]
+        ).T
+    source += (
+        ", for the rule on all sensors without guards" if solution.triage else ", without guards"
+    )
+    x, chosen = (
+        solution.normal.mean[0] + side * at if side else at for at in (levels, np.array(rule.level))
+    )
+    figure, axes = canvas(left=0.14)
+    axes.plot(x, false_alarm, color=NORMAL, label="P(false alarm)")
+    if miss.any():
+        axes.plot(x, miss, color=FAULT, label="P(miss)")
+    if (stakes := problem.stakes) and miss.any():
+        cost = stakes.false_alarm_weight * false_alarm + stakes.miss_weight * miss
+        axes.plot(
+            x,
+            cost / stakes.miss_weight,
+            color=INK,
+            label="cost of errors, as a share of never alarming",
+        )
+    axes.axvline(float(chosen), color=INK, linestyle="--", linewidth=0.8, label="shipped")
+    logarithmic(axes, "y")
+    least = min(false_alarm[false_alarm > 0].min(initial=1e-2), 1e-2)
+    axes.set(
+        ylim=(max(least / 2, 1e-15), 3),
+        xlabel="threshold on "
+        + (axis_label(problem.channels[solution.recipe.active[0]]) if side else "the score"),
+    )
+    axes.legend(loc="lower left")
+    yield Picture(f"Errors against the threshold, {source}.", figure)
+    if miss.any() and (false_alarm > 0).any():
+        figure, axes = canvas()
+        axes.plot(
+            false_alarm[false_alarm > 0],
+            1 - miss[false_alarm > 0],
+            color=INK,
+            label="every threshold",
+        )
+        if result.shipped.p_false_alarm and result.shipped.sensitivity is not None:
+            axes.plot(
+                result.shipped.p_false_alarm,
+                result.shipped.sensitivity,
+                "o",
+                color=FAULT,
+                label="shipped C",
+            )
+        logarithmic(axes, "x")
+        axes.set(
+            xlabel="P(false alarm)",
+            ylabel="sensitivity",
+            xlim=(max(least / 2, 1e-15), 1),
+            ylim=(-0.03, 1.03),
+        )
+        axes.legend(loc="lower right")
+        yield Picture(f"ROC, {source}.", figure)
+
+
+def strategies_picture(results: Sequence[Solved]) -> Iterator[Picture]:
+    costs = {
+        f"{r.strategy}: {', '.join(r.use)}"[:30]: r.logs.counts.cost if r.logs else r.shipped.cost
+        for r in results
+    }
+    known = {name: cost for name, cost in costs.items() if cost is not None}
+    if len(known) > 1 and results[0].never_cost is not None and results[0].always_cost is not None:
+        known["always or never"] = min(results[0].never_cost, results[0].always_cost)
+        figure, axes = canvas(1 + 0.3 * len(known), left=0.36)
+        bars = axes.barh(
+            list(known), list(known.values()), color=[NORMAL] * (len(known) - 1) + ["#999999"]
+        )
+        axes.bar_label(bars, fmt="{:.4g}", padding=2)
+        axes.invert_yaxis()
+        axes.margins(x=0.15)
+        axes.set(xlabel="expected cost per reading")
+        yield Picture("The strategies compared, each as its shipped C.", figure)

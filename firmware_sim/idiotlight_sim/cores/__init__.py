@@ -1,0 +1,1 @@
+"""Emulated cores: the real cross-compilers, and simavr or unicorn."""

@@ -1,0 +1,82 @@
+"""Logs through the compiled C, and the counts that come of it."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from idiotlight_generator.arrays import Mask
+from idiotlight_generator.rows import Piece
+from idiotlight_generator.signals import Level
+
+from .firmware import Answers, Firmware, Flag, Op
+
+
+@dataclass(frozen=True)
+class Counts:
+    true_alarms: int = 0
+    false_alarms: int = 0
+    misses: int = 0
+    true_quiet: int = 0
+    onsets: int = 0
+    false_onsets: int = 0
+    """Those on a row that is not labelled a fault."""
+    events: int = 0
+    events_detected: int = 0
+    delay: int = 0
+    """Samples from the start of each detected event to its first alarm, summed."""
+    second_tests: int = 0
+    warnings: int = 0
+    sensor_faults: int = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def normal(self) -> int:
+        return self.false_alarms + self.true_quiet
+
+    @property
+    def faulty(self) -> int:
+        return self.true_alarms + self.misses
+
+    @property
+    def samples(self) -> int:
+        return self.normal + self.faulty
+
+
+def play(firmware: Firmware, piece: Piece) -> Answers:
+    """From a fresh state."""
+    return firmware.run(Op.SAMPLE if firmware.interface.filter else Op.DECIDE, piece.codes)
+
+
+def count(answers: Answers, fault: Mask) -> Counts:
+    alarm = answers.alarm
+    onset, caught = _starts(alarm), alarm & fault
+    begins, hits = np.flatnonzero(_starts(fault)), np.flatnonzero(_starts(caught))
+    event, first = np.unique(np.searchsorted(begins, hits, side="right") - 1, return_index=True)
+    true_alarms, alarms, faults = (int(np.count_nonzero(m)) for m in (caught, alarm, fault))
+    return Counts(
+        true_alarms,
+        alarms - true_alarms,
+        faults - true_alarms,
+        len(fault) - faults - alarms + true_alarms,
+        int(np.count_nonzero(onset)),
+        int(np.count_nonzero(onset & ~fault)),
+        len(begins),
+        len(event),
+        int((hits[first] - begins[event]).sum()),
+        int(np.count_nonzero(answers.flag(Flag.SECOND))),
+        int(np.count_nonzero(answers.level == Level.WARNING.value)),
+        int(np.count_nonzero(answers.level == Level.SENSOR_FAULT.value)),
+    )
+
+
+def replay(firmware: Firmware, pieces: Sequence[Piece]) -> Counts:
+    return sum((count(play(firmware, piece), piece.fault) for piece in pieces), Counts())
+
+
+def _starts(mask: Mask) -> Mask:
+    starts = mask.copy()
+    starts[1:] &= ~mask[:-1]
+    return starts

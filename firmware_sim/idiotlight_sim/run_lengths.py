@@ -1,0 +1,157 @@
+"""Measures how long the compiled `step` takes to alarm, rightly and wrongly."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from idiotlight_generator.design import Design
+from idiotlight_generator.stream import chain
+from idiotlight_generator.stream.calibrate import Delay, Estimate
+from idiotlight_generator.stream.model import StreamModel
+from idiotlight_generator.stream.timing import Timing
+from idiotlight_generator.theory.gaussian import Gaussian
+
+from .compiled import Compiled
+from .firmware import Flag, Op
+from .host import ffi
+from .noise import DEPTH
+from .rates import outcomes
+
+_WANTED_ERROR = 0.04
+_MOST_BATCHES = 2500
+_DIRECT = 20_000_000
+_ROWS, _COLUMNS = 256, 64
+
+
+class RunLengths:
+    """The runner that the filter search is given. It keeps what it has compiled."""
+
+    def __init__(self) -> None:
+        self._compiled: dict[Timing | None, Compiled] = {}
+
+    def compiled(self, design: Design) -> Compiled:
+        return self._compiled.setdefault(design.timing, Compiled(design))
+
+    def false_alarms(self, model: StreamModel, design: Design) -> Estimate:
+        assert design.timing
+        chosen, compiled = design.timing.filter, self.compiled(design)
+        if chosen.accumulates or (chosen.length > 2 and model.rho):
+            expected = model.run_length(chosen, model.normal)
+            return _split(model, compiled, expected) or Estimate(
+                expected.mean, 0.35, "Markov chain"
+            )
+        mean, error = _memoryless(model, compiled, design.problem.normal)
+        if model.rho and mean < _DIRECT / 1000 and not design.main.guards.limit:
+            runs = _runs(model, compiled, design.problem.normal, 20_000, _DIRECT)
+            if len(runs) > 100:
+                return Estimate(
+                    float(runs.mean()),
+                    float(runs.std() / runs.mean()) / len(runs) ** 0.5,
+                    "simulation",
+                )
+        return Estimate(mean, error, "Markov chain on the C's own rate")
+
+    def delay(self, model: StreamModel, design: Design) -> Delay:
+        assert design.timing
+        chosen, fault = design.timing.filter, design.problem.fault
+        mean = model.run_length(chosen, model.fault).mean
+        if mean < _DIRECT / 5000 or design.main.guards.limit or not model.lone:
+            runs = _runs(
+                model, self.compiled(design), fault, 100_000, _DIRECT // (4 if mean < 500 else 1)
+            )
+            if len(runs) >= 1000:
+                return Delay(float(runs.mean()), float(np.quantile(runs, 0.99, method="higher")))
+        if not chosen.accumulates and mean < 1e4 * _DIRECT and model.stream.filter != "auto":
+            mean = _memoryless(model, self.compiled(design), fault)[0]
+        # So long a wait has forgotten its start, and is exponential.
+        return Delay(mean, math.log(100) * mean)
+
+
+def _runs(
+    model: StreamModel, compiled: Compiled, population: Gaussian, wanted: int, most: int
+) -> Any:
+    runs, count = [], 0
+    for _, found in compiled.rig.alarms(population, model.rho, most, seed=1):
+        runs.append(found)
+        if (count := count + len(found)) >= wanted:
+            break
+    return np.concatenate(runs)
+
+
+def _memoryless(
+    model: StreamModel, compiled: Compiled, population: Gaussian
+) -> tuple[float, float]:
+    """For none and delay, from the chance that one sample counts."""
+    design = compiled.design
+    assert design.timing
+    (found,) = outcomes(design, compiled.host, [population], Op.FRESH)
+    p, count = min(max(found.of(flag=Flag.RULE), 1e-300), 1 - 1e-15), design.timing.filter.length
+    above = [(-NormalDist().inv_cdf(p), math.inf)]
+    return chain.in_a_row(above, count, model.rho).mean, count * found.error / p
+
+
+def _split(model: StreamModel, compiled: Compiled, expected: chain.RunLength) -> Estimate | None:
+    """None if the alarms are too rare even for splitting."""
+    if not 1 <= expected.mean < 1e17:
+        return None
+    ranks, _table = _ranks(model, compiled, expected)
+    batches = []
+    for batch in compiled.rig.split(compiled.design.problem.normal, model.rho, ranks, seed=2):
+        batches.append(batch)
+        if len(batches) % 100 == 0:
+            alarms, time = np.reshape(batches, (50, -1, 2)).sum(axis=1).T
+            rate = alarms.sum() / max(time.sum(), 1)
+            error = (
+                float(np.std(alarms - rate * time) * 50**0.5 / alarms.sum()) if rate else math.inf
+            )
+            if error <= _WANTED_ERROR or len(batches) >= _MOST_BATCHES:
+                break
+    return Estimate(float(1 / rate), error, "rare-event simulation") if error < 0.35 else None
+
+
+def _ranks(model: StreamModel, compiled: Compiled, expected: chain.RunLength) -> tuple[Any, Any]:
+    """How promising each state is, in doublings. A poor guess costs precision and adds no bias."""
+    timing, plan = compiled.design.timing, compiled.plan
+    assert timing and plan.filter
+    chosen = timing.filter
+    memory = chosen.length + (chosen.height / max(chosen.level - model.normal.mean, 1e-9))
+    doublings = np.log2(
+        np.maximum(expected.promise, 0) * expected.mean / (memory + 1 / (1 - abs(model.rho))) + 1
+    )
+    doublings = np.maximum.accumulate(np.maximum.accumulate(doublings, axis=0), axis=1)
+    rows = min(_ROWS, chosen.length + 1) if chosen.kind == "delay" else _ROWS
+    states = np.linspace(expected.states[0], expected.states[-1], rows)
+    table = np.array([np.interp(states, expected.states, column) for column in doublings.T]).T
+    # The state's integer is a straight line in its real value.
+    zero, top = (
+        (compiled.design.main.zero, chosen.level) if chosen.kind == "average" else (0.0, states[-1])
+    )
+    whole = (
+        (0, chosen.length) if chosen.kind == "delay" else (plan.filter.ramp.zero, plan.filter.alarm)
+    )
+    gain = (top - zero) / (whole[1] - whole[0]) / (states[1] - states[0])
+    fields = {
+        "rows": rows,
+        "columns": 1,
+        "row_gain": gain,
+        "row_offset": (zero - states[0]) / (states[1] - states[0]) - gain * whole[0] + 0.5,
+    }
+    scores = model.normal(expected.z)
+    if np.ptp(scores) > 0:
+        columns = np.linspace(scores[0], scores[-1], _COLUMNS)
+        table = np.array([np.interp(columns, scores, row) for row in table])
+        score, size = plan.main.score, columns[1] - columns[0]
+        offset = (score.base - columns[0]) / size + 0.5
+        fields |= {
+            "columns": _COLUMNS,
+            "column_gain": 1 / (score.gain * size),
+            "column_offset": offset,
+        }
+    else:
+        table = table[:, :1]
+    table = np.ascontiguousarray(np.minimum(table, DEPTH - 2), np.uint8)
+    return ffi().new(
+        "il__ranks *", fields | {"table": ffi().from_buffer("uint8_t[]", table)}
+    ), table

@@ -1,0 +1,1 @@
+"""The Plan as C text."""

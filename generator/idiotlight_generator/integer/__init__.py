@@ -1,0 +1,1 @@
+"""The integer plan: the only place that knows word sizes."""

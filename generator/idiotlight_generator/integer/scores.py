@@ -1,0 +1,175 @@
+"""Searches the integer forms of a score for the cheapest that keeps the accuracy promise."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..design import Distance
+from ..errors import GoalError
+from ..problem import Problem
+from ..theory.gaussian import Form
+from . import forms
+from .cost import cost
+from .forms import Draft, Feeds
+from .geometry import Geometry
+from .graph import Node, Overflow, Term, clamp, magnitude, total
+from .values import Value, code_input
+
+_SATURATED = 1 << 29
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """node = gain * (score - base), as if the reading had moved by `distance` codes at most."""
+
+    node: Node
+    shape: str
+    gain: float = 1.0
+    base: float = 0.0
+    distance: float = 0.0
+
+    def level(self, level: float) -> int:
+        """The least integer score at or above a level."""
+        return math.ceil(self.gain * (level - self.base))
+
+
+@dataclass(frozen=True)
+class Needs:
+    levels: tuple[float, ...]
+    """Those that decide something."""
+    floor: float
+    ceiling: float
+    """Beyond these, the score may saturate."""
+    resolution: float
+    """One unit of the integer score must be no coarser than this."""
+
+
+def plan_distance(score: Distance, problem: Problem) -> Score:
+    node: Node = code_input(score.sensor, problem.channels[score.sensor])
+    if score.twice_pivot is not None:
+        note = "From the middle of the band, in half codes"
+        node = magnitude(
+            "distance", total("offset", [Term(2, node)], -score.twice_pivot, note=note)
+        )
+    return Score(total("score", [Term(score.sign, node)]), "distance in codes")
+
+
+def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Value]) -> Score:
+    read = [i for i in range(len(score.b)) if score.b[i] or score.a[i].any()] or [0]
+    form = score.substitute(score.centre, np.diag(problem.steps)[:, read])
+    exact = _exact_feeds(problem, values, read, score)
+    # Leave a little for the float arithmetic of this proof, and of the reference.
+    tolerance = 0.99 * problem.tolerance
+    for shapes in ((forms.lines, forms.squares, forms.horner), (forms.principal_axes,)):
+        found: list[Score] = []
+        for feeds in _feeds(exact, Geometry(form, *exact.box, needs.levels), needs, tolerance):
+            geometry = Geometry(form, *feeds.box, needs.levels)
+            spent = float(np.linalg.norm(feeds.error - exact.error))
+            for shape in shapes:
+                with suppress(Overflow):
+                    for draft in shape(feeds, geometry, tolerance - spent):
+                        draft = replace(draft, moved=draft.moved + spent)
+                        found += _finished(draft, geometry, needs, tolerance)
+        if found:
+            best = min(found, key=lambda s: (cost(s.node, problem.spec.target), s.distance))
+            return replace(best, distance=best.distance + float(np.linalg.norm(exact.error)))
+    raise GoalError(
+        "no arithmetic within 64 bits follows this boundary closely enough; "
+        "narrow the sensors' ranges, or use fewer bits"
+    )
+
+
+def _exact_feeds(problem: Problem, values: Sequence[Value], read: list[int], score: Form) -> Feeds:
+    nodes: list[Node] = []
+    columns = []
+    for i in read:
+        channel, step = problem.channels[i], problem.steps[i]
+        if channel.linear:
+            nodes.append(code_input(i, channel))
+            zero = (channel.bounds[channel.direction < 0] - score.centre[i]) / step
+            columns.append((zero - channel.direction * channel.lowest, channel.direction, 0.0))
+        else:
+            nodes.append(values[i].node)
+            columns.append(
+                (-score.centre[i] / step, 1 / values[i].scale / step, values[i].error / step)
+            )
+    origin, unit, error = np.array(columns).T
+    return Feeds(nodes, origin, unit, error)
+
+
+def _feeds(exact: Feeds, geometry: Geometry, needs: Needs, tolerance: float) -> Iterator[Feeds]:
+    """The codes as they are; then cut to where the score matters, and to the bits that matter."""
+    yield exact
+    choices = [exact.nodes]
+    if box := geometry.bounding_box(needs.floor, needs.ceiling):
+        margin = np.array([[-2 * tolerance], [2 * tolerance]])
+        ends = np.sort((np.array(box) + margin - exact.origin) / exact.unit, axis=0).T
+        note = "Farther out, the evidence is past every level"
+        choices.append(
+            [
+                clamp(f"{_stem(node)}_near", node, math.floor(low), math.ceil(high), note)
+                for node, (low, high) in zip(exact.nodes, ends, strict=True)
+            ]
+        )
+    spare = 0.6 * tolerance / math.sqrt(len(exact.nodes)) / np.abs(exact.unit)
+    most = np.floor(np.log2(spare + 1)).astype(int)
+    seen = {tuple((node.low, node.high) for node in exact.nodes)}
+    for nodes in choices:
+        for shifts in (most * 0, most // 8 * 8, most, most + 1):
+            bases = [
+                node.low if node.bits > 16 or shift else 0
+                for node, shift in zip(nodes, shifts, strict=True)
+            ]
+            cut = [
+                total(f"{_stem(node)}_input", [Term(1, node)], -base, int(shift))
+                if base or shift
+                else node
+                for node, base, shift in zip(nodes, bases, shifts, strict=True)
+            ]
+            if (ranges := tuple((node.low, node.high) for node in cut)) not in seen:
+                seen.add(ranges)
+                half = (2.0**shifts - 1) / 2
+                origin = exact.origin + exact.unit * (half + bases)
+                yield Feeds(
+                    cut, origin, exact.unit * 2.0**shifts, exact.error + np.abs(exact.unit) * half
+                )
+
+
+def _stem(node: Node) -> str:
+    return node.name.rpartition("_")[0]
+
+
+def _finished(draft: Draft, geometry: Geometry, needs: Needs, tolerance: float) -> list[Score]:
+    """The ways to bring a draft's sum into an int32_t that stay within the tolerance."""
+    scores: list[Score] = []
+
+    def offer(shift: int, constant: int, saturate: bool) -> None:
+        gain = draft.gain / 2**shift
+        off = draft.off + (shift > 0) / gain
+        distance = draft.moved + geometry.reach(off)
+        # Between the levels, the gauge and the filter need the value itself to be close.
+        close = max(needs.resolution, (tolerance - draft.moved) * geometry.least_slope)
+        if distance > tolerance or 1 / gain > needs.resolution or draft.off > close:
+            return
+        name = "wide" if saturate else "score"
+        node: Node = total(name, draft.terms, constant, shift, error=off * gain)
+        if saturate:
+            node = clamp("score", node, -_SATURATED, _SATURATED, "Saturated past every level")
+        score = Score(node, draft.shape, gain, draft.base - constant / draft.gain, distance)
+        low, high = score.level(needs.floor), score.level(needs.ceiling)
+        if max(node.size, -low, high, high - low) < 2**31 - 1:
+            scores.append(score)
+
+    with suppress(Overflow):
+        offer(0, 0, saturate=False)
+        if not scores and draft.moved + geometry.reach(draft.off) <= tolerance:
+            excess = max(total("", draft.terms).size.bit_length() - 31, 0)
+            for shift in {excess, -(-excess // 8) * 8} - {0}:
+                offer(shift, 0, saturate=False)
+            span = int(draft.gain * (needs.ceiling - needs.floor))
+            constant = -round(draft.gain * (needs.floor - draft.base))
+            offer(max(span.bit_length() - 28, 0), constant, saturate=True)
+    return scores

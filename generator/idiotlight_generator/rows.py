@@ -1,0 +1,132 @@
+"""Logs as the firmware would have seen them: ADC codes, in time order."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from .arrays import Codes, Floats, Mask
+from .channel import Channel
+from .errors import InputError
+from .logs import Log, read_log
+from .spec.model import Data
+
+CHUNK = 1 << 16
+FAR_OUTSIDE = 0.1
+"""How far past its range, as a share of that range, a logged value may saturate."""
+
+Progress = Callable[[str, float, float], None]
+"""Told what is being done, how much of it is done, and out of how much."""
+
+
+def silent(task: str, done: float, total: float) -> None:
+    """Shows no progress."""
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Rows that follow one another in time. `codes` has one row for each sensor."""
+
+    codes: Codes
+    fault: Mask
+
+    def __len__(self) -> int:
+        return len(self.fault)
+
+    def __getitem__(self, span: slice) -> "Piece":
+        return Piece(self.codes[:, span], self.fault[span])
+
+    def split(self, count: int) -> list["Piece"]:
+        cuts = np.linspace(0, len(self), count + 1).astype(int)
+        return [self[a:b] for a, b in pairwise(cuts)]
+
+    def chunks(self) -> Iterator["Piece"]:
+        return (self[start : start + CHUNK] for start in range(0, len(self), CHUNK))
+
+    @cached_property
+    def faults(self) -> int:
+        return int(np.count_nonzero(self.fault))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    pieces: tuple[Piece, ...]
+    labelled: bool
+    skipped: int = 0
+
+    def __len__(self) -> int:
+        return sum(map(len, self.pieces))
+
+    @property
+    def faults(self) -> int:
+        return sum(piece.faults for piece in self.pieces)
+
+    def thinned(self, most: int) -> Piece:
+        """Evenly spaced rows, about `most` at the outside, for searches that ignore time."""
+        stride = -(-len(self) // most)
+        parts = [piece[::stride] for piece in self.pieces]
+        return Piece(np.hstack([p.codes for p in parts]), np.concatenate([p.fault for p in parts]))
+
+
+def values_of(channels: Sequence[Channel], codes: Codes) -> Floats:
+    """Physical readings, one to a row."""
+    return np.stack([c.value(row) for c, row in zip(channels, codes, strict=True)]).T
+
+
+def codes_of(channels: Sequence[Channel], values: Floats) -> Codes:
+    return np.stack([c.code(column) for c, column in zip(channels, values.T, strict=True)])
+
+
+def read_rows(
+    paths: Sequence[Path],
+    channels: Sequence[Channel],
+    data: Data | None,
+    progress: Progress = silent,
+    *,
+    label_optional: bool = False,
+) -> Rows:
+    columns = [channel.sensor.column or channel.name for channel in channels]
+    label, fault_labels = (data.label, data.fault) if data else (None, None)
+    pieces, labelled, skipped = [], [], 0
+    for done, path in enumerate(paths):
+        progress(f"reading {path.name}", done, len(paths))
+        log = read_log(path, columns, label, fault_labels, label_optional=label_optional)
+        codes = np.empty((len(channels), len(log.values[0])), np.int32)
+        for channel, values, row in zip(channels, log.values, codes, strict=True):
+            _convert(log, channel, values, row)
+        fault = np.zeros(codes.shape[1], bool) if log.fault is None else log.fault
+        pieces.append(Piece(codes, fault))
+        labelled.append(log.fault is not None)
+        skipped += log.skipped
+    if any(labelled) and not all(labelled):
+        raise InputError(
+            f"{paths[labelled.index(False)]} has no column {label!r}, but "
+            f"{paths[labelled.index(True)]} has; replay labelled and unlabelled logs apart"
+        )
+    return Rows(tuple(pieces), all(labelled), skipped)
+
+
+def _convert(log: Log, channel: Channel, values: Floats, out: Codes) -> None:
+    raw = channel.sensor.raw
+    low, high = (channel.lowest, channel.highest) if raw else channel.bounds
+    slack = 0 if raw else FAR_OUTSIDE * (high - low)
+    for start in range(0, len(values), CHUNK):
+        part = values[start : start + CHUNK]
+        wrong = (part < low - slack) | (part > high + slack)
+        if raw:
+            wrong |= part != np.rint(part)
+        if wrong.any():
+            row = start + int(wrong.argmax())
+            cause = (
+                f"no code from {low} to {high}; check bits, or remove raw = true"
+                if raw
+                else f"far outside its range of {low:g} to {high:g}; check the unit and the range, "
+                "or set raw = true if the log holds ADC codes"
+            )
+            raise InputError(
+                f"{log.path}, line {log.line(row)}: {channel.name} is {values[row]:g}, {cause}"
+            )
+        out[start : start + CHUNK] = part if raw else channel.code(part)

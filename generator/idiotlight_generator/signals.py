@@ -1,0 +1,30 @@
+"""The numbers that the generated C answers with."""
+
+from enum import IntEnum
+
+GAUGE_ALARM = 192
+GAUGE_FULL = 255
+
+
+class Level(IntEnum):
+    UNKNOWN = 0
+    OK = 1
+    WARNING = 2
+    ALARM = 3
+    SENSOR_FAULT = 4
+    NEED_SECOND = 5
+
+
+class Reason(IntEnum):
+    """Which check set the level. BAD_CODE and all after it are sensor faults."""
+
+    NONE = 0
+    RULE = 1
+    LIMIT = 2
+    CORNER = 3
+    IMPLAUSIBLE = 4
+    INHIBITED = 5
+    BAD_CODE = 6
+    INVALID = 7
+    STUCK = 8
+    NO_SECOND = 9

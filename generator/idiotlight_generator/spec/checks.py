@@ -1,0 +1,180 @@
+"""Rules of a spec that span several keys. Each failure names the key and the remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+from ..errors import InputError
+from . import units
+from .model import Decision, Population, Sensor, Spec, Stream
+
+MAX_TIMER = 2**31 - 1
+MAX_BUDGET = 1e15
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    choices = list(known)
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5)
+    return f"did you mean {nearest[0]}?" if nearest else f"known: {', '.join(choices)}"
+
+
+def _need(holds: object, message: str) -> None:
+    if not holds:
+        raise InputError(message)
+
+
+def check(spec: Spec) -> None:
+    names = [sensor.name for sensor in spec.sensor]
+    for sensor in spec.sensor:
+        twins = [name for name in names if name.lower() == sensor.name.lower()]
+        _need(len(twins) == 1, f"two sensors are called {sensor.name}; rename one")
+        _check_sensor(sensor)
+    use = spec.decision.use or names
+    for name in use:
+        _need(name in names, f"decision.use has no sensor {name!r}; {suggestion(name, names)}")
+        _need(use.count(name) == 1, f"decision.use names {name} twice")
+    _check_sources(spec, names)
+    _check_costs(spec)
+    _check_strategy(spec, spec.decision, len(use))
+    if spec.stream:
+        _check_stream(spec.stream)
+
+
+def _check_sensor(sensor: Sensor) -> None:
+    key = f"sensor.{sensor.name}"
+    if sensor.table:
+        _need(not sensor.ntc, f"{key} has both ntc and table; keep one")
+        _need(not sensor.range, f"{key}.range is set by its table; remove it")
+    else:
+        _need(sensor.range, f"{key}.range is missing; give the values at the two end codes")
+    if sensor.range:
+        _need(sensor.range[0] != sensor.range[1], f"{key}.range has equal ends")
+    if sensor.valid:
+        _need(sensor.valid[0] < sensor.valid[1], f"{key}.valid must be [low, high], low first")
+    if ntc := sensor.ntc:
+        by_beta = ntc.r25 and ntc.beta and not ntc.steinhart_hart
+        by_curve = ntc.steinhart_hart and not (ntc.r25 or ntc.beta)
+        _need(by_beta or by_curve, f"{key}.ntc needs either r25 and beta, or steinhart_hart")
+        _need(not sensor.signed, f"{key} is a divider, so its codes cannot be signed")
+
+
+def _check_sources(spec: Spec, names: list[str]) -> None:
+    if spec.data:
+        _need(not spec.normal, "[normal] and [data] both describe the normal readings; keep one")
+        if spec.data.label is not None:
+            _need(not spec.fault, "[fault] and data.label both describe the fault; keep one")
+            return
+        _need(not spec.data.fault, "data.fault needs data.label, the column that holds the labels")
+    else:
+        _need(spec.normal, "[normal] is missing; give its mean and sigma, or logs under [data]")
+    if normal := spec.normal:
+        _need(normal.mean, "normal.mean is missing")
+        _need(normal.sigma or normal.covariance, "normal.sigma (or covariance) is missing")
+        _check_population("normal", normal, names)
+    if fault := spec.fault:
+        _need(bool(fault.mean) != bool(fault.shift), "[fault] needs either mean or shift")
+        _need(
+            fault.sigma or fault.covariance or fault.shift or spec.data,
+            "fault.sigma (or covariance) is missing",
+        )
+        _check_population("fault", fault, names)
+    else:
+        _need(
+            any(spec.sensor[i].limit is not None for i in spec.used),
+            "nothing describes the fault; add [fault], data.label or a sensor's limit",
+        )
+
+
+def _check_population(key: str, population: Population, names: list[str]) -> None:
+    n = len(names)
+    sensors = f"there {'is 1 sensor' if n == 1 else f'are {n} sensors'} ({', '.join(names)})"
+    for field, value in population:
+        if isinstance(value, list):
+            plural = "" if len(value) == 1 else "s"
+            _need(len(value) == n, f"{key}.{field} has {len(value)} value{plural}, but {sensors}")
+            square = all(len(row) == n for row in value if isinstance(row, list))
+            _need(square, f"{key}.{field} must be {n} x {n}, because {sensors}")
+    _need(
+        not (population.covariance and population.sigma),
+        f"{key} has both sigma and covariance; keep one",
+    )
+    _need(all(s > 0 for s in population.sigma or []), f"{key}.sigma must be above 0")
+    if population.correlation is not None:
+        _need(population.sigma, f"{key}.correlation needs {key}.sigma")
+    if isinstance(population.correlation, float):
+        _need(n == 2, f"{key}.correlation can be a number only for 2 sensors, but {sensors}")
+        _need(abs(population.correlation) < 1, f"{key}.correlation must lie between -1 and 1")
+
+
+def _check_costs(spec: Spec) -> None:
+    decision = spec.decision
+    if cost := decision.cost:
+        _need(
+            cost.miss > cost.true_alarm,
+            f"decision.cost.miss ({cost.miss:g}) must exceed true_alarm ({cost.true_alarm:g}), "
+            "or never alarming always wins",
+        )
+        _need(
+            cost.false_alarm > cost.true_quiet,
+            f"decision.cost.false_alarm ({cost.false_alarm:g}) must exceed true_quiet "
+            f"({cost.true_quiet:g}), or always alarming always wins",
+        )
+        _need(
+            decision.prior or (spec.data and spec.data.label is not None),
+            "decision.prior is missing; costs need the base rate of the fault",
+        )
+        _need(
+            not decision.max_false_alarm,
+            "decision has both cost and max_false_alarm; keep one",
+        )
+    else:
+        _need(
+            decision.max_false_alarm
+            or decision.threshold is not None
+            or (spec.stream and spec.stream.false_alarms),
+            "decision.cost is missing; give costs, max_false_alarm or stream.false_alarms",
+        )
+
+
+def _check_strategy(spec: Spec, decision: Decision, count: int) -> None:
+    labelled = spec.data and spec.data.label is not None
+    _need(
+        count == 1 or decision.strategy != "threshold",
+        f"decision.strategy threshold reads one sensor, not {count}; name it in decision.use",
+    )
+    _need(
+        count == 1 or decision.threshold is None,
+        f"decision.threshold needs one sensor, not {count}; name it in decision.use",
+    )
+    _need(
+        labelled or decision.strategy != "logistic",
+        "decision.strategy logistic needs labelled logs under [data]",
+    )
+    _need(
+        spec.data or decision.tuning != "empirical",
+        "decision.tuning empirical needs logs under [data]",
+    )
+    if decision.strategy == "triage":
+        _need(count > 1, "decision.strategy triage needs two sensors or more")
+        _need(decision.cost, "decision.strategy triage needs decision.cost to weigh against fees")
+        _need(decision.tuning != "empirical", "triage is solved on the model; remove tuning")
+
+
+def _check_stream(stream: Stream) -> None:
+    for key in ("on_delay", "off_delay", "startup", "stuck", "second_within", "lamp_test"):
+        count = units.whole_samples(getattr(stream, key) or 0, stream.sample_rate)
+        _need(count <= MAX_TIMER, f"stream.{key} is {count} samples; the limit is {MAX_TIMER}")
+    if stream.stuck is not None:
+        count = units.whole_samples(stream.stuck, stream.sample_rate)
+        _need(count >= 2, "stream.stuck must last 2 samples or more")
+    _need(
+        stream.filter in ("auto", "delay")
+        or units.whole_samples(stream.on_delay or 0, stream.sample_rate) <= 1,
+        f'stream.on_delay belongs to filter = "delay", not "{stream.filter}"; remove one of them',
+    )
+    if stream.false_alarms:
+        between = units.samples_between(stream.false_alarms, stream.sample_rate)
+        _need(
+            10 <= between <= MAX_BUDGET,
+            f"stream.false_alarms is one in {between:.3g} samples; "
+            f"it must lie between one in 10 and one in {MAX_BUDGET:g}",
+        )

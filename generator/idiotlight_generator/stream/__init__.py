@@ -1,0 +1,1 @@
+"""Alarms over time: filters, their run lengths, and the search for the fastest."""

@@ -1,0 +1,181 @@
+"""A design's filters under Gaussian noise: how each is set up, and how long it takes to alarm."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..design import Design, Distance
+from ..errors import InputError
+from ..signals import GAUGE_ALARM
+from ..spec import units
+from ..spec.model import FilterKind, Stream
+from ..theory.gaussian import Gaussian
+from . import chain
+from .chain import RunLength
+from .source import Source, source_of
+from .timing import Filter, Timing
+
+_RARELY = 1e5
+"""Samples for which a lasting fault should keep the light on, where the solver picks off_delay."""
+
+
+@dataclass(frozen=True, eq=False)
+class StreamModel:
+    design: Design
+    rho: float
+
+    @property
+    def stream(self) -> Stream:
+        assert self.design.problem.spec.stream
+        return self.design.problem.spec.stream
+
+    @cached_property
+    def normal(self) -> Source:
+        return source_of(self.design, self.design.problem.normal)
+
+    @cached_property
+    def fault(self) -> Source:
+        return source_of(self.design, self.design.problem.fault)
+
+    @cached_property
+    def noise(self) -> float:
+        stage = self.design.main
+        return max(self.normal.sigma, 0.3 if self.lone else (stage.lit - stage.zero) * 1e-4)
+
+    @property
+    def lone(self) -> bool:
+        return isinstance(self.design.main.score, Distance)
+
+    def given(self, key: str) -> int | None:
+        """One of the spec's durations in samples, if it is set."""
+        value = getattr(self.stream, key)
+        return (
+            None if value is None else max(units.whole_samples(value, self.stream.sample_rate), 1)
+        )
+
+    def filter(self, kind: FilterKind, level: float, length: int = 1, height: float = 0) -> Filter:
+        """A typical reading always lies below the level, so that it can never alarm."""
+        zero = self.design.main.zero
+        level = max(level, zero + self.noise / (64 * math.sqrt(length)))
+        if kind == "average":
+            reach = (level - zero) * length / 2
+            floor, ceiling = zero - reach, zero + reach
+        elif kind == "cusum":
+            floor, ceiling = level - height / 2, level + height / 2
+        else:
+            kind = kind if length > 1 else "none"
+            return Filter(kind, math.ceil(level) if self.lone else level, length)
+        # Outside what either population gives, a wider clamp would only cost bits.
+        floor = max(floor, min(float(self.normal(-4.5)), zero - self.noise))
+        highest = max(float(self.fault(6)), float(self.normal(6)), 2 * level - zero)
+        ceiling = min(ceiling, highest + 4 * (highest - zero))
+        if self.lone:
+            floor, ceiling = math.floor(floor), max(math.floor(ceiling), math.floor(level) + 1)
+            height = max(height, 1.01 * (ceiling - level)) if height else 0
+        return Filter(kind, level, length, height, floor, ceiling)
+
+    def run_length(self, chosen: Filter, source: Source) -> RunLength:
+        if not chosen.accumulates:
+            depth = source.depth(chosen.level - self.lone / 2)
+            return chain.in_a_row([(depth, math.inf)], chosen.length, self.rho)
+        if chosen.kind == "cusum":
+            return chain.accumulated(chosen, source, self.rho, 0.0, 0.0)
+        keep = 1 - 1 / chosen.length
+        wander = self.noise * math.sqrt(
+            (1 + self.rho * keep) / (1 - self.rho * keep) / (2 * chosen.length - 1)
+        )
+        zero = self.design.main.zero
+        lowest = max(min(zero, self.normal.mean - 2.5 * wander), chosen.floor)
+        return chain.accumulated(chosen, source, self.rho, zero, lowest)
+
+    def limit_rate(self, chosen: Filter | None = None) -> float:
+        """False alarms a sample from the limits, which bypass the filter."""
+        rate, stage = 0.0, self.design.main
+        for (bound,) in stage.guards.limit:
+            i, outward = bound.sensor, 1 if bound.operator == ">=" else -1
+            sooner = chosen and not chosen.accumulates and chosen.length < self.stream.confirm
+            own = isinstance(stage.score, Distance) and stage.score.sensor == i
+            if chosen and sooner and own and chosen.level <= outward * bound.code:
+                continue
+            normal: Gaussian = self.design.problem.normal
+            edge = float(self.design.channels[i].value(bound.code - outward / 2))
+            depth = abs(edge - normal.mean[i]) / normal.sigma[i]
+            rate += 1 / chain.in_a_row([(depth, math.inf)], self.stream.confirm, self.rho).mean
+        return rate
+
+    def timed(
+        self, chosen: Filter, hysteresis: float | None = None, off_delay: int | None = None
+    ) -> Design:
+        """The design with this filter. The spec's own settings come before the arguments."""
+        stage, share = self.design.main, self.design.gauge_warning / GAUGE_ALARM
+        if self.stream.hysteresis is not None:
+            if not self.takes_hysteresis(chosen):
+                raise InputError(
+                    f"stream.hysteresis ({self.stream.hysteresis:g}) puts the clear point beyond a "
+                    "typical normal reading, so the alarm could not go out; make it smaller"
+                )
+            hysteresis = self._hysteresis(self.stream.hysteresis, chosen)
+        elif hysteresis is None:
+            hysteresis = 0.0 if chosen.kind == "cusum" else (chosen.level - stage.zero) / 2
+        if chosen.kind == "cusum":
+            lit, warning = chosen.height, share * chosen.height
+            hysteresis = min(hysteresis, (chosen.level - chosen.floor) * 0.9)
+        elif chosen.level == stage.alarm and not chosen.accumulates:
+            lit, warning = stage.lit, stage.warning
+        else:
+            lit = max(chosen.level, stage.lit) if chosen.kind == "delay" else chosen.level
+            warning = stage.zero + share * (lit - stage.zero)
+        timing = Timing(
+            chosen,
+            hysteresis,
+            self.given("off_delay") or off_delay or self._off_delay(chosen, hysteresis),
+            self.stream,
+            self.noise,
+            max(stage.alarm, chosen.level + (chosen.level - stage.zero) / 2),
+            warning,
+            lit,
+            max(min(math.ceil(share * chosen.length), chosen.length - 1), 1),
+        )
+        return replace(self.design, timing=timing)
+
+    def takes_hysteresis(self, chosen: Filter) -> bool:
+        """Whether the spec's hysteresis leaves the clear point above a typical normal reading."""
+        stated = self.stream.hysteresis
+        return not stated or self._hysteresis(stated, chosen) < chosen.level - self.design.main.zero
+
+    def _hysteresis(self, stated: float, chosen: Filter) -> float:
+        """The spec's hysteresis, in units of the score."""
+        score = self.design.main.score
+        if len(self.design.channels) > 1:
+            if self.lone or 0 < stated < 1:
+                raise InputError(
+                    "with several sensors, stream.hysteresis is a factor of evidence of 1 or more, "
+                    "and needs a rule that reads them together; correct it or remove it"
+                )
+            size = math.log(stated or 1)
+        elif isinstance(score, Distance) and score.twice_pivot is None:
+            channel = self.design.channels[0]
+            on = float(channel.value(score.sign * chosen.level))
+            off = channel.position(on - score.sign * channel.direction * stated)
+            size = chosen.level - score.sign * float(off)
+        else:
+            size = 2 * stated / float(self.design.problem.steps[0])
+        return size
+
+    def _off_delay(self, chosen: Filter, hysteresis: float) -> int:
+        """Long enough that a fault's noise does not flicker the light, if recovery stays quick."""
+        if chosen.accumulates:
+            return 1
+
+        def to_clear(source: Source, count: int) -> float:
+            calm = [(-math.inf, source.depth(chosen.level - hysteresis))]
+            return chain.in_a_row(calm, count, self.rho).mean
+
+        patience = 4 * max(chosen.length, 3, to_clear(self.normal, 1))
+        count = 1
+        while to_clear(self.fault, count) < _RARELY:
+            longer = math.ceil(count * 1.4)
+            if to_clear(self.normal, longer) > patience:
+                break
+            count = longer
+        return count

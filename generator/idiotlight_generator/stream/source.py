@@ -1,0 +1,67 @@
+"""A population's score, as a rising function of one unit normal variable."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats
+from ..design import Design, Distance
+from ..reference.readings import evidence
+from ..rows import codes_of
+from ..theory.gaussian import Gaussian
+from ..theory.sampling import mixture, moved, tilted
+
+_Z = np.linspace(-8, 10, 721)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Exact for a one-sided sensor or a linear rule, where correlated noise is that variable.
+
+    Otherwise only each sample's distribution is right, which is close enough to search with.
+    """
+
+    scores: Floats
+
+    def __call__(self, z: ArrayLike) -> Floats:
+        return np.asarray(np.interp(np.asarray(z, dtype=float), _Z, self.scores))
+
+    def depth(self, level: float) -> float:
+        """The z from which the score is at or above a level."""
+        i = int(np.searchsorted(self.scores, level))
+        if i in (0, len(_Z)):
+            return float(_Z[min(i, len(_Z) - 1)])
+        return float(np.interp(level, self.scores[i - 1 : i + 1], _Z[i - 1 : i + 1]))
+
+    @cached_property
+    def mean(self) -> float:
+        return float(np.average(self.scores, weights=np.exp(-(_Z**2) / 2)))
+
+    @cached_property
+    def sigma(self) -> float:
+        return math.sqrt(np.average((self.scores - self.mean) ** 2, weights=np.exp(-(_Z**2) / 2)))
+
+
+def source_of(design: Design, population: Gaussian) -> Source:
+    from scipy.special import ndtri
+
+    score = design.main.score
+    if isinstance(score, Distance):
+        i, channel = score.sensor, design.channels[score.sensor]
+        mean, sigma = population.mean[i], population.sigma[i]
+        if score.twice_pivot is None:
+            at = channel.position(mean + score.sign * channel.direction * sigma * _Z)
+            return Source(score(np.clip(at, channel.lowest, channel.highest)))
+        proposals = [moved(population, i, mean + z * sigma) for z in (-7, -4, 4, 7)]
+    else:
+        mean, sigma = score.moments(population)
+        proposals = [tilted(population, score, mean + z * sigma) for z in (1.5, 3, 5, 8, 16, 40)]
+    readings, weights = mixture(population, proposals, 70_000)
+    scores = evidence(design, codes_of(design.channels, readings), design.main.full)
+    order = np.argsort(-scores)
+    above = np.cumsum(weights[order]) / weights.sum()
+    z = -ndtri(np.clip(above, 1e-300, 1 - 1e-15))
+    return Source(np.interp(_Z, z[::-1], scores[order][::-1]))

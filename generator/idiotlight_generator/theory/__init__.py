@@ -1,0 +1,1 @@
+"""Decision theory on Gaussian populations, in floats. Knows nothing of codes or of C."""

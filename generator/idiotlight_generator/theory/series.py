@@ -1,0 +1,12 @@
+"""Recursions over time, without a Python loop over the samples."""
+
+from ..arrays import Floats
+
+
+def leaky_sum(terms: Floats, keep: float) -> Floats:
+    """y[t] = keep * y[t - 1] + terms[t], in place, in a logarithmic number of passes."""
+    lag = 1
+    while abs(keep) > 1e-12 and lag < len(terms):
+        terms[lag:] += keep * terms[:-lag]
+        keep, lag = keep * keep, lag * 2
+    return terms
