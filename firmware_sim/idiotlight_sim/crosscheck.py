@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial
 
 import numpy as np
 
@@ -48,44 +48,53 @@ def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
     """The plan supplies only the stated tolerances; every expected answer is the reference's."""
     design = plan.design
 
-    def check(slab: Sequence[Codes] | Codes) -> Findings:
-        return compare(design, firmware, slab, plan.tolerance)
-
     some = aimed(design, 4096 if is_exhaustive(design) else _AIMED)
-    if is_exhaustive(design):
-        found = reduce(Findings.__add__, over_all_inputs(design.channels, check))
-    else:
-        found = reduce(Findings.__add__, map(check, np.array_split(some, 16, axis=1)))
+    sift = partial(_suspects, design, firmware)
+    slabs = (
+        over_all_inputs(design.channels, sift)
+        if is_exhaustive(design)
+        else map(sift, np.array_split(some, 16, axis=1))
+    )
+    found, waiting = Findings(), list[Codes]()
+    for counted, suspects in slabs:
+        found += counted
+        waiting += [suspects] * (not found.failure)
+        if sum(codes.shape[1] for codes in waiting) > _EXAMINED:
+            found += _judged(design, firmware, np.hstack(waiting), plan.tolerance)
+            waiting = []
     wild = beyond_bits(design, some)
+    waiting.append(sift(np.hstack([some[:, :1], wild]))[1])
+    found += _judged(design, firmware, np.hstack(waiting), plan.tolerance)
     failures = (
-        check(wild).failure if wild.size else None,
         _check_screen(design, firmware, np.hstack([some, wild])),
         _check_values(plan, firmware, some),
     )
     return found + Findings(failure=next(filter(None, failures), None))
 
 
-def compare(
-    design: Design, firmware: Firmware, slab: Sequence[Codes] | Codes, tolerance: float
-) -> Findings:
+def _suspects(
+    design: Design, firmware: Firmware, slab: Sequence[Codes] | Codes
+) -> tuple[Findings, Codes]:
+    """The quick pass: counts, and the inputs whose answers are not plainly the reference's."""
     codes = flattened(list(slab))
     shape = np.broadcast_shapes(*(axis.shape for axis in slab))
     got, expected = firmware.run(Op.READ, codes), reference.read(design, slab)
     differs = _differ(got, expected, shape)
     suspect = np.flatnonzero(differs | _gauge_off(got, expected, shape))
-    if not suspect.size:
-        return Findings(codes.shape[1])
-    worst, failure = 0.0, None
-    for part in np.array_split(suspect, -(-suspect.size // _EXAMINED)):
-        answers = Answers(*(column[part] for column in vars(got).values()))
-        distance, wrong = _examine(design, codes[:, part], answers, tolerance)
-        worst = max(worst, float(distance.max()))
-        if wrong.any():
-            failure = _describe(
-                design, codes[:, part], answers, int(np.argmax(wrong * (1 + distance)))
-            )
-            break
-    return Findings(codes.shape[1], int(differs.sum()), worst, failure)
+    return Findings(codes.shape[1], int(np.count_nonzero(differs))), codes[:, suspect]
+
+
+def _judged(design: Design, firmware: Firmware, codes: Codes, tolerance: float) -> Findings:
+    if not codes.size:
+        return Findings()
+    got = firmware.run(Op.READ, codes)
+    distance, wrong = _examine(design, codes, got, tolerance)
+    failure = (
+        _describe(design, codes, got, int(np.argmax(wrong * (1 + distance))))
+        if wrong.any()
+        else None
+    )
+    return Findings(worst_distance=float(distance.max()), failure=failure)
 
 
 def _differ(got: Answers, expected: reference.Verdicts, shape: tuple[int, ...]) -> Mask:

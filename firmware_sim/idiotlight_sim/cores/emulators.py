@@ -16,7 +16,7 @@ from ..toolchain import host_compiler, run_compiler, workspace
 from .images import CORES, Core, Image
 
 _MEMORY, _STACK, _RETURN, _BUFFERS = 0x200000, 0x1FF000, 0x1000, 0x10000000
-_PAINT = b"\xa5" * 4096
+_PAINT = b"\xa5" * 1024
 _BATCH = 1 << 15
 
 
@@ -103,7 +103,6 @@ def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Tr
     cpu.mem_map(_BUFFERS, _MEMORY)
     for at, data in image.segments:
         cpu.mem_write(at, data)
-    cpu.mem_write(_STACK - len(_PAINT), _PAINT)
     counter = _Counter(image.symbols[timed] & ~1 if timed else 0, registers[:2], thumb)
     if timed:
         # The hook for single instructions misses those that an IT block skips.
@@ -122,9 +121,9 @@ def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Tr
         except unicorn.UcError as error:
             raise GoalError(f"the emulated {core.name} crashed: {error}") from None
         answers += cpu.mem_read(out, 8 * len(batch))
-    deepest = _STACK - len(cpu.mem_read(_STACK - len(_PAINT), len(_PAINT)).lstrip(_PAINT[:1]))
-    stack = max(counter.entry_stack - deepest // 4 * 4, 0)
-    return Trace(Answers.unpack(bytes(answers[8:])), np.array(counter.costs, np.int32), stack)
+    return Trace(
+        Answers.unpack(bytes(answers[8:])), np.array(counter.costs, np.int32), counter.stack
+    )
 
 
 class _Counter:
@@ -135,14 +134,17 @@ class _Counter:
         self._back: int | None = None
         self._lengths: dict[tuple[int, int], int] = {}
         self.costs: list[int] = []
-        self.entry_stack = 0
+        self.stack = self._paint = 0
 
     def on_block(self, cpu: Any, address: int, size: int, _: object) -> None:
         if address == self._back:
             self._back = None
+            used = len(cpu.mem_read(self._paint, len(_PAINT)).lstrip(_PAINT[:1]))
+            self.stack = max(self.stack, -(-used // 4) * 4)
         elif self._back is None and address == self._entry:
-            self.entry_stack, link = (cpu.reg_read(register) for register in self._registers)
-            self._back = link & ~1
+            top, link = (cpu.reg_read(register) for register in self._registers)
+            self._back, self._paint = link & ~1, top - len(_PAINT)
+            cpu.mem_write(self._paint, _PAINT)
             self.costs.append(0)
         if self._back is not None:
             if (address, size) not in self._lengths:

@@ -17,6 +17,8 @@ from ..arrays import Floats
 from .geometry import Geometry
 from .graph import Node, Overflow, Term, affine, finest_shift, total
 
+_SHIFTS = {32: (8, 16, -32), 64: (8, 16, -32, -64)}
+
 
 @dataclass(frozen=True, eq=False)
 class Feeds:
@@ -56,7 +58,7 @@ class Draft:
     """In units of the score."""
 
 
-def lines(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft]:
+def lines(feeds: Feeds, geometry: Geometry, tolerance: float, bits: int) -> Iterator[Draft]:
     form, middle = geometry.form, geometry.middle
     bent = float(geometry.half @ np.abs(form.a) @ geometry.half)
     weights = form.gradient(middle) * feeds.unit
@@ -75,7 +77,7 @@ def lines(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft]
         )
 
 
-def horner(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft]:
+def horner(feeds: Feeds, geometry: Geometry, tolerance: float, bits: int) -> Iterator[Draft]:
     """Each centred sensor, times a linear form in itself and the sensors after it."""
     middles = [(node.low + node.high) // 2 for node in feeds.nodes]
     at = feeds.origin + feeds.unit * middles
@@ -100,7 +102,8 @@ def horner(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft
         2**20 / peaks.max(),
         fit32 * 2**31,
     }
-    for gain, shift in product(sorted(gains), (8, 16, -32, -64)):
+    gains = {gain for gain in gains if bits == 64 or gain <= fit32}
+    for gain, shift in product(sorted(gains), _SHIFTS[bits]):
         with suppress(Overflow):
             factors = [
                 feeds.linear(f"slope_{i + 1}", gain * row, at, gain * slope, shift, "Its factor")
@@ -111,7 +114,7 @@ def horner(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft
             yield Draft("Horner form", terms, gain, float(geometry.form(at)), 0, off)
 
 
-def squares(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft]:
+def squares(feeds: Feeds, geometry: Geometry, tolerance: float, bits: int) -> Iterator[Draft]:
     """Sums and differences of squares about the vertex, or one product for a plane hyperbola."""
     if geometry.flat_slope or not geometry.curved.any():
         return
@@ -125,7 +128,8 @@ def squares(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draf
         peaks = np.abs(rows @ (geometry.middle - geometry.vertex)) + np.abs(rows) @ geometry.half
         least = moved(np.full(len(rows), 0.5)) / tolerance
         pivots = np.abs(rows * feeds.unit)
-        for gain, shift in product(_gains(least, peaks, pivots), (8, 16, -32, -64)):
+        gains = [g for g in _gains(least, peaks, pivots) if bits == 64 or g * peaks.max() < 46341]
+        for gain, shift in product(gains, _SHIFTS[bits]):
             with suppress(Overflow):
                 note = "Distance from the centre of the boundary, along one of its axes"
                 axes = [
@@ -193,7 +197,9 @@ def _bases(geometry: Geometry) -> Iterator[tuple[Floats, list[int]]]:
             yield np.array(rows), signs
 
 
-def principal_axes(feeds: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Draft]:
+def principal_axes(
+    feeds: Feeds, geometry: Geometry, tolerance: float, bits: int
+) -> Iterator[Draft]:
     """The last resort, in 64 bits: a parabola along each principal axis, whatever their shapes."""
     form, count = geometry.form, len(feeds.nodes)
     per_code = 4 * math.sqrt(count) / tolerance

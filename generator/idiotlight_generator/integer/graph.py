@@ -1,6 +1,6 @@
 """Integer operations that know their exact range. A graph that can be built cannot overflow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,12 +52,16 @@ class Node:
     def steps(self) -> list["Node"]:
         """Every node that this one needs, in an order that can be computed, itself last."""
 
-        def walk(node: Node) -> Iterator[Node]:
-            for source in node.sources:
-                yield from walk(source)
-            yield node
+        found: dict[Node, None] = {}
 
-        return list(dict.fromkeys(walk(self)))
+        def walk(node: Node) -> None:
+            for source in node.sources:
+                if source not in found:
+                    walk(source)
+            found[node] = None
+
+        walk(self)
+        return list(found)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

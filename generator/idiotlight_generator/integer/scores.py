@@ -15,7 +15,7 @@ from . import forms
 from .cost import cost
 from .forms import Draft, Feeds
 from .geometry import Geometry
-from .graph import Node, Overflow, Term, clamp, magnitude, total
+from .graph import Node, Overflow, Sum, Term, clamp, magnitude, total
 from .values import Value, code_input
 
 _SATURATED = 1 << 29
@@ -63,16 +63,22 @@ def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Valu
     exact = _exact_feeds(problem, values, read, score)
     # Leave a little for the float arithmetic of this proof, and of the reference.
     tolerance = 0.99 * problem.tolerance
-    for shapes in ((forms.lines, forms.squares, forms.horner), (forms.principal_axes,)):
+    choices = list(_feeds(exact, Geometry(form, *exact.box, needs.levels), needs, tolerance))
+    usual = (forms.lines, forms.squares, forms.horner)
+    # Every core is slower in 64 bits, so those are tried only if 32 will not do.
+    for shapes, bits in ((usual, 32), (usual, 64), ((forms.principal_axes,), 64)):
         found: list[Score] = []
-        for feeds in _feeds(exact, Geometry(form, *exact.box, needs.levels), needs, tolerance):
+        for feeds in choices:
             geometry = Geometry(form, *feeds.box, needs.levels)
             spent = float(np.linalg.norm(feeds.error - exact.error))
-            for shape in shapes:
+            for shape in shapes if spent < 0.9 * tolerance else ():
                 with suppress(Overflow):
-                    for draft in shape(feeds, geometry, tolerance - spent):
+                    for draft in shape(feeds, geometry, tolerance - spent, bits):
                         draft = replace(draft, moved=draft.moved + spent)
-                        found += _finished(draft, geometry, needs, tolerance)
+                        found += _finished(draft, geometry, needs, tolerance, bits)
+            # Cutting the codes down only adds work, once every operand has 16 bits.
+            if any(all(n.bits == 16 for n in score.node.steps()[:-1]) for score in found):
+                break
         if found:
             best = min(found, key=lambda s: (cost(s.node, problem.spec.target), s.distance))
             return replace(best, distance=best.distance + float(np.linalg.norm(exact.error)))
@@ -142,7 +148,9 @@ def _stem(node: Node) -> str:
     return node.name.rpartition("_")[0]
 
 
-def _finished(draft: Draft, geometry: Geometry, needs: Needs, tolerance: float) -> list[Score]:
+def _finished(
+    draft: Draft, geometry: Geometry, needs: Needs, tolerance: float, bits: int
+) -> list[Score]:
     """The ways to bring a draft's sum into an int32_t that stay within the tolerance."""
     scores: list[Score] = []
 
@@ -156,6 +164,8 @@ def _finished(draft: Draft, geometry: Geometry, needs: Needs, tolerance: float) 
             return
         name = "wide" if saturate else "score"
         node: Node = total(name, draft.terms, constant, shift, error=off * gain)
+        if any(isinstance(step, Sum) and step.accumulator > bits for step in node.steps()):
+            return
         if saturate:
             node = clamp("score", node, -_SATURATED, _SATURATED, "Saturated past every level")
         score = Score(node, draft.shape, gain, draft.base - constant / draft.gain, distance)
@@ -163,9 +173,11 @@ def _finished(draft: Draft, geometry: Geometry, needs: Needs, tolerance: float) 
         if max(node.size, -low, high, high - low) < 2**31 - 1:
             scores.append(score)
 
+    if draft.moved + geometry.reach(draft.off) > tolerance:
+        return scores
     with suppress(Overflow):
         offer(0, 0, saturate=False)
-        if not scores and draft.moved + geometry.reach(draft.off) <= tolerance:
+        if not scores and bits == 64:
             excess = max(total("", draft.terms).size.bit_length() - 31, 0)
             for shift in {excess, -(-excess // 8) * 8} - {0}:
                 offer(shift, 0, saturate=False)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..rows import Piece, Rows
@@ -80,4 +82,4 @@ def _by_class(piece: Piece) -> list[tuple[int, Piece]]:
         # Labels that alternate this often leave no stretches to keep; regroup the rows by fold.
         masks = [fold == i for i in range(FOLDS)]
         return [(i, Piece(piece.codes[:, m], piece.fault[m])) for i, m in enumerate(masks)]
-    return [(int(fold[a]), piece[a:b]) for a, b in zip(cuts[:-1], cuts[1:], strict=True)]
+    return [(int(fold[a]), piece[a:b]) for a, b in pairwise(cuts)]

@@ -14,6 +14,7 @@ from ..signals import GAUGE_ALARM, GAUGE_FULL, Level, Reason
 
 Inputs = Sequence[Codes] | Codes
 _TESTS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
+_SHOWN = (Level.OK, Level.WARNING, Level.ALARM, Level.NEED_SECOND)
 _NOWHERE = np.zeros((), bool)
 
 
@@ -71,10 +72,13 @@ def implausible(stage: Stage, codes: Inputs) -> Mask:
 
 def agree(design: Design, level: Bytes, gauge: Floats) -> Floats:
     """Holds the gauge to its level's part of the scale."""
-    warning = design.gauge_warning
-    low = np.array([0, 0, warning, GAUGE_ALARM, 0, 0.0])
-    high = np.array([0, warning - 1, GAUGE_ALARM - 1, GAUGE_FULL, 0, GAUGE_ALARM - 1.0])
-    return np.asarray(np.minimum(np.maximum(gauge, low.take(level)), high.take(level)))
+    warning = np.uint8(design.gauge_warning)
+    ok, near, on, asks = (level == each.value for each in _SHOWN)
+    low = near * warning + on * np.uint8(GAUGE_ALARM)
+    high = (
+        ok * (warning - 1) + (near | asks) * np.uint8(GAUGE_ALARM - 1) + on * np.uint8(GAUGE_FULL)
+    )
+    return np.asarray(np.clip(gauge, low, high))
 
 
 def judge(design: Design, stage: Stage, codes: Inputs, score: Floats) -> Verdicts:
@@ -141,5 +145,6 @@ def _first(*cases: tuple[Mask, Bytes | int]) -> Bytes:
     """The value of the first case that holds, else 0."""
     result = np.zeros(np.broadcast_shapes(*(holds.shape for holds, _ in cases)), np.uint8)
     for holds, value in reversed(cases):
-        np.copyto(result, np.asarray(value, np.uint8), where=holds)
+        if holds.any():
+            result += holds * (np.asarray(value, np.uint8) - result)
     return result

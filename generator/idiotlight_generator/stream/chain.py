@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..theory.gaussian import Gaussian, Interval, complement
 from .timing import Filter
 
 _UNIT = Gaussian(np.zeros(1), np.eye(1))
+_PANEL = np.polynomial.legendre.leggauss(5)
 _STENCIL = 5
 _COARSEST = 0.9
 LONGEST = 1e30
@@ -71,7 +73,7 @@ def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
 
 
 def _nodes(intervals: Sequence[Interval], rho: float) -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.legendre.leggauss(5)
+    nodes, weights = _PANEL
     width = min(0.7, 2.5 * math.sqrt(1 - rho * rho))
     z, w = [], []
     for low, high in intervals:
@@ -99,7 +101,7 @@ def accumulated(
     # Noise that barely moves is followed in strides of several samples.
     stride = max(1.0, math.log(_COARSEST) / math.log(rho)) if rho > _COARSEST else 1.0
     rho, independent = min(rho, _COARSEST), abs(rho) < 0.05
-    spacing = 0.01 if independent else min(0.36, math.sqrt(1 - rho * rho))
+    spacing = 0.02 if independent else min(0.36, math.sqrt(1 - rho * rho))
     z = np.arange(-6, 9, spacing) if independent else np.arange(-4.2, 7, spacing)
     top = chosen.height if chosen.kind == "cusum" else chosen.level
     states = np.linspace(lowest, top, 72 if independent else 32)
@@ -114,27 +116,34 @@ def accumulated(
     least, most = after(z - spacing / 2), after(z + spacing / 2)
     size = 1e-9 * (top - lowest)
     trips = np.clip((most - top + size) / np.maximum(most - least, size / 2), 0, 1)
-    spread = _interpolation(states, np.clip(after(z), lowest, top)) * (1 - trips)[..., None]
+    cells, weights = _interpolation(states, np.clip(after(z), lowest, top))
+    weights *= 1 - trips
+    cells += len(states) * np.arange(len(now))[:, None]
     if independent:
         chance = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
-        mean, promise = _solve(chance @ spread, trips @ chance)
+        moves = np.bincount(cells.ravel(), (weights * chance).ravel(), len(now) * len(states))
+        mean, promise = _solve(moves.reshape(len(now), -1).astype(float), trips @ chance)
         return RunLength(mean, states, np.zeros(1), promise[:, None])
+    spread = np.zeros((len(now) * len(states), len(z)))
+    spread[cells, np.arange(len(z))] = weights
+    spread = spread.reshape(len(now), len(states), len(z))
     kernel = _kernel(z, np.ones(len(z)), rho)
     count = len(states) * len(z)
-    moves = np.einsum("ab,sbt->satb", kernel[:-1], spread[:-1]).reshape(count, count)
-    fresh = (kernel[-1][:, None] * spread[-1]).T.ravel()
+    moves = (kernel[:-1, None] * spread[:-1, None]).reshape(count, count)
+    fresh = (kernel[-1] * spread[-1]).ravel()
     alarms = np.r_[(trips[:-1] @ kernel[:-1].T).ravel(), trips[-1] @ kernel[-1]]
     mean, promise = _solve(np.vstack([moves, fresh]), alarms)
     return RunLength(max(mean - 0.5, 0.5) * stride + 0.5, states, z, promise.reshape(-1, len(z)))
 
 
-def _interpolation(grid: Floats, at: Floats) -> Floats:
-    """Lagrange weights on an even grid. Straight lines would blur the state and add false alarms."""
+def _interpolation(grid: Floats, at: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Lagrange points and weights on an even grid. Straight lines would blur the state."""
     x = (at - grid[0]) / (grid[1] - grid[0])
-    first = np.clip(np.rint(x).astype(int) - _STENCIL // 2, 0, len(grid) - _STENCIL)
-    weights = np.zeros((*at.shape, len(grid)))
-    x = x - first
-    for j in range(_STENCIL):
-        weight = math.prod((x - k) / (j - k) for k in range(_STENCIL) if k != j)
-        np.put_along_axis(weights, first[..., None] + j, np.asarray(weight)[..., None], axis=-1)
-    return weights
+    first = np.clip(np.rint(x).astype(np.intp) - _STENCIL // 2, 0, len(grid) - _STENCIL)
+    gaps = [x - first - k for k in range(_STENCIL)]
+    weights = np.ones((_STENCIL, *at.shape))
+    for j, weight in enumerate(weights):
+        weight /= math.prod(j - k for k in range(_STENCIL) if k != j)
+        for gap in gaps[:j] + gaps[j + 1 :]:
+            weight *= gap
+    return first + np.arange(_STENCIL)[:, None, None], weights

@@ -1,7 +1,7 @@
 """A design's filters under Gaussian noise: how each is set up, and how long it takes to alarm."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..design import Design, Distance
@@ -23,6 +23,7 @@ _RARELY = 1e5
 class StreamModel:
     design: Design
     rho: float
+    _solved: dict[tuple[Filter, Source], RunLength] = field(default_factory=dict)
 
     @property
     def stream(self) -> Stream:
@@ -75,6 +76,11 @@ class StreamModel:
         return Filter(kind, level, length, height, floor, ceiling)
 
     def run_length(self, chosen: Filter, source: Source) -> RunLength:
+        if (chosen, source) not in self._solved:
+            self._solved[chosen, source] = self._run_length(chosen, source)
+        return self._solved[chosen, source]
+
+    def _run_length(self, chosen: Filter, source: Source) -> RunLength:
         if not chosen.accumulates:
             depth = source.depth(chosen.level - self.lone / 2)
             return chain.in_a_row([(depth, math.inf)], chosen.length, self.rho)

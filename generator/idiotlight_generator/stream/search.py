@@ -43,11 +43,11 @@ class Setting:
 
     def within(self, between: float, slack: float = 0.04) -> "Setting":
         """The lowest knob that keeps false alarms this many samples apart."""
-        run = cache(lambda chosen: self.model.run_length(chosen, self.model.normal).mean)
-        knob = crossing(
-            lambda x: math.log(run(self.make(x)) / between), self.knob, self.step, slack, 12
-        )
-        return self.turned(knob)
+
+        def margin(knob: float) -> float:
+            return math.log(self.turned(knob).between_false_alarms() / between)
+
+        return self.turned(crossing(margin, self.knob, self.step, slack, 12))
 
 
 def kinds_allowed(model: StreamModel) -> Sequence[FilterKind]:
