@@ -138,7 +138,7 @@ def replay(
                 )
     timelines.save(alarm.compiled.design, runs, _path(csv), _path(plot))
     return replayed(
-        alarm.problem, total, rows, healthy=bool(parsed.data and parsed.data.label is None)
+        alarm.problem, total, rows, healthy=bool(parsed.logs and parsed.logs.label is None)
     )
 
 

@@ -416,7 +416,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
     ]
     yield Table("The logs through the compiled C", ["", ""], rows)
     if result.false_alarms is None:
-        yield "The logs have no labels, so alarms are counted but not judged; name the column in data.label."
+        yield "The logs have no labels, so alarms are counted but not judged; name the column in data.label (--set data.label=NAME)."
 
 
 def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> Table:

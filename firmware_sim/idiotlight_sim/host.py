@@ -9,6 +9,7 @@ from cffi import FFI
 
 from idiotlight_generator.arrays import Bytes, Codes
 from idiotlight_generator.c.headers import Headers
+from idiotlight_generator.errors import InputError
 
 from .firmware import Answers, Op, harness
 from .toolchain import host_compiler, run_compiler, workspace
@@ -44,7 +45,13 @@ def load(files: dict[str, str], source: str, flags: Sequence[str] = ()) -> Any:
     folder = workspace({**files, "il__harness.c": source})
     options = ["-std=c99", "-O2", "-pipe", "-shared", "-fPIC", *flags]
     run_compiler([*host_compiler(), *options, "il__harness.c", "-o", "harness.so"], folder)
-    return ffi().dlopen(str(folder / "harness.so"))
+    try:
+        return ffi().dlopen(str(folder / "harness.so"))
+    except OSError:
+        raise InputError(
+            f"this machine cannot load what {host_compiler()[0]} builds; CC must name a compiler "
+            f"for this machine, not a cross-compiler, and {folder.parent} must allow programs to run"
+        ) from None
 
 
 class HostFirmware:

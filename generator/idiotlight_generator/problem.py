@@ -71,10 +71,10 @@ def channels_of(spec: Spec) -> tuple[Channel, ...]:
 
 
 def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
-    if not spec.data:
+    if not spec.logs:
         return None
     channels = channels_of(spec)
-    paths = find_logs(spec.data.files, spec.path.parent)
+    paths = find_logs(spec.logs.files or (), spec.path.parent)
     blocks = cut_into_blocks(read_rows(paths, channels, spec.data, progress))
     pooled = class_moments(blocks.rows, channels, fault=False)
     if blocks.rows.labelled:

@@ -3,7 +3,7 @@
 #include "overheat.h"
 #include "overheat_self_test.h"
 
-#define PERIOD_MS 10U /* must match stream.sample_rate in the spec */
+#define PERIOD_MS (OVERHEAT_SAMPLE_PERIOD_US / 1000U)
 
 /* Put your ADC here. QEMU has none, so this source is synthetic, and a key on the UART sets it. */
 static uint16_t read_temperature(void)

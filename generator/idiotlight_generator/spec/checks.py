@@ -58,14 +58,15 @@ def _check_sensor(sensor: Sensor) -> None:
 
 
 def _check_sources(spec: Spec, names: list[str]) -> None:
-    if spec.data:
-        _need(not spec.normal, "[normal] and [data] both describe the normal readings; keep one")
-        if spec.data.label is not None:
+    if spec.data and spec.data.fault:
+        _need(spec.data.label, "data.fault needs data.label, the column that holds the labels")
+    if spec.logs:
+        _need(not spec.normal, "[normal] and data.files both describe normal readings; keep one")
+        if spec.logs.label is not None:
             _need(not spec.fault, "[fault] and data.label both describe the fault; keep one")
             return
-        _need(not spec.data.fault, "data.fault needs data.label, the column that holds the labels")
     else:
-        _need(spec.normal, "[normal] is missing; give its mean and sigma, or logs under [data]")
+        _need(spec.normal, "[normal] is missing; give its mean and sigma, or logs in data.files")
     if normal := spec.normal:
         _need(normal.mean, "normal.mean is missing")
         _need(normal.sigma or normal.covariance, "normal.sigma (or covariance) is missing")
@@ -73,7 +74,7 @@ def _check_sources(spec: Spec, names: list[str]) -> None:
     if fault := spec.fault:
         _need(bool(fault.mean) != bool(fault.shift), "[fault] needs either mean or shift")
         _need(
-            fault.sigma or fault.covariance or fault.shift or spec.data,
+            fault.sigma or fault.covariance or fault.shift or spec.logs,
             "fault.sigma (or covariance) is missing",
         )
         _check_population("fault", fault, names)
@@ -119,7 +120,7 @@ def _check_costs(spec: Spec) -> None:
             f"({cost.true_quiet:g}), or always alarming always wins",
         )
         _need(
-            decision.prior or (spec.data and spec.data.label is not None),
+            decision.prior or (spec.logs and spec.logs.label is not None),
             "decision.prior is missing; costs need the base rate of the fault",
         )
         _need(
@@ -136,7 +137,7 @@ def _check_costs(spec: Spec) -> None:
 
 
 def _check_strategy(spec: Spec, decision: Decision, count: int) -> None:
-    labelled = spec.data and spec.data.label is not None
+    labelled = spec.logs and spec.logs.label is not None
     _need(
         count == 1 or decision.strategy != "threshold",
         f"decision.strategy threshold reads one sensor, not {count}; name it in decision.use",
@@ -150,7 +151,7 @@ def _check_strategy(spec: Spec, decision: Decision, count: int) -> None:
         "decision.strategy logistic needs labelled logs under [data]",
     )
     _need(
-        spec.data or decision.tuning != "empirical",
+        spec.logs or decision.tuning != "empirical",
         "decision.tuning empirical needs logs under [data]",
     )
     if decision.strategy == "triage":

@@ -145,8 +145,8 @@ class Fault(Population):
 
 
 class Data(Table):
-    files: Annotated[Names, Field(min_length=1)]
-    """Paths or globs, relative to the spec."""
+    files: Annotated[Names, Field(min_length=1)] | None = None
+    """Paths or globs to fit, relative to the spec. Without them, the labels serve replay alone."""
     label: Column | None = None
     """The label column. Without it, every row is healthy."""
     fault: Annotated[Labels, Field(min_length=1)] | None = None
@@ -239,6 +239,11 @@ class Spec(Table):
     @property
     def path(self) -> Path:
         return self._path
+
+    @property
+    def logs(self) -> Data | None:
+        """The [data] table, if it has files to fit."""
+        return self.data if self.data and self.data.files else None
 
     @property
     def used(self) -> list[int]:

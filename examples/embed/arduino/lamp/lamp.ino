@@ -4,7 +4,7 @@
 
 const uint8_t SENSOR_PIN = A0;
 const uint8_t LAMP_PIN = LED_BUILTIN;
-const uint32_t PERIOD_MS = 100;  // must match stream.sample_rate in the spec
+const uint32_t PERIOD_MS = OVERHEAT_SAMPLE_PERIOD_US / 1000;
 
 static overheat_state_t state;
 static uint32_t sampled_at;

@@ -1,0 +1,31 @@
+"""Compiles the shipped text with small programs of the tests' own, apart from the product's harness."""
+
+import shutil
+import subprocess
+
+import pytest
+
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+UBSAN = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
+
+
+def need(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            pytest.skip(f"{tool} is not installed")
+
+
+def write_headers(alarm, folder):
+    for name, text in alarm.compiled.headers.files.items():
+        (folder / name).write_text(text, "utf-8")
+    return folder
+
+
+def run_c(folder, name, body):
+    """Runs `body` as main() under UBSan, and returns the whole numbers that it prints."""
+    source = f'#include <stdio.h>\n#include "{name}.h"\n#define P(x) printf("%ld ", (long)(x))\nint main(void) {{ {body} return 0; }}'
+    (folder / "main.c").write_text(source)
+    subprocess.run(["cc", "-std=c99", *UBSAN, "main.c", "-o", "main"], cwd=folder, check=True)
+    return list(
+        map(int, subprocess.run([folder / "main"], check=True, capture_output=True).stdout.split())
+    )

@@ -1,0 +1,163 @@
+"""Run lengths: the chains against published figures, and the solver against the compiled C."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import signal, stats
+
+import idiotlight
+from c_programs import write_headers
+from idiotlight.figures import solved
+from idiotlight_generator.rows import codes_of
+from idiotlight_generator.stream import chain
+from idiotlight_generator.stream.timing import Filter
+from idiotlight_sim.firmware import Op
+from problems import EXAMPLES, SCREENING, alarm_of, lone
+
+BEARING = EXAMPLES / "bearing.toml"
+
+
+@pytest.mark.parametrize(
+    ("k", "h", "shift", "published", "within"),
+    [(0.5, 3, 0, 117.59, 0.015), (0.5, 3, 1.5, 3.75, 0.005), (0.25, 8, 2.5, 4.150084, 1e-4)],
+)
+def test_published_cusum_run_lengths(k, h, shift, published, within):
+    cusum = Filter("cusum", k, height=h, floor=-99, ceiling=99)
+    assert chain.accumulated(cusum, lambda z: z + shift, 0, 0, 0).mean == approx(
+        published, abs=within
+    )
+
+
+@pytest.mark.parametrize(("shift", "published"), [(0, 515.44), (1, 61.85), (2, 9.19)])
+def test_published_run_lengths_under_correlation(shift, published):
+    outside = [(-math.inf, -3.09023 - shift), (3.09023 - shift, math.inf)]
+    assert chain.in_a_row(outside, 1, 0.4).mean == approx(published, abs=0.011)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 40])
+def test_n_in_a_row_has_its_closed_form(count):
+    p = 1e-13 ** (1 / count)
+    found = chain.in_a_row([(stats.norm.isf(p), math.inf)], count, 0).mean
+    assert found == approx((p**-count - 1) / (1 - p), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("fault", "most", "ideal"),
+    [(5.0, 10.7, [14253, 30.9, 10.9, 9.74]), (4.5, 39.4, [1309278, 415, 39.4, 35.8])],
+)
+def test_bearing_is_within_a_tenth_of_ideal(fault, most, ideal):
+    stream = idiotlight.solve(BEARING, overrides={"fault.mean": fault}).stream
+    assert stream.filter == "cusum" and stream.samples_to_detect <= most
+    assert 1 <= stream.samples_to_false_alarm / (10 * 365 * 86400) < 1.7
+    assert [option.samples_to_detect for option in stream.options][1:] == approx(
+        ideal[1:], rel=0.06
+    )
+    assert stream.options[0].samples_to_detect == approx(ideal[0], rel=0.3)
+
+
+def mean_run(alarm, population, rho, runs):
+    """Noise of the test's own making, through `step`, from a fresh state to each alarm."""
+    rng, lengths, noise = np.random.default_rng(5), [], np.empty((0, 0))
+    host, channels = alarm.compiled.host, alarm.problem.channels
+    state, length, memory = host.new_state(), 0, rng.normal(size=(1, len(channels))) * rho
+    while len(lengths) < runs:
+        draws = rng.standard_normal((1 << 18, len(channels)), np.float32)
+        noise, memory = signal.lfilter([math.sqrt(1 - rho**2)], [1, -rho], draws, axis=0, zi=memory)
+        codes, at = codes_of(channels, population.mean + noise @ population.root.T), 0
+        while at < codes.shape[1] and len(lengths) < runs:
+            lit = host.resume(state, Op.SAMPLE, codes[:, at : at + 4096]).alarm
+            used = int(lit.argmax()) + 1 if lit.any() else len(lit)
+            at, length = at + used, length + used
+            if lit.any():
+                lengths.append(length)
+                # Skip on until the noise has forgotten the excursion.
+                state, length, at = host.new_state(), 0, at + 60
+    return np.mean(lengths)
+
+
+@pytest.mark.parametrize("rho", [0, 0.5, 0.9])
+@pytest.mark.parametrize("sensors", [1, 2])
+def test_long_runs_keep_the_budget_and_the_prediction(sensors, rho):
+    stream = {"sample_rate": 1, "false_alarms": "1/1e5 s", "autocorrelation": rho}
+    weak = {"fault.mean": [44, 42], "cost": None, "stream": stream}
+    alarm = alarm_of(BEARING, stream=stream) if sensors == 1 else alarm_of(SCREENING, **weak)
+    figures = solved(alarm).stream
+    measured = mean_run(alarm, alarm.problem.normal, rho, 250)
+    assert measured == approx(figures.samples_to_false_alarm, rel=0.25) and measured >= 0.8e5
+    assert mean_run(alarm, alarm.problem.fault, rho, 1500) == approx(
+        figures.samples_to_detect, rel=0.1
+    )
+
+
+def test_one_false_alarm_in_1e10_agrees_with_an_exact_chain_on_the_emitted_integers():
+    alarm = alarm_of(BEARING, false_alarms="1/1e10 samples", **{"sensor.vibration.bits": 11})
+    text = alarm.compiled.headers.files["bearing_constants.h"]
+    floor, ceiling, drain, height = (
+        int(re.search(rf"FILTER_{name} +\S+?\((\d+)", text)[1])
+        for name in ("FLOOR", "CEILING", "DRAIN", "ALARM")
+    )
+    shift = re.search(r"FLOOR\) << (\d+)", alarm.compiled.headers.files["bearing.h"])
+    steps = (np.arange(ceiling - floor + 1) << int(shift[1] if shift else 0)) - drain
+    tail = np.r_[1, stats.norm(4, 0.5).sf((np.arange(floor, ceiling) + 0.5) * 20 / 2047), 0]
+    # From each sum: the chance of alarming before it is next 0, and the samples until either.
+    moves, alarms = np.zeros((height, height)), np.zeros(height)
+    for step, chance in zip(steps, -np.diff(tail), strict=True):
+        to = np.arange(height) + step
+        alarms += chance * (to >= height)
+        on = (to > 0) & (to < height)
+        moves[on, to[on]] += chance
+    chance, samples = np.linalg.solve(np.eye(height) - moves, np.c_[alarms, np.ones(height)])[0]
+    assert solved(alarm).stream.samples_to_false_alarm == approx(samples / chance, rel=0.15)
+    assert samples / chance >= 1e10
+
+
+def test_without_a_budget_the_cost_threshold_stays_and_its_alarms_are_counted():
+    result = idiotlight.solve(
+        SCREENING, overrides={"use": ["x"], "strategy": "threshold", "stream": {"sample_rate": 1}}
+    )
+    assert result.stream.filter == "none"
+    assert result.stream.false_alarms_per_day == approx(1110, rel=0.01)
+
+
+def test_correlation_voids_a_debounce_and_the_figures_say_so():
+    edge = 60 + 8 * stats.norm.isf((365 * 86400) ** -0.2 * 1.0065)
+    spec = lone(bits=16, decision={"threshold": edge}, stream={"sample_rate": 1, "on_delay": 5})
+    yearly = [
+        idiotlight.solve(spec, overrides={"autocorrelation": rho}).stream.false_alarms_per_year
+        for rho in (0, 0.5, 0.9)
+    ]
+    assert yearly == approx([1, 1800, 52000], rel=0.12)
+
+
+def test_a_large_fault_needs_no_filter():
+    assert idiotlight.solve(BEARING, overrides={"fault.mean": 12}).stream.filter == "none"
+
+
+def test_a_deadline_that_cannot_be_met_says_what_could(tmp_path):
+    with pytest.raises(
+        idiotlight.GoalError, match=r"99% of faults can be caught within (1\.9|2) s"
+    ):
+        idiotlight.build(BEARING, tmp_path, overrides={"detect_within": "1 s"})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_limit_that_breaks_the_budget_is_refused():
+    with pytest.raises(idiotlight.GoalError, match="limits alone"):
+        idiotlight.solve(BEARING, overrides={"sensor.vibration.limit": 5.5})
+
+
+@pytest.mark.parametrize("constant", ["FILTER_ALARM", "FILTER_DRAIN", "CONFIRM", "OFF_DELAY"])
+def test_verify_fails_on_an_altered_filter(constant, tmp_path):
+    spec = lone((60, 8), (90, 8), stream={"sample_rate": 1, "filter": "cusum", "off_delay": 3})
+    path = write_headers(alarm_of(spec), tmp_path) / "oil_constants.h"
+    path.write_text(
+        re.sub(
+            rf"(OIL_{constant} +\S*?_C\()(\d+)",
+            lambda m: f"{m[1]}{int(int(m[2]) * 1.1) + 1}",
+            path.read_text(),
+        )
+    )
+    assert idiotlight.verify(spec, headers=tmp_path).failure.startswith("step")
