@@ -63,7 +63,7 @@ def test_json_holds_the_contracts_keys(cli, tmp_path):
 def test_tables_print(cli, command):
     status, out, _ = cli(command, "a.toml", "--set", "sensor.temperature.unit=[bold]x[/bold]")
     assert status == 0 and len(out) > 40
-    assert ("[bold]x[/bold] (code >= 3032)" in out) == (command == "solve")
+    assert ("[bold]x[/bold] (code >= 3037)" in out) == (command == "solve")
 
 
 def test_build_writes_only_what_changed_and_check_writes_nothing(cli, tmp_path):
@@ -171,7 +171,7 @@ def test_nothing_of_the_users_is_overwritten(cli, tmp_path):
     [
         (["prior=1e-30"], "can never fire"),
         (["prior=0.9", "fault.sigma=30"], "must always fire"),
-        (["fault.sigma=8", "prior=1e-12"], "can never fire"),
+        (["fault.sigma=8", "prior=1e-14"], "can never fire"),
     ],
 )
 def test_a_rule_that_never_or_always_fires_solves_but_does_not_build(cli, tmp_path, changes, words):

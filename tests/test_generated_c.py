@@ -233,7 +233,7 @@ def test_a_fault_that_widens_the_noise_alarms_on_both_sides():
 
 def test_the_corner_and_the_implausible_reading(screening):
     got = idiotlight.load(SCREENING).read(
-        [[100, 100], [100, 60], [40, 70], [1, 1], [40, 36], [40, 0]]
+        [[60, 100], [100, 60], [40, 70], [1, 1], [40, 36], [40, 0]]
     )
     assert got.level.tolist() == [3, 3, 2, 1, 1, 4]
     assert got.reason.tolist() == [

@@ -54,7 +54,7 @@ def test_sliders_show_what_the_c_answers_and_text_stays_text(browser, tmp_path):
     spec = lone(unit=NASTY) | {"target": "rv32"}
     page = opened(browser, spec, tmp_path)
     firmware = idiotlight.load(spec)
-    for code in (0, 2400, 3000, 3032, 4095):
+    for code in (0, 2400, 3000, 3037, 4095):
         page.locator("input").fill(str(code))
         reading = firmware.step(code * 165 / 4095 - 40)
         assert page.inner_text("#answer").split() == [

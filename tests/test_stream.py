@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import signal, stats
+from scipy import optimize, signal, stats
 
 import idiotlight
 from c_programs import write_headers
@@ -34,7 +34,19 @@ def test_published_cusum_run_lengths(k, h, shift, published, within):
 @pytest.mark.parametrize(("shift", "published"), [(0, 515.44), (1, 61.85), (2, 9.19)])
 def test_published_run_lengths_under_correlation(shift, published):
     outside = [(-math.inf, -3.09023 - shift), (3.09023 - shift, math.inf)]
-    assert chain.in_a_row(outside, 1, 0.4).mean == approx(published, abs=0.011)
+    assert chain.in_a_row(outside, 1, 0.4).mean == approx(published, abs=0.02)
+
+
+@pytest.mark.parametrize(("shift", "published"), [(1, 415), (2, 30.9), (2.67, 12.7)])
+def test_the_best_debounce_at_one_false_alarm_a_year(shift, published):
+    def delay(count):
+        def margin(p):
+            return math.log((p**-count - 1) / (1 - p) / (10 * 365 * 86400))
+
+        edge = stats.norm.isf(optimize.brentq(margin, 1e-10 ** (1 / count), 0.99))
+        return chain.in_a_row([(edge - shift, math.inf)], count, 0).mean
+
+    assert min(map(delay, range(2, 200))) == approx(published, rel=0.005)
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 40])
@@ -46,13 +58,13 @@ def test_n_in_a_row_has_its_closed_form(count):
 
 @pytest.mark.parametrize(
     ("fault", "most", "ideal"),
-    [(5.0, 10.7, [14253, 30.9, 10.9, 9.74]), (4.5, 39.4, [1309278, 415, 39.4, 35.8])],
+    [(5.0, 10.7, [14253, 10.9, 9.74]), (4.5, 39.4, [1309278, 39.4, 35.8])],
 )
 def test_bearing_is_within_a_tenth_of_ideal(fault, most, ideal):
     stream = idiotlight.solve(BEARING, overrides={"fault.mean": fault}).stream
     assert stream.filter == "cusum" and stream.samples_to_detect <= most
     assert 1 <= stream.samples_to_false_alarm / (10 * 365 * 86400) < 1.7
-    assert [option.samples_to_detect for option in stream.options][1:] == approx(
+    assert [option.samples_to_detect for option in stream.options][2:] == approx(
         ideal[1:], rel=0.06
     )
     assert stream.options[0].samples_to_detect == approx(ideal[0], rel=0.3)

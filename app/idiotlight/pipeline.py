@@ -88,33 +88,38 @@ class Alarm:
 
 def make(spec: Spec, progress: Progress = silent, blocks: Blocks | None = None) -> Alarm:
     with blaming(spec.path):
-        blocks = blocks or load_blocks(spec, progress)
-        progress("solving", 0, 0)
-        problem, noise, notes = pose(spec, blocks.rows if blocks else None), [], []
-        if blocks:
-            noise = noise_of(problem)
-            refuse_short_stuck_time(problem, blocks.files)
-            if problem.budget and not blocks.rows.labelled:
-                before, problem = problem.normal.sigma, widened(problem, noise)
-                if (factor := max(problem.normal.sigma / before)) > 1:
-                    notes.append(
-                        f"The noise is taken as {factor:.2f} times wider than fitted, to cover the logs' tails."
-                    )
-        selection = select(problem, blocks)
-        alarm = Alarm(
-            stateless(problem, selection.recipe), selection.why, blocks, noise, notes=notes
-        )
-        if alarm.recipe != selection.recipe:
-            notes.append(
-                "The model's threshold broke the budget on the logs, so it was tuned on the rows."
-            )
-        if not spec.stream:
-            return alarm
-        progress("choosing the filter", 0, 0)
-        model = StreamModel(alarm.compiled.design, _autocorrelation(alarm))
-        if blocks and blocks.rows.labelled and not problem.samples_between_false_alarms:
-            return _filter_from_logs(replace(alarm, model=model), model, blocks)
-        return _filter_from_model(replace(alarm, model=model), model)
+        alarm = _solved(spec, blocks or load_blocks(spec, progress), progress)
+        if spec.stream:
+            progress("choosing the filter", 0, 0)
+            model = StreamModel(alarm.compiled.design, _autocorrelation(alarm))
+            alarm, blocks = replace(alarm, model=model), alarm.blocks
+            if blocks and blocks.rows.labelled and not alarm.problem.samples_between_false_alarms:
+                alarm = _filter_from_logs(alarm, model, blocks)
+            else:
+                alarm = _filter_from_model(alarm, model)
+        # Planning and rendering can still find fault with the spec.
+        _ = alarm.compiled.headers
+        return alarm
+
+
+def _solved(spec: Spec, blocks: Blocks | None, progress: Progress) -> Alarm:
+    progress("solving", 0, 0)
+    problem, noise, notes = pose(spec, blocks.rows if blocks else None), [], []
+    if blocks:
+        noise = noise_of(problem)
+        refuse_short_stuck_time(problem, blocks.files)
+        if problem.budget and not blocks.rows.labelled:
+            before, problem = problem.normal.sigma, widened(problem, noise)
+            if (factor := max(problem.normal.sigma / before)) > 1:
+                notes.append(
+                    f"The noise is taken as {factor:.2f} times wider than fitted, "
+                    "to cover the logs' tails."
+                )
+    selection = select(problem, blocks)
+    alarm = Alarm(stateless(problem, selection.recipe), selection.why, blocks, noise, notes=notes)
+    if alarm.recipe != selection.recipe:
+        notes.append("The model's threshold broke the budget on the logs, so the rows set it.")
+    return alarm
 
 
 def stateless(problem: Problem, recipe: Recipe) -> Compiled:

@@ -19,8 +19,8 @@ from .host import ffi
 from .noise import DEPTH
 from .rates import outcomes
 
-_WANTED_ERROR = 0.04
-_MOST_BATCHES = 2500
+_WANTED_ERROR = 0.045
+_MOST_BATCHES = 1500
 _DIRECT = 20_000_000
 _ROWS, _COLUMNS = 256, 64
 
@@ -34,12 +34,12 @@ class RunLengths:
     def compiled(self, design: Design) -> Compiled:
         return self._compiled.setdefault(design.timing, Compiled(design))
 
-    def false_alarms(self, model: StreamModel, design: Design) -> Estimate:
+    def false_alarms(self, model: StreamModel, design: Design, goal: float = 0) -> Estimate:
         assert design.timing
         chosen, compiled = design.timing.filter, self.compiled(design)
         if chosen.accumulates or (chosen.length > 2 and model.rho):
             expected = model.run_length(chosen, model.normal)
-            return _split(model, compiled, expected) or Estimate(
+            return _split(model, compiled, expected, goal) or Estimate(
                 expected.mean, 0.35, "Markov chain"
             )
         mean, error = _memoryless(model, compiled, design.problem.normal)
@@ -92,21 +92,24 @@ def _memoryless(
     return chain.in_a_row(above, count, model.rho).mean, count * found.error / p
 
 
-def _split(model: StreamModel, compiled: Compiled, expected: chain.RunLength) -> Estimate | None:
+def _split(
+    model: StreamModel, compiled: Compiled, expected: chain.RunLength, goal: float
+) -> Estimate | None:
     """None if the alarms are too rare even for splitting."""
-    if not 1 <= expected.mean < 1e17:
-        return None
+    # With no goal, a rate that no product will live to see is not worth pinning down.
+    most = _MOST_BATCHES if expected.mean < 1e17 and (goal or expected.mean < 1e12) else 100
     ranks, _table = _ranks(model, compiled, expected)
     batches = []
     for batch in compiled.rig.split(compiled.design.problem.normal, model.rho, ranks, seed=2):
         batches.append(batch)
-        if len(batches) % 100 == 0:
+        if len(batches) % 50 == 0 and len(batches) > 50:
             alarms, time = np.reshape(batches, (50, -1, 2)).sum(axis=1).T
             rate = alarms.sum() / max(time.sum(), 1)
             error = (
                 float(np.std(alarms - rate * time) * 50**0.5 / alarms.sum()) if rate else math.inf
             )
-            if error <= _WANTED_ERROR or len(batches) >= _MOST_BATCHES:
+            missed = goal and error < 0.15 and abs(math.log(goal * 1.25 * rate)) > 0.3 + 3 * error
+            if error <= _WANTED_ERROR or len(batches) >= most or missed:
                 break
     return Estimate(float(1 / rate), error, "rare-event simulation") if error < 0.35 else None
 

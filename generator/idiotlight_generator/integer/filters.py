@@ -35,6 +35,7 @@ class FilterPlan:
     """The most that the state can be, in the middle of an update too."""
     clamp_error: int = 0
     """1 if the floor and the ceiling had to be rounded."""
+    start: int = 0
 
     @property
     def scores(self) -> tuple[int, ...]:
@@ -88,13 +89,13 @@ def plan_filter(design: Design, score: Score) -> FilterPlan:
             height, warning, clear, ramp, *shaped, floor, ceiling, scale, drain, largest, inexact
         )
     # Flooring the decay holds the state half a unit of input above the true average.
-    start, alarm, warning, clear = (
-        max(round((as_input(at) + 0.5) * chosen.length), 0) for at in (zero, *levels)
+    start, typical, alarm, warning, clear = (
+        max(round((as_input(at) + 0.5) * chosen.length), 0) for at in (chosen.start, zero, *levels)
     )
-    ramp = Ramp.through(start, alarm)
+    ramp = Ramp.through(typical, alarm)
     largest = max((top + 1) * chosen.length, ramp.full)
     return FilterPlan(
-        alarm, warning, clear, ramp, *shaped, floor, ceiling, scale, 0, largest, inexact
+        alarm, warning, clear, ramp, *shaped, floor, ceiling, scale, 0, largest, inexact, start
     )
 
 

@@ -30,7 +30,7 @@ class Machine:
         self.inhibit = timing.samples("startup")
         self.stuck = timing.samples("stuck")
         self.origin = 0.0 if timing.filter.kind == "cusum" else self.design.main.zero
-        self.evidence = self.origin + self.bias
+        self.evidence = timing.filter.start + self.bias
 
     def _run(self, name: str | int, holds: bool) -> int:
         self.runs[name] = self.runs.get(name, 0) + 1 if holds else 0

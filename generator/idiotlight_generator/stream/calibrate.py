@@ -39,8 +39,11 @@ class Figures:
 class Runner(Protocol):
     """Compiles a design that has a filter, and runs it on synthetic noise."""
 
-    def false_alarms(self, model: StreamModel, design: Design) -> Estimate:
-        """Samples between the filter's own false alarms; those of the limits are left out."""
+    def false_alarms(self, model: StreamModel, design: Design, goal: float = 0) -> Estimate:
+        """Samples between the filter's own false alarms; those of the limits are left out.
+
+        The measurement may be rough if it is plainly far from the goal.
+        """
 
     def delay(self, model: StreamModel, design: Design) -> Delay: ...
 
@@ -95,7 +98,7 @@ def choose_filter(model: StreamModel, runner: Runner) -> Choice:
     timely = timely or [min(options, key=lambda s: options[s].delay.p99)]
     quickest = min(options[s].delay.mean for s in timely)
     first = next(s for s in timely if options[s].delay.mean <= NEARLY_FASTEST * quickest)
-    setting, own = _calibrated(first, between, lambda d: runner.false_alarms(model, d))
+    setting, own = _calibrated(first, between, lambda d: runner.false_alarms(model, d, between))
     design = model.timed(setting.filter)
     options[first] = measured(model, design, runner, own)
     return Choice(design, options[first], list(options.values()), setting, list(options))

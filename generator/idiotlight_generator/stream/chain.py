@@ -14,7 +14,7 @@ from .timing import Filter
 
 _UNIT = Gaussian(np.zeros(1), np.eye(1))
 _PANEL = np.polynomial.legendre.leggauss(5)
-_STENCIL = 5
+_STENCIL = 6
 _COARSEST = 0.9
 LONGEST = 1e30
 
@@ -104,7 +104,11 @@ def accumulated(
     spacing = 0.02 if independent else min(0.36, math.sqrt(1 - rho * rho))
     z = np.arange(-6, 9, spacing) if independent else np.arange(-4.2, 7, spacing)
     top = chosen.height if chosen.kind == "cusum" else chosen.level
-    states = np.linspace(lowest, top, 72 if independent else 32)
+    # An average's odds change fastest near the alarm, so its grid is finer there.
+    count, bend = 72 if independent else 32, 1e-6 if chosen.kind == "cusum" else 2.0
+    even = np.linspace(0, 1, count)
+    shares = np.log1p(even * math.expm1(bend)) / bend
+    states = lowest + (top - lowest) * shares
     now = np.r_[states, start][:, None]
 
     def after(z: Floats) -> Floats:
@@ -116,7 +120,9 @@ def accumulated(
     least, most = after(z - spacing / 2), after(z + spacing / 2)
     size = 1e-9 * (top - lowest)
     trips = np.clip((most - top + size) / np.maximum(most - least, size / 2), 0, 1)
-    cells, weights = _interpolation(states, np.clip(after(z), lowest, top))
+    shares = np.clip((after(z) - lowest) / (top - lowest), 0, 1)
+    shares = np.expm1(shares * bend) / math.expm1(bend)
+    cells, weights = _interpolation(count, shares * (count - 1))
     weights *= 1 - trips
     cells += len(states) * np.arange(len(now))[:, None]
     if independent:
@@ -128,20 +134,21 @@ def accumulated(
     spread[cells, np.arange(len(z))] = weights
     spread = spread.reshape(len(now), len(states), len(z))
     kernel = _kernel(z, np.ones(len(z)), rho)
-    count = len(states) * len(z)
-    moves = (kernel[:-1, None] * spread[:-1, None]).reshape(count, count)
+    moves = (kernel[:-1, None] * spread[:-1, None]).reshape(count * len(z), -1)
     fresh = (kernel[-1] * spread[-1]).ravel()
     alarms = np.r_[(trips[:-1] @ kernel[:-1].T).ravel(), trips[-1] @ kernel[-1]]
     mean, promise = _solve(np.vstack([moves, fresh]), alarms)
     return RunLength(max(mean - 0.5, 0.5) * stride + 0.5, states, z, promise.reshape(-1, len(z)))
 
 
-def _interpolation(grid: Floats, at: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """Lagrange points and weights on an even grid. Straight lines would blur the state."""
-    x = (at - grid[0]) / (grid[1] - grid[0])
-    first = np.clip(np.rint(x).astype(np.intp) - _STENCIL // 2, 0, len(grid) - _STENCIL)
+def _interpolation(count: int, x: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Lagrange points and weights on the grid 0..count-1.
+
+    Two points would blur the state, and an odd number lets a sawtooth swamp the rare alarms.
+    """
+    first = np.clip(x.astype(np.intp) + 1 - _STENCIL // 2, 0, count - _STENCIL)
     gaps = [x - first - k for k in range(_STENCIL)]
-    weights = np.ones((_STENCIL, *at.shape))
+    weights = np.ones((_STENCIL, *x.shape))
     for j, weight in enumerate(weights):
         weight /= math.prod(j - k for k in range(_STENCIL) if k != j)
         for gap in gaps[:j] + gaps[j + 1 :]:

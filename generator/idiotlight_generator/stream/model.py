@@ -56,11 +56,15 @@ class StreamModel:
 
     def filter(self, kind: FilterKind, level: float, length: int = 1, height: float = 0) -> Filter:
         """A typical reading always lies below the level, so that it can never alarm."""
-        zero = self.design.main.zero
+        zero, start = self.design.main.zero, 0.0
         level = max(level, zero + self.noise / (64 * math.sqrt(length)))
         if kind == "average":
+            # A curved score's mean can lie below its value at a typical reading. Starting above
+            # that mean would be a head start, and flatter every figure from a fresh state.
+            start = zero if self.lone else min(zero, self.normal.mean)
+            level = max(level, zero + (zero - start) / 8)
             reach = (level - zero) * length / 2
-            floor, ceiling = zero - reach, zero + reach
+            floor, ceiling = start - (level - start) * length / 2, zero + reach
         elif kind == "cusum":
             floor, ceiling = level - height / 2, level + height / 2
         else:
@@ -73,7 +77,7 @@ class StreamModel:
         if self.lone:
             floor, ceiling = math.floor(floor), max(math.floor(ceiling), math.floor(level) + 1)
             height = max(height, 1.01 * (ceiling - level)) if height else 0
-        return Filter(kind, level, length, height, floor, ceiling)
+        return Filter(kind, level, length, height, floor, ceiling, start)
 
     def run_length(self, chosen: Filter, source: Source) -> RunLength:
         if (chosen, source) not in self._solved:
@@ -90,9 +94,8 @@ class StreamModel:
         wander = self.noise * math.sqrt(
             (1 + self.rho * keep) / (1 - self.rho * keep) / (2 * chosen.length - 1)
         )
-        zero = self.design.main.zero
-        lowest = max(min(zero, self.normal.mean - 2.5 * wander), chosen.floor)
-        return chain.accumulated(chosen, source, self.rho, zero, lowest)
+        lowest = max(min(chosen.start, self.normal.mean - 2.5 * wander), chosen.floor)
+        return chain.accumulated(chosen, source, self.rho, chosen.start, lowest)
 
     def limit_rate(self, chosen: Filter | None = None) -> float:
         """False alarms a sample from the limits, which bypass the filter."""

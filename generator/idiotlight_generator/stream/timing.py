@@ -18,6 +18,8 @@ class Filter:
     floor: float = 0.0
     ceiling: float = 0.0
     """Average and cusum clamp each score to these, so that a glitch neither trips nor blinds."""
+    start: float = 0.0
+    """A fresh state's average or sum."""
 
     @property
     def accumulates(self) -> bool:
