@@ -1,0 +1,90 @@
+"""Each command as a whole process, the Python API, and the error rates beside gx2."""
+
+import tempfile
+import timeit
+
+import gx2
+import numpy as np
+from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
+
+import idiotlight
+from idiotlight_generator.problem import pose
+from idiotlight_generator.spec import load_spec
+from idiotlight_generator.theory import rules
+
+SCREENING, BEARING = EXAMPLES / "screening.toml", EXAMPLES / "bearing.toml"
+
+
+def fastest(function, number=1):
+    return min(timeit.repeat(function, number=number, repeat=7)) / number
+
+
+def error_rates():
+    problem = pose(load_spec(SCREENING))
+    normal, fault, level = problem.normal, problem.fault, problem.stakes.level
+    form = rules.quadratic(normal, fault, level).score.substitute(np.zeros(2), np.eye(2))
+    quad = {"q2": form.a, "q1": form.b, "q0": form.c}
+
+    def own():
+        return rules.quadratic(normal, fault, level).rates(normal, fault)
+
+    def peer():
+        pairs = (normal, "upper"), (fault, "lower")
+        return [
+            gx2.cdf(level, *gx2.norm_quad_to_gx2_params(p.mean, p.cov, quad), side=s)
+            for p, s in pairs
+        ]
+
+    np.testing.assert_allclose(own(), np.ravel(peer()), rtol=1e-4)
+    a, b = fastest(own, 20), fastest(peer, 20)
+    return [
+        "both error rates of the screening rule",
+        f"{a * 1e3:.2f} ms; gx2 {b * 1e3:.2f} ms ({b / a:.1f}x)",
+    ]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as out:
+        commands = {
+            "--help": ["--help"],
+            "solve screening": ["solve", SCREENING],
+            "build screening": ["build", SCREENING, "-o", out],
+            "compare screening": ["compare", SCREENING],
+            "explain screening": ["explain", SCREENING, "x=45", "y=52"],
+            "report screening": ["report", SCREENING, "-o", f"{out}/a.html"],
+            "solve bearing": ["solve", BEARING],
+            "solve bearing, correlation 0.9": ["solve", BEARING, "--set", "autocorrelation=0.9"],
+            "simulate bearing, a year at 10 Hz": ["simulate", BEARING, "--long", "1 year"],
+            "report smoke": ["report", EXAMPLES / "smoke.toml", "-o", f"{out}/a.html"],
+        }
+        runs = {
+            f"`{name}`": process(IDIOTLIGHT + arguments) for name, arguments in commands.items()
+        }
+        make = ["make", "firmware-constants", f"OUT={out}"]
+        runs["`make firmware-constants`, every example"] = process(make, 1, ROOT)
+        runs["the same, with nothing to do"] = process(make, 3, ROOT)
+    table(
+        "Whole processes", ["", "seconds"], [[name, f"{run[0]:.2f}"] for name, run in runs.items()]
+    )
+
+    speed = idiotlight.simulate(BEARING, long="1e8 samples").long_run.samples_per_second
+    firmware, readings = (
+        idiotlight.load(SCREENING),
+        np.random.default_rng(0).normal(40, 5, (10**6, 2)),
+    )
+    rows = [
+        error_rates(),
+        [
+            "`simulate`'s long run, noise included, one core",
+            f"{speed / 1e6:.0f} million samples a second",
+        ],
+        [
+            "`load(...).read` on a million readings",
+            f"{fastest(lambda: firmware.read(readings)) * 1e3:.0f} ms",
+        ],
+        [
+            "`load(...).step`, one call",
+            f"{fastest(lambda: firmware.step(40, 36), 1000) * 1e6:.1f} µs",
+        ],
+    ]
+    table("In Python", ["", ""], rows)
