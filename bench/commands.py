@@ -5,12 +5,12 @@ import timeit
 
 import gx2
 import numpy as np
-from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
 
 import idiotlight
 from idiotlight_generator.problem import pose
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory import rules
+from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
 
 SCREENING, BEARING = EXAMPLES / "screening.toml", EXAMPLES / "bearing.toml"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import emlearn
 import m2cgen
 import numpy as np
-from measure import EXAMPLES, compiled_for, ours, table, theirs
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 
 from idiotlight_sim.cores.images import CORES
+from measure import EXAMPLES, compiled_for, ours, table, theirs
 
 SCALE = "(100.0f / 4095)"
 

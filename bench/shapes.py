@@ -1,9 +1,9 @@
 """Other kinds of rule on four emulated cores, each against the same rule in plain float."""
 
 import numpy as np
-from measure import EXAMPLES, compiled_for, ours, table, theirs
 
 from idiotlight_sim.cores.images import CORES
+from measure import EXAMPLES, compiled_for, ours, table, theirs
 
 SCREENING = EXAMPLES / "screening.toml"
 

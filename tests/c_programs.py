@@ -1,4 +1,4 @@
-"""Compiles the shipped text with small programs of the tests' own, apart from the product's harness."""
+"""Compiles the shipped text with the tests' own programs, not the product's harness."""
 
 import shutil
 import subprocess
@@ -23,7 +23,10 @@ def write_headers(alarm, folder):
 
 def run_c(folder, name, body):
     """Runs `body` as main() under UBSan, and returns the whole numbers that it prints."""
-    source = f'#include <stdio.h>\n#include "{name}.h"\n#define P(x) printf("%ld ", (long)(x))\nint main(void) {{ {body} return 0; }}'
+    source = (
+        f'#include <stdio.h>\n#include "{name}.h"\n#define P(x) printf("%ld ", '
+        f"(long)(x))\nint main(void) {{ {body} return 0; }}"
+    )
     (folder / "main.c").write_text(source)
     subprocess.run(["cc", "-std=c99", *UBSAN, "main.c", "-o", "main"], cwd=folder, check=True)
     return list(

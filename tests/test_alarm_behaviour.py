@@ -31,7 +31,10 @@ def onsets(levels):
 
 def test_unknown_until_the_first_sample(tmp_path):
     write_headers(alarm_of(lone(stream={"sample_rate": 1})), tmp_path)
-    body = "oil_state_t s; oil_init(&s); P(s.reading.level); P(oil_step(&s, 0).level); P(oil_step(&s, 2400).level);"
+    body = (
+        "oil_state_t s; oil_init(&s); P(s.reading.level); P(oil_step(&s, 0).level); "
+        "P(oil_step(&s, 2400).level);"
+    )
     assert run_c(tmp_path, "oil", body) == [Level.UNKNOWN, Level.UNKNOWN, Level.OK]
 
 

@@ -289,7 +289,10 @@ def test_the_plant_model_example_cuts_the_power_in_time():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, idiotlight.cli; print(*sorted({'numpy', 'pydantic', 'jinja2', 'rich'} & set(sys.modules)))"
+    code = (
+        "import sys, idiotlight.cli; print(*sorted({'numpy', 'pydantic', 'jinja2', 'rich'} & "
+        "set(sys.modules)))"
+    )
     assert (
         subprocess.run(
             [sys.executable, "-c", code], check=True, capture_output=True, text=True

@@ -259,7 +259,10 @@ def test_triage_on_the_second_sensor_keeps_the_order_of_the_arguments(tmp_path):
     write_headers(
         alarm_of(EXAMPLES / "triage.toml", use=["y", "x"], **{"sensor.x.fee": 3}), tmp_path
     )
-    body = "P(triage_screen(1474).level); P(triage_read(2252, 2334).level); P(triage_read(2334, 1474).level);"
+    body = (
+        "P(triage_screen(1474).level); P(triage_read(2252, 2334).level); P(triage_read(2334, "
+        "1474).level);"
+    )
     assert run_c(tmp_path, "triage", body) == [Level.OK, Level.ALARM, Level.OK]
 
 
@@ -371,7 +374,10 @@ def test_other_units_give_the_same_decisions(screening, factor):
 def test_the_printed_threshold_is_the_solved_one(tmp_path):
     alarm = alarm_of(lone((60, 8), (90, 8)))
     code = int(np.ceil((75 + 64 / 30 * np.log(0.999 / 0.2) + 40) * 4095 / 165))
-    body = f"P(OIL_T_ALARM); for (int c = {code - 1}; c <= {code + 1}; c++) {{ P(oil_read(c).level); P(oil_score(c) >= OIL_ALARM_SCORE); }}"
+    body = (
+        f"P(OIL_T_ALARM); for (int c = {code - 1}; c <= {code + 1}; c++) {{ "
+        f"P(oil_read(c).level); P(oil_score(c) >= OIL_ALARM_SCORE); }}"
+    )
     assert run_c(write_headers(alarm, tmp_path), "oil", body) == [code, 2, 0, 3, 1, 3, 1]
     edge = (code - 0.5) * 165 / 4095 - 40
     assert solved(alarm).shipped.p_false_alarm == approx(stats.norm(60, 8).sf(edge), rel=1e-10)
@@ -379,7 +385,10 @@ def test_the_printed_threshold_is_the_solved_one(tmp_path):
 
 def test_a_limit_is_rounded_not_truncated(tmp_path):
     alarm = alarm_of(lone((30, 8), (70, 3), range=[0, 102.375], limit=52.8))
-    body = "P(OIL_T_LIMIT); P(oil_read(2111).reason); P(oil_read(2112).reason); P(oil_read(2112).gauge); P(oil_t_value(2112) * 100 / OIL_T_VALUE_SCALE);"
+    body = (
+        "P(OIL_T_LIMIT); P(oil_read(2111).reason); P(oil_read(2112).reason); "
+        "P(oil_read(2112).gauge); P(oil_t_value(2112) * 100 / OIL_T_VALUE_SCALE);"
+    )
     assert run_c(write_headers(alarm, tmp_path), "oil", body) == [
         2112,
         Reason.RULE,
@@ -400,7 +409,10 @@ def test_a_signed_sensor_sweeps_through_zero(bits, tmp_path):
         range=[-half / 32, (half - 1) / 32],
         valid=[-40, 30],
     )
-    body = "for (long c = -32768; c < 32768; c++) { P(oil_read((int16_t)c).level); P(oil_t_value((int16_t)c)); }"
+    body = (
+        "for (long c = -32768; c < 32768; c++) { P(oil_read((int16_t)c).level); "
+        "P(oil_t_value((int16_t)c)); }"
+    )
     level, value = np.reshape(
         run_c(write_headers(alarm_of(spec), tmp_path), "oil", body), (-1, 2)
     ).T

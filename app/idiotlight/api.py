@@ -82,7 +82,7 @@ def build(
     overrides: Overrides = None,
     progress: Progress = silent,
 ) -> Built:
-    """Cross-checks the headers, then writes those that changed. `check` only lists the stale ones."""
+    """Cross-checks the headers and writes those that changed; `check` only lists those."""
     alarm = _alarm(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
     return built(

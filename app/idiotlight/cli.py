@@ -1,5 +1,7 @@
 """The command line. Everything heavy is imported by the command that needs it."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -245,8 +247,12 @@ def _stop(message: str, status: int) -> None:
 
 
 def main() -> None:
-    # The matrices here are small; a pool of BLAS threads costs more to start and wake than it saves.
+    # The matrices here are small; a pool of BLAS threads costs more to start and wake than it
+    # saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage; at exit, none is worth collecting.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="idiotlight")
     except (InputError, GoalError) as error:

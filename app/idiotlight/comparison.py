@@ -1,9 +1,9 @@
 """Every strategy on one spec."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 
 from idiotlight_generator.errors import GoalError, InputError
+from idiotlight_generator.parallel import in_parallel
 from idiotlight_generator.problem import load_blocks
 from idiotlight_generator.rows import Progress
 from idiotlight_generator.spec import Spec, blaming
@@ -35,8 +35,7 @@ def compared(spec: Spec, progress: Progress) -> list[Solved]:
             return error
 
     progress("comparing", 0, 0)
-    with ThreadPoolExecutor(2) as pool:
-        attempts = list(pool.map(attempt, trials))
+    attempts = list(in_parallel(attempt, trials))
     # One sensor by itself may be useless or contradict the spec. All of them together may not.
     if isinstance(attempts[0], InputError) or not any(isinstance(a, Solved) for a in attempts):
         raise next(a for a in attempts if not isinstance(a, Solved))

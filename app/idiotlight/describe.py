@@ -34,9 +34,12 @@ def filter_setting(design: Design) -> str:
     timing, score = design.timing, design.main.score
     assert timing
     chosen = timing.filter
+    name = chosen.describe() if chosen.length > 1 else "each sample"
     if not isinstance(score, Distance) or score.twice_pivot is not None:
-        height = f", alarm at a sum of {chosen.height:.4g}" * (chosen.kind == "cusum")
-        return f"{chosen.describe()} of the score at {chosen.level:.4g}{height}"
+        height = f", alarm at {chosen.height:.4g}, clear at 0"
+        if chosen.kind == "cusum":
+            return f"sum of the score's excess past {chosen.level:.4g}{height}"
+        return f"{name}, on at a score of {chosen.level:.4g}"
     channel = design.channels[score.sensor]
     on, off = (
         float(channel.value(score.sign * at))
@@ -45,7 +48,7 @@ def filter_setting(design: Design) -> str:
     if chosen.kind == "cusum":
         total = chosen.height * channel.step(on)
         return f"sum of the excess past {channel.show(on)}, alarm at {total:.4g}, clear at 0"
-    return f"{chosen.describe() if chosen.length > 1 else 'each sample'}, on at {channel.show(on)}, off past {channel.show(off)}"
+    return f"{name}, on at {channel.show(on)}, off past {channel.show(off)}"
 
 
 def _region(design: Design, region: Region) -> str:
@@ -83,7 +86,8 @@ def _form(design: Design, form: Form) -> list[str]:
         tuple(signs), "past a hyperbola" if {1, -1} <= signs else "past a parabola or two lines"
     )
     lines = [
-        f"Alarm: {shape}, where {_polynomial([c.name for c in channels], form)} >= {stage.alarm:.6g}"
+        f"Alarm: {shape}, where {_polynomial([c.name for c in channels], form)} >= "
+        f"{stage.alarm:.6g}"
     ]
     if all(channel.linear for channel in channels):
         axes = np.diag([c.direction * c.step(0) for c in channels])

@@ -1,5 +1,6 @@
 """The compiled C as a Python object, for notebooks and plant models."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -67,6 +68,7 @@ class Device:
     def __init__(self, compiled: Compiled) -> None:
         self._design, self._host = compiled.design, compiled.host
         self._sample = Op.SAMPLE if compiled.design.timing else Op.DECIDE
+        self._order = np.argsort(compiled.headers.interface.order).tolist()
         self.reset()
 
     def read(self, values: Values) -> Readings:
@@ -81,8 +83,12 @@ class Device:
 
     def step(self, *values: float) -> Reading:
         """One sample, with the sensors in the order of the C arguments."""
-        got = self.run([values])
-        return Reading(Level(got.level[0]), Reason(got.reason[0]), int(got.gauge[0]))
+        channels, order = self._design.channels, self._order
+        if len(values) != len(channels) or not all(map(math.isfinite, values)):
+            raise InputError(f"step takes {len(channels)} finite values, not {values}")
+        codes = np.array([[channel.code(values[order[i]])] for i, channel in enumerate(channels)])
+        got = self._host.resume(self._state, self._sample, codes)
+        return Reading(Level(got.level.item()), Reason(got.reason.item()), got.gauge.item())
 
     def reset(self) -> None:
         self._state = self._host.new_state()

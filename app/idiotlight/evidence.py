@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from idiotlight_generator.errors import GoalError, InputError
 from idiotlight_generator.learn import filters, fits
 from idiotlight_generator.learn.folds import Blocks, blocks_in
+from idiotlight_generator.parallel import in_parallel
 from idiotlight_generator.problem import Problem
 from idiotlight_generator.rows import Piece, Rows, values_of
 from idiotlight_generator.spec import units
 from idiotlight_generator.stream.model import StreamModel
+from idiotlight_generator.stream.search import at_cost_threshold
 from idiotlight_sim.compiled import Compiled
 from idiotlight_sim.firmware import Op
 from idiotlight_sim.replay import Counts, count, play
@@ -28,6 +31,7 @@ class Tally:
     total: Counts
     blocks: list[tuple[int, int, int, int]]
     """False alarms, normal rows, misses and fault rows in each block."""
+    held_out: bool = False
 
     def interval(self, miss: bool, rho: float, z: float = _Z95) -> tuple[float, float]:
         """Wilson's interval, on as many independent rows as the blocks' spread shows there are."""
@@ -61,46 +65,49 @@ class Tally:
         )
 
 
-def tally(parts: Sequence[tuple[Compiled, Sequence[Piece]]], op: Op | None = None) -> Tally:
-    rows = sum(len(run) for _, runs in parts for run in runs)
-
-    def one(part: tuple[Compiled, Sequence[Piece]]) -> Tally:
-        total, blocks = Counts(), []
-        for run in part[1]:
-            answers = play(part[0].host, run) if op is None else part[0].host.run(op, run.codes)
-            total += count(answers, run.fault)
-            cuts = (
-                np.array_split(mask, blocks_in(run, rows)) for mask in (answers.alarm, run.fault)
+def tally(compiled: Compiled, runs: Sequence[Piece], rows: int, op: Op | None = None) -> Tally:
+    """`rows` is the length of all the logs, which sets the length of a block."""
+    total, blocks = Counts(), []
+    for run in runs:
+        answers = play(compiled.host, run) if op is None else compiled.host.run(op, run.codes)
+        total += count(answers, run.fault)
+        cuts = (np.array_split(mask, blocks_in(run, rows)) for mask in (answers.alarm, run.fault))
+        for alarm, fault in zip(*cuts, strict=True):
+            alarms, faults, caught = (
+                int(np.count_nonzero(m)) for m in (alarm, fault, alarm & fault)
             )
-            for alarm, fault in zip(*cuts, strict=True):
-                alarms, faults, caught = (
-                    int(np.count_nonzero(m)) for m in (alarm, fault, alarm & fault)
-                )
-                blocks.append((alarms - caught, len(fault) - faults, faults - caught, faults))
-        return Tally(total, blocks)
-
-    with ThreadPoolExecutor(2) as pool:
-        tallies = list(pool.map(one, parts))
-    return Tally(sum((t.total for t in tallies), Counts()), [b for t in tallies for b in t.blocks])
-
-
-def is_held_out(alarm: Alarm) -> bool:
-    """Healthy logs and budgets over time shape the design on every row, so none is left over."""
-    return bool(alarm.blocks and alarm.blocks.rows.labelled and not alarm.choice)
+            blocks.append((alarms - caught, len(fault) - faults, faults - caught, faults))
+    return Tally(total, blocks)
 
 
 def log_tally(alarm: Alarm, blocks: Blocks) -> Tally:
-    if not is_held_out(alarm):
-        return tally([(alarm.compiled, blocks.files.pieces)])
+    """Held out where that can be. Healthy logs and budgets over time need every row to shape the
+    design, and a log with a handful of faults has none to spare."""
+    if blocks.rows.labelled and not (alarm.choice and alarm.choice.setting):
+        with suppress(InputError, GoalError):
+            return _held_out(alarm, blocks)
+    return tally(alarm.compiled, blocks.files.pieces, len(blocks.rows))
 
-    def fitted(fold: int) -> tuple[Compiled, list[Piece]]:
+
+def _held_out(alarm: Alarm, blocks: Blocks) -> Tally:
+    def held_out(fold: int | None) -> Tally:
+        if fold is None:
+            # An odd number of folds leaves a thread free for the model's side of the comparison.
+            _ = alarm.compiled.outcomes
+            return Tally(Counts(), [])
         compiled = refitted(alarm, blocks.without(fold))
-        if alarm.shape and alarm.model:
+        if alarm.model:
             model = StreamModel(compiled.design, alarm.model.rho)
-            compiled = Compiled(filters.tuned(model, alarm.shape, blocks.trained_on(fold)))
-        return compiled, blocks.held_out(fold)
+            if alarm.shape:
+                compiled = Compiled(filters.tuned(model, alarm.shape, blocks.trained_on(fold)))
+            else:
+                compiled = Compiled(model.timed(at_cost_threshold(model)))
+        return tally(compiled, blocks.held_out(fold), len(blocks.rows))
 
-    return tally([fitted(fold) for fold in blocks.folds])
+    folds = list(in_parallel(held_out, [None, *blocks.folds]))
+    return Tally(
+        sum((f.total for f in folds), Counts()), [b for f in folds for b in f.blocks], True
+    )
 
 
 def replayed(problem: Problem, counts: Counts, rows: Rows, *, healthy: bool = False) -> Replayed:
@@ -124,7 +131,10 @@ def replayed(problem: Problem, counts: Counts, rows: Rows, *, healthy: bool = Fa
 
     return Replayed(
         counts.samples,
-        *map(labelled, (counts.true_alarms, counts.false_alarms, counts.misses, counts.true_quiet)),
+        true_alarms=labelled(counts.true_alarms),
+        false_alarms=labelled(counts.false_alarms),
+        misses=labelled(counts.misses),
+        true_quiet=labelled(counts.true_quiet),
         sensitivity=None if miss is None else 1 - miss,
         specificity=None if false_alarm is None else 1 - false_alarm,
         accuracy=(counts.true_alarms + counts.true_quiet) / counts.samples if known else None,
@@ -163,7 +173,7 @@ def log_evidence(alarm: Alarm, blocks: Blocks, found: Tally) -> LogEvidence:
         )
         cost = counts.cost - low, counts.cost + high
     area, table = _threshold_table(alarm, rows) if rows.labelled else (None, [])
-    held_out = is_held_out(alarm)
+    held_out = found.held_out
     return LogEvidence(
         "held_out" if held_out else "replayed",
         f"held out by {blocks.method}"
@@ -196,7 +206,8 @@ def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
     seconds = counts.normal / stream.sample_rate
     most = poisson_interval(counts.false_onsets, one_sided=True)[1]
     return (
-        f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false alarms can prove "
+        f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false alarms can "
+        "prove "
         f"only that there are fewer than {most * units.YEAR / seconds:,.0f} a year (95%)."
     )
 

@@ -23,7 +23,8 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         low, high = channel.bounds
         if not low - (high - low) <= values[channel.name] <= high + (high - low):
             raise InputError(
-                f"{channel.name}={values[channel.name]:g} is far outside its range of {low:g} to {high:g}; values are physical, not codes"
+                f"{channel.name}={values[channel.name]:g} is far outside its range of {low:g} "
+                f"to {high:g}; values are physical, not codes"
             )
     reading = np.array([values[problem.channels[i].name] for i in alarm.recipe.active], dtype=float)
     logistic = alarm.recipe.strategy == "logistic" and not solution.lone_side
@@ -39,7 +40,7 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         if_quiet = chance * costs.miss + (1 - chance) * costs.true_quiet
     got = host.run(Op.READ, codes)
     normal, fault = (
-        math.exp(min(p.log_density(reading), 700)) for p in (solution.normal, solution.fault)
+        math.exp(min(float(p.log_density(reading)), 700)) for p in (solution.normal, solution.fault)
     )
     return Explained(
         {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from idiotlight_generator.signals import Level
 from idiotlight_generator.solution import Recipe, solve
-from idiotlight_generator.spec import blaming, units
+from idiotlight_generator.spec import units
 from idiotlight_generator.stream.calibrate import Figures
 from idiotlight_generator.theory.gaussian import separation
 from idiotlight_sim.firmware import Flag, Op
@@ -13,6 +13,7 @@ from idiotlight_sim.replay import Counts
 
 from . import evidence
 from .describe import filter_setting, region_lines
+from .evidence import Tally
 from .pipeline import Alarm
 from .results import Band, Basis, FilterOption, Optimum, Outcome, Shipped, Solved, StreamFigures
 from .what_if import expected_cost, what_if
@@ -22,41 +23,16 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
     """`brief` leaves out what a comparison has no room for."""
     problem, design = alarm.problem, alarm.compiled.design
     stakes, notes = problem.stakes, list(alarm.notes)
-    optimum, logs, counts = _optimum(alarm), None, None
+    optimum, logs, over_time = _optimum(alarm), None, None
     if blocks := alarm.blocks:
-        with blaming(alarm.spec.path):
-            found = evidence.log_tally(alarm, blocks)
-        logs, counts = evidence.log_evidence(alarm, blocks, found), found.total
-        single = (
-            evidence.tally([(alarm.compiled, blocks.files.pieces)], Op.DECIDE)
-            if alarm.choice
-            else found
-        )
-        drifts = any(alarm.noise[i].drifts for i in alarm.recipe.active)
-        shipped = None if drifts or alarm.shape else _modelled(alarm, "extrapolated")
-        if shipped and not (
-            single.contradicts(shipped.p_false_alarm, False)
-            or single.contradicts(shipped.p_miss or 0, True)
-        ):
-            optimum = replace(optimum, basis="extrapolated")
-            notes.append(
-                "Model figures are extrapolated from a Gaussian fit; the logs do not contradict them."
-            )
-        else:
-            shipped = _counted(alarm, single.total, logs.basis)
-            optimum = replace(
-                optimum,
-                basis="withheld",
-                cost=None,
-                p_false_alarm=None,
-                p_miss=None,
-                p_second_test=None,
-                outcome_table=None,
-            )
-            notes.append("Model figures are withheld: a Gaussian fit does not describe these logs.")
+        found = evidence.log_tally(alarm, blocks)
+        logs, over_time = evidence.log_evidence(alarm, blocks, found), found
+        if design.timing:
+            found = evidence.tally(alarm.compiled, blocks.files.pieces, len(blocks.rows), Op.DECIDE)
+        optimum, shipped, note = _against_logs(alarm, optimum, found)
+        notes.append(note)
     else:
         shipped = _modelled(alarm, "estimate" if alarm.compiled.outcomes[0].error else "exact")
-    assert shipped
     trusted = (
         stakes and not brief and optimum.basis != "withheld" and alarm.recipe.tuning == "model"
     )
@@ -79,12 +55,30 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         region_lines(design),
         _outcomes(alarm, shipped),
         what_if(problem, stakes, design.solution) if trusted and stakes else [],
-        _stream(alarm, counts),
+        _stream(alarm, over_time),
         logs,
         notes,
         alarm.defect,
         alarm.shortfall,
     )
+
+
+def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped, str]:
+    """The model's figures if the logs bear them out, else the counted ones."""
+    shipped = _modelled(alarm, "extrapolated")
+    if (
+        any(alarm.noise[i].drifts for i in alarm.recipe.active)
+        or found.contradicts(shipped.p_false_alarm, miss=False)
+        or found.contradicts(shipped.p_miss or 0, miss=True)
+    ):
+        withheld = Optimum(None, None, None, "withheld", optimum.thresholds, optimum.d_prime)
+        return (
+            replace(withheld, weights=optimum.weights, regions=optimum.regions),
+            _counted(alarm, found.total, "held_out" if found.held_out else "replayed"),
+            "Model figures for one reading are withheld: a Gaussian does not describe these logs.",
+        )
+    note = "Model figures are extrapolated from a Gaussian fit; the logs do not contradict them."
+    return replace(optimum, basis="extrapolated"), shipped, note
 
 
 def _optimum(alarm: Alarm) -> Optimum:
@@ -200,12 +194,14 @@ def _triage_hint(alarm: Alarm, optimum: Optimum) -> str | None:
     ) / 100:
         return None
     return (
-        f"Triage would be cheaper, at {cost:.6g}: it reads {problem.channels[0].name} first, and the "
-        'rest only when worth their fees. It changes the C functions, so ask for it: strategy = "triage".'
+        f"Triage would be cheaper, at {cost:.6g}: it reads {problem.channels[0].name} first, "
+        "and the "
+        "rest only when worth their fees. It changes the C functions, so ask for it: "
+        'strategy = "triage".'
     )
 
 
-def _stream(alarm: Alarm, counts: Counts | None) -> StreamFigures | None:
+def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
     design, model = alarm.compiled.design, alarm.model
     if not (design.timing and model):
         return None
@@ -234,12 +230,13 @@ def _stream(alarm: Alarm, counts: Counts | None) -> StreamFigures | None:
             else "exact"
         )
     else:
-        assert counts
+        assert found
+        counts = found.total
         between = counts.normal / counts.false_onsets if counts.false_onsets else None
         delay = 1 + counts.delay / counts.events_detected if counts.events_detected else None
         own = FilterOption(design.timing.filter.kind, filter_setting(design), between, delay, None)
         basis, method, error = (
-            "held_out",
+            "held_out" if found.held_out else "replayed",
             "counted on the logs",
             1 / math.sqrt(counts.false_onsets or 1),
         )

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from idiotlight_generator.budgets import quiet_on_logs, within_budget
-from idiotlight_generator.errors import GoalError
+from idiotlight_generator.design import Design
 from idiotlight_generator.learn import filters
 from idiotlight_generator.learn.folds import Blocks
 from idiotlight_generator.learn.noise import Noise, noise_of, refuse_short_stuck_time, widened
@@ -14,9 +14,8 @@ from idiotlight_generator.rows import Progress, Rows, silent
 from idiotlight_generator.signals import Level
 from idiotlight_generator.solution import Recipe
 from idiotlight_generator.spec import Spec, blaming
-from idiotlight_generator.stream.calibrate import Choice, choose_filter, measured, shortfall
+from idiotlight_generator.stream.calibrate import Choice, choose_filter, shortfall
 from idiotlight_generator.stream.model import StreamModel
-from idiotlight_generator.stream.search import Setting
 from idiotlight_sim.compiled import Compiled
 from idiotlight_sim.firmware import Op
 from idiotlight_sim.replay import count, replay
@@ -39,6 +38,8 @@ class Alarm:
     notes: list[str] = field(default_factory=list)
     contradicted: bool = False
     """Whether the healthy logs gave far more false alarms than the stream model."""
+    shortfall: str | None = None
+    """Why `detect_within` is not met, if it is not."""
 
     @property
     def problem(self) -> Problem:
@@ -55,35 +56,28 @@ class Alarm:
     @property
     def defect(self) -> str | None:
         """Why this alarm is not worth building, if it is not."""
-        solution = self.compiled.design.solution
-        if self.choice and self.problem.samples_between_false_alarms:
-            never = self.choice.figures.delay.mean * 3 > self.choice.figures.between.mean
-            return (
-                "the filter would catch a fault hardly sooner than it gives a false alarm"
-                if never
-                else None
-            )
+        design, problem = self.compiled.design, self.problem
+        if self.choice and problem.samples_between_false_alarms:
+            if self.choice.figures.delay.mean * 3 > self.choice.figures.between.mean:
+                return "the filter would catch a fault hardly sooner than it gives a false alarm"
+            return None
         if self.shape:
             return None
-        false_alarm, miss = solution.optimum_rates
-        if solution.sweep and self.blocks and self.blocks.rows.labelled:
-            best = solution.sweep.best(self.problem.stakes, self.problem.budget)
-            false_alarm, miss = solution.sweep.p_false_alarm[best], solution.sweep.p_miss[best]
-        fixed = self.spec.decision.threshold is not None
-        if false_alarm > _CERTAIN and not fixed:
-            return (
-                "the rule must always fire: at these stakes, no reading is worth staying quiet for"
-            )
-        limited = self.compiled.design.main.guards.limit
-        if miss > _CERTAIN and not (fixed or limited):
-            return "the rule can never fire: at these stakes, no reading is evidence enough"
-        if not self.blocks and self.compiled.outcomes[1].of(Level.ALARM) < 1 - _CERTAIN:
+        false_alarm, miss = design.solution.optimum_rates
+        if (sweep := design.solution.sweep) and self.blocks and self.blocks.rows.labelled:
+            best = sweep.best(problem.stakes, problem.budget)
+            false_alarm, miss = sweep.p_false_alarm[best], sweep.p_miss[best]
+        if self.spec.decision.threshold is None:
+            if false_alarm > _CERTAIN:
+                return "the rule must always fire: at these stakes, no reading is reassuring enough"
+            if miss > _CERTAIN and not design.main.guards.limit:
+                return "the rule can never fire: at these stakes, no reading is evidence enough"
+        if (
+            self.compiled.outcomes[1].of(Level.ALARM) < 1 - _CERTAIN
+            and not design.main.guards.limit
+        ):
             return "the rule can never fire: its threshold lies outside the valid readings"
         return None
-
-    @property
-    def shortfall(self) -> str | None:
-        return shortfall(self.model, self.choice.figures) if self.model and self.choice else None
 
 
 def make(spec: Spec, progress: Progress = silent, blocks: Blocks | None = None) -> Alarm:
@@ -93,7 +87,8 @@ def make(spec: Spec, progress: Progress = silent, blocks: Blocks | None = None) 
             progress("choosing the filter", 0, 0)
             model = StreamModel(alarm.compiled.design, _autocorrelation(alarm))
             alarm, blocks = replace(alarm, model=model), alarm.blocks
-            if blocks and blocks.rows.labelled and not alarm.problem.samples_between_false_alarms:
+            by_cost = alarm.problem.stakes and not alarm.problem.samples_between_false_alarms
+            if blocks and blocks.rows.labelled and by_cost:
                 alarm = _filter_from_logs(alarm, model, blocks)
             else:
                 alarm = _filter_from_model(alarm, model)
@@ -155,7 +150,8 @@ def _autocorrelation(alarm: Alarm) -> float:
     if not alarm.problem.samples_between_false_alarms or memory == lag_one:
         return lag_one
     alarm.notes.append(
-        f"The logs' lag-1 correlation is {lag_one:.2f}; {memory:.3f} is used, to cover their slow wander too."
+        f"The logs' lag-1 correlation is {lag_one:.2f}; {memory:.3f} is used, to cover their "
+        "slow wander too."
     )
     return memory
 
@@ -165,37 +161,39 @@ def _filter_from_logs(alarm: Alarm, model: StreamModel, blocks: Blocks) -> Alarm
         f: StreamModel(refitted(alarm, blocks.without(f)).design, model.rho) for f in blocks.folds
     }
     shape = filters.choose_shape(blocks, folds)
-    return replace(
-        alarm, compiled=Compiled(filters.tuned(model, shape, blocks.files.pieces)), shape=shape
-    )
+    design, runner = filters.tuned(model, shape, blocks.files.pieces), RunLengths()
+    # A few logged events cannot show a 99th percentile, so a deadline is judged on the model.
+    late = shortfall(model, runner.delay(model, design)) if model.given("detect_within") else None
+    return replace(alarm, compiled=runner.compiled(design), shape=shape, shortfall=late)
 
 
 def _filter_from_model(alarm: Alarm, model: StreamModel) -> Alarm:
     runner = RunLengths()
-    choice, between = choose_filter(model, runner), alarm.problem.samples_between_false_alarms
-    if alarm.blocks and between and choice.setting:
-        files = alarm.blocks.files
+    choice, contradicted = choose_filter(model, runner), False
+    if blocks := alarm.blocks:
 
-        def onsets(setting: Setting) -> int:
-            return replay(
-                runner.compiled(model.timed(setting.filter)).host, files.pieces
-            ).false_onsets
+        def onsets(design: Design) -> int:
+            return replay(runner.compiled(design).host, blocks.files.pieces).false_onsets
 
-        expected, seen = (len(files) - files.faults) / between, onsets(choice.setting)
-        if seen > expected:
-            setting = quiet_on_logs(choice.setting, onsets, int(expected))
-            design = model.timed(setting.filter)
-            figures = measured(model, design, runner)
-            options = [figures if option is choice.figures else option for option in choice.options]
-            choice = Choice(design, figures, options, setting, choice.settings)
+        healthy, seen = len(blocks.files) - blocks.files.faults, onsets(choice.design)
+        expected = healthy / choice.figures.between.mean
+        contradicted = seen > 1.5 * expected + 3 * math.sqrt(expected)
+        allowed = healthy // (alarm.problem.samples_between_false_alarms or 1)
+        if choice.setting and seen > allowed:
+            choice = quiet_on_logs(choice, runner, onsets, int(allowed), healthy)
             alarm.notes.append(
                 f"The model's setting gave {seen} false alarms on the healthy rows, where the "
-                f"budget allows {int(expected)}; it was tightened until they agree."
+                f"budget allows {allowed:.0f}; it was tightened until they agree."
             )
-            alarm = replace(alarm, contradicted=seen > expected + 3 * math.sqrt(expected))
-            if figures.delay.mean > max(between, len(files)):
-                raise GoalError(
-                    "the healthy logs wander as far as the stated fault, so no setting both keeps "
-                    "stream.false_alarms and catches it; state a larger fault, or allow more"
-                )
-    return replace(alarm, compiled=runner.compiled(choice.design), choice=choice)
+    if choice.figures.filter.kind == "none" and model.stream.filter == "auto":
+        alarm.notes.append(
+            "With no filter, one glitch can trip the alarm. Where glitches occur, set "
+            'stream.filter = "delay" or "cusum", which need two samples or more.'
+        )
+    return replace(
+        alarm,
+        compiled=runner.compiled(choice.design),
+        choice=choice,
+        contradicted=contradicted,
+        shortfall=shortfall(model, choice.figures.delay),
+    )

@@ -51,7 +51,7 @@ class Optimum:
     p_second_test: float | None = None
     regions: list[Band] | None = None
     outcome_table: list[list[float]] | None = None
-    """Triage; normal then fault: quiet on the first, quiet after the second, alarm after, alarm on."""
+    """Triage, for normal then fault: quiet on first, after second; alarm after, on first."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from idiotlight_generator.signals import Level
 from idiotlight_generator.spec import blaming, units
 from idiotlight_sim.firmware import Firmware, Op
 from idiotlight_sim.replay import count
-from idiotlight_sim.scenarios import DEFAULTS, Played, play_scenario
+from idiotlight_sim.scenarios import Played, default_scenarios, play_scenario
 
 from .evidence import poisson_interval
 from .pipeline import Alarm
@@ -33,7 +33,7 @@ def played_scenarios(alarm: Alarm, firmware: Firmware, seed: int) -> list[Played
     with blaming(alarm.spec.path):
         return [
             play_scenario(design, firmware, scenario, rho, memory, seed + i)
-            for i, scenario in enumerate(alarm.spec.scenario or DEFAULTS)
+            for i, scenario in enumerate(alarm.spec.scenario or default_scenarios())
         ]
 
 

@@ -17,7 +17,10 @@ from idiotlight_generator.spec.model import check_name
 from . import files
 
 PRESETS = ("temperature", "vibration", "ntc", "triage")
-_NOT_SENSORS = r"(?i)^(#|id|index|row|n|t|record|sample|serial number|ms|millis|sec(ond)?s?)$|^(date|time)|timestamp"
+_NOT_SENSORS = (
+    r"(?i)^(#|id|index|row|n|t|record|sample|serial number|ms|millis|sec(ond)?s?)$|^(date|"
+    r"time)|timestamp"
+)
 _MOST_IN_USE = 4
 
 

@@ -98,6 +98,8 @@ class BoardFirmware:
         except OSError as error:
             raise GoalError(f"the serial port {self._port} failed: {error}") from None
         raise GoalError(
-            f"no sound reply from the board on {self._port} in {_PATIENCE:g} s; check the cable, the "
-            f"baud rate ({self._line.baudrate}), and that it runs {self.interface.name}_agent_poll()"
+            f"no sound reply from the board on {self._port} in {_PATIENCE:g} s; check the "
+            "cable, the "
+            f"baud rate ({self._line.baudrate}), and that it runs "
+            f"{self.interface.name}_agent_poll()"
         )

@@ -128,7 +128,7 @@ def score_slack(design: Design, codes: Codes, tolerance: float) -> Floats:
 
 
 def _examine(design: Design, codes: Codes, got: Answers, tolerance: float) -> tuple[Floats, Mask]:
-    """How far each input is from one that the reference answers alike, and whether that is too far."""
+    """How far each input is from one that the reference answers alike; and if too far."""
     stage, shape = design.main, (codes.shape[1],)
     score = reference.score_of(design, stage, codes)
     differs = _differ(got, reference.read(design, codes), shape)

@@ -14,7 +14,8 @@ def distance_to_level(form: Form, level: float, points: Floats) -> Floats:
     # Along the principal axes, and with signs such that the form has to rise by `gap`.
     a, g, gap = curvature * toward, form.gradient(points) @ axes * toward, np.abs(gap)
     with np.errstate(all="ignore"):
-        # The nearest point is at mu * g / (1 - 2 * mu * a), for a multiplier mu below the first pole.
+        # The nearest point is at mu * g / (1 - 2 * mu * a), for a multiplier mu below the first
+        # pole.
         pole = 0.5 / np.maximum(a.max(axis=1), 1e-300)
         guess = gap / (g * g).sum(axis=1)
         low, high = np.minimum(guess, pole) / 64, np.minimum(guess * 1e12, pole * (1 - 1e-12))

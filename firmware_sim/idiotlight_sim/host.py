@@ -35,7 +35,7 @@ void il__split(void *, const il__source *, const il__ranks *, const void *, size
 
 
 @cache
-def ffi() -> FFI:
+def ffi() -> Any:
     interface = FFI()
     interface.cdef(NOISE_TYPES + _FUNCTIONS)
     return interface
@@ -43,14 +43,15 @@ def ffi() -> FFI:
 
 def load(files: dict[str, str], source: str, flags: Sequence[str] = ()) -> Any:
     folder = workspace({**files, "il__harness.c": source})
-    options = ["-std=c99", "-O2", "-pipe", "-shared", "-fPIC", *flags]
+    options = ["-std=c99", "-O1", "-pipe", "-shared", "-fPIC", *flags]
     run_compiler([*host_compiler(), *options, "il__harness.c", "-o", "harness.so"], folder)
     try:
         return ffi().dlopen(str(folder / "harness.so"))
     except OSError:
         raise InputError(
             f"this machine cannot load what {host_compiler()[0]} builds; CC must name a compiler "
-            f"for this machine, not a cross-compiler, and {folder.parent} must allow programs to run"
+            f"for this machine, not a cross-compiler, and {folder.parent} must allow programs "
+            "to run"
         ) from None
 
 

@@ -1,7 +1,6 @@
 """Inputs to try: all of them, or those most likely to show a fault."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from idiotlight_generator.arrays import Codes, Floats
 from idiotlight_generator.channel import Channel
 from idiotlight_generator.design import Design, Distance, Stage
+from idiotlight_generator.parallel import in_parallel
 from idiotlight_generator.regions import Bound
 from idiotlight_generator.rows import codes_of, values_of
 from idiotlight_generator.theory.gaussian import Form
@@ -27,8 +27,7 @@ def over_all_inputs(channels: Sequence[Channel], work: Callable[[list[Codes]], T
     first, *rest = (np.arange(c.lowest, c.highest + 1, dtype=np.int32) for c in channels)
     size = 1 << max(_SLAB_BITS - total_bits(channels[1:]), 0)
     slabs = (list(np.ix_(first[i : i + size], *rest)) for i in range(0, len(first), size))
-    with ThreadPoolExecutor(2) as pool:
-        yield from pool.map(work, slabs)
+    return in_parallel(work, slabs)
 
 
 def flattened(slab: Sequence[Codes]) -> Codes:
@@ -92,7 +91,7 @@ def _bounds(design: Design) -> list[Bound]:
 
 
 def _scattered(design: Design, rng: np.random.Generator, count: int) -> Codes:
-    """A third over the whole range, and a third about each population, at up to 16 times its width."""
+    """A third anywhere, and a third about each population, at up to 16 times its width."""
     low, high = _limits(design)
     parts = [rng.integers(low, high + 1, (len(low), count - count // 3 * 2), dtype=np.int32)]
     for population in (design.problem.normal, design.problem.fault):

@@ -21,22 +21,20 @@ _DRAWS = 1 << 16
 _CURVE_CELLS = 1 << 20
 
 
+def _grid(low: float, high: float) -> Floats:
+    margin = (high - low) / 20
+    return np.linspace(low - margin, high + margin, _CURVE_CELLS)
+
+
 class NoiseRig:
     def __init__(self, design: Design, headers: Headers) -> None:
         self._channels = design.channels
         source = harness(
             "harness/noise.c.j2", headers.interface, depth=DEPTH, declarations=NOISE_TYPES
         )
-        self._library = load(headers.files, source)
+        self._library = load(headers.files, source, ["-O2"])
         # A curve is sampled on an even grid of physical values, which a table maps to codes.
-        self._grids = [
-            None
-            if c.linear
-            else np.linspace(
-                *np.add(c.bounds, np.ptp(c.bounds) * np.array([-0.05, 0.05])), _CURVE_CELLS
-            )
-            for c in self._channels
-        ]
+        self._grids = [None if c.linear else _grid(*c.bounds) for c in self._channels]
         self._tables = [
             g if g is None else c.code(g) for c, g in zip(self._channels, self._grids, strict=True)
         ]
@@ -44,7 +42,7 @@ class NoiseRig:
     def alarms(
         self, population: Gaussian, rho: float, samples: int, seed: int
     ) -> Iterator[tuple[int, NDArray[np.int64]]]:
-        """Runs from a fresh state to each alarm. Yields the samples so far, and the runs just ended."""
+        """From a fresh state to each alarm. Yields the samples so far, and the latest runs."""
         source, tree = self._source(population, rho), self._tree()
         at = np.empty(_DRAWS, np.int32)
         done, last = 0, -1

@@ -96,7 +96,7 @@ def _axis(
 def _outer_nodes(
     channels: Sequence[Channel], population: Gaussian
 ) -> tuple[Indices, Floats, Floats] | None:
-    """Nodes over all sensors but the last: the row, its weight, and the last sensor's mean there."""
+    """Nodes over all sensors but the last: their row, weight, and the last sensor's mean."""
     reach = 38.0 if len(channels) < 3 else 13.0
     rows, weights = np.zeros(1, np.intp), np.ones(1)
     white = np.zeros((1, 0))
@@ -132,7 +132,8 @@ def _integrate(
     first = np.searchsorted(row, np.arange(row[-1] + 2))
     chances = np.zeros(_OUTCOMES)
     for start in range(0, len(nodes[0]), 1 << 16):
-        rows, weights, means = (array[start : start + (1 << 16)] for array in nodes)
+        part = slice(start, start + (1 << 16))
+        rows, weights, means = nodes[0][part], nodes[1][part], nodes[2][part]
         counts = first[rows + 1] - first[rows]
         node = np.repeat(np.arange(len(rows)), counts)
         run = np.arange(len(node)) + np.repeat(first[rows] - np.cumsum(counts) + counts, counts)
@@ -141,14 +142,14 @@ def _integrate(
         flip = np.where(np.minimum(a, b) > 0, -1.0, 1.0)
         mass = np.abs(ndtr(flip * a) - ndtr(flip * b))
         chances += np.bincount(outcome[run], mass * weights[node], _OUTCOMES)
-    return chances / chances.sum()
+    return np.asarray(chances / chances.sum())
 
 
 def _estimate(design: Design, firmware: Firmware, population: Gaussian, op: Op) -> Outcomes:
-    """Importance sampling. Where it helps, only the C's difference from the exact rule is sampled."""
+    """Importance sampling; where it helps, of only the C's difference from the exact rule."""
     readings, weights = mixture(population, _proposals(design, population, op), _SAMPLES)
     outcome = _outcome(firmware.run(op, codes_of(design.channels, readings)))
-    chances = np.bincount(outcome, weights, _OUTCOMES)
+    chances = np.bincount(outcome, weights, _OUTCOMES).astype(float)
     alarm: Mask = outcome % 8 == Level.ALARM if op != Op.FRESH else outcome // 8 == Flag.RULE
     rare_is_alarm = weights @ alarm < 0.5
     rare = alarm == rare_is_alarm

@@ -109,7 +109,8 @@ def _split(
                 float(np.std(alarms - rate * time) * 50**0.5 / alarms.sum()) if rate else math.inf
             )
             missed = goal and error < 0.15 and abs(math.log(goal * 1.25 * rate)) > 0.3 + 3 * error
-            if error <= _WANTED_ERROR or len(batches) >= most or missed:
+            enough = error <= _WANTED_ERROR * (1 if len(batches) < 300 else 1.6)
+            if enough or len(batches) >= most or missed:
                 break
     return Estimate(float(1 / rate), error, "rare-event simulation") if error < 0.35 else None
 

@@ -13,7 +13,7 @@ from idiotlight_generator.rows import codes_of
 from idiotlight_generator.signals import Level
 from idiotlight_generator.spec import units
 from idiotlight_generator.spec.checks import suggestion
-from idiotlight_generator.spec.model import Scenario
+from idiotlight_generator.spec.model import Scenario, Shape
 from idiotlight_generator.theory.series import leaky_sum
 
 from .firmware import Answers, Firmware, Op
@@ -21,18 +21,25 @@ from .firmware import Answers, Firmware, Op
 MOST_SAMPLES = 10_000_000
 _HEAVY = 5  # Student's t with this many degrees of freedom.
 
-DEFAULTS = [
-    Scenario(name="healthy", shape="healthy"),
-    Scenario(name="healthy, heavy tails", shape="healthy", noise="heavy"),
-    Scenario(name="sudden fault", shape="step"),
-    Scenario(name="growing fault", shape="ramp"),
-    Scenario(name="slow drift", shape="drift"),
-    Scenario(name="one spike", shape="spike"),
-    Scenario(name="open circuit", shape="open"),
-    Scenario(name="short circuit", shape="short"),
-    Scenario(name="frozen sensor", shape="frozen"),
-    Scenario(name="reboot in a fault", shape="reboot"),
-]
+_DEFAULTS: dict[str, Shape] = {
+    "healthy": "healthy",
+    "healthy, heavy tails": "healthy",
+    "sudden fault": "step",
+    "growing fault": "ramp",
+    "slow drift": "drift",
+    "one spike": "spike",
+    "open circuit": "open",
+    "short circuit": "short",
+    "frozen sensor": "frozen",
+    "reboot in a fault": "reboot",
+}
+
+
+def default_scenarios() -> list[Scenario]:
+    return [
+        Scenario(name=name, shape=shape, noise="heavy" if "heavy" in name else "gaussian")
+        for name, shape in _DEFAULTS.items()
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +59,7 @@ class Played:
 def play_scenario(
     design: Design, firmware: Firmware, scenario: Scenario, rho: float, memory: float, seed: int
 ) -> Played:
-    """`memory` is about how many samples a detection takes; it sets the times that are not given."""
+    """`memory`, about the samples that a detection takes, sets the times not given."""
     rate = design.timing.stream.sample_rate if design.timing else 1.0
     key = f"scenario.{scenario.name}"
 

@@ -1,4 +1,4 @@
-"""The known-answer test for power-up. Its answers are those of the C that passed the cross-check."""
+"""The known-answer test for power-up, with the answers of the cross-checked C."""
 
 import numpy as np
 

@@ -27,7 +27,7 @@ class Script:
 
 
 def script(design: Design, samples: int, seed: int = 0) -> Script:
-    """Lives of a sensor: healthy, faulty, hovering, frozen, glitching, restarted and acknowledged."""
+    """Lives of a sensor: healthy, faulty, hovering, frozen, glitching and restarted."""
     timing, problem = design.timing, design.problem
     assert timing
     rng = np.random.default_rng(seed)
@@ -41,7 +41,7 @@ def script(design: Design, samples: int, seed: int = 0) -> Script:
     samples = int(min(max(samples, 12 * max(timers)), max(LONGEST * samples // 20_000, samples)))
     odd = aimed(design, 512, seed)
     odd = np.hstack([odd, beyond_bits(design, odd)])
-    ops, codes, count = [], [], 0
+    ops, codes, count = list[Bytes](), list[Codes](), 0
     while count < samples:
         length = (
             int(min(rng.choice(timers, p=(0.8, 0.15, 0.05)) * rng.uniform(0.3, 2.5), samples / 4))
@@ -57,13 +57,9 @@ def script(design: Design, samples: int, seed: int = 0) -> Script:
                 :, rng.integers(odd.shape[1]), None
             ]
         kinds = [Op.SAMPLE, Op.STEP, Op.STEP_SCREEN] if design.screen else [Op.STEP] * 3
-        ops += [
-            np.full(length, rng.choice(kinds, p=(0.7, 0.15, 0.15))),
-            [rng.choice([Op.LAMP, Op.ACKNOWLEDGE, Op.INHIBIT, Op.INIT], p=(0.65, 0.2, 0.05, 0.1))],
-        ]
-        argument = (
-            rng.integers(4096) if ops[-1][0] == Op.LAMP else rng.integers(1 + 2 * memory // 3)
-        )
+        event = rng.choice([Op.LAMP, Op.ACKNOWLEDGE, Op.INHIBIT, Op.INIT], p=(0.65, 0.2, 0.05, 0.1))
+        ops += [np.full(length, rng.choice(kinds, p=(0.7, 0.15, 0.15))), np.full(1, event)]
+        argument = rng.integers(4096 if event == Op.LAMP else 1 + int(memory * 2 / 3))
         codes += [part, np.full((len(mean), 1), argument)]
         count += length + 1
     return Script(np.concatenate(ops).astype(np.uint8), np.hstack(codes).astype(np.int32))
@@ -102,8 +98,10 @@ def check_sequences(plan: Plan, firmware: Firmware, samples: int = 20_000) -> Fi
         return Findings(int(stepped.sum()))
     i = int(wrong.argmax())
     failure = (
-        f"step, on call {i} of the test sequence, gives level {got.level[i]}, reason {got.reason[i]} "
-        f"and gauge {got.gauge[i]}, but should give {low[i]}, {low_reason[i]} and {gauges[0][i]:.0f}"
+        f"step, on call {i} of the test sequence, gives level {got.level[i]}, reason "
+        f"{got.reason[i]} "
+        f"and gauge {got.gauge[i]}, but should give {low[i]}, {low_reason[i]} and "
+        f"{gauges[0][i]:.0f}"
     )
     return Findings(int(stepped.sum()), failure=failure)
 
@@ -125,7 +123,7 @@ def _follow(
         guards = np.where(joint, guards, _guards(codes, design.screen))
         scores, counts = np.where(joint, scores, alone), np.where(joint, counts, 1)
     machine = Machine(design, rounding)
-    answers = []
+    answers: list[tuple[int, int, float]] = []
     columns = (lives.ops, np.broadcast_to(guards, len(counts)), scores, codes.T, counts, asks)
     for op, guard, score, row, count, ask in zip(*(c.tolist() for c in columns), strict=True):
         overdue = ask and op in (Op.SAMPLE, Op.STEP_SCREEN) and machine.wait()

@@ -1,4 +1,4 @@
-"""Tightens a design until the compiled C keeps its false-alarm budget, on the model and the logs."""
+"""Tightens a design until its C keeps the false-alarm budget, on model and logs."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from .design import Design, design
 from .errors import GoalError
 from .problem import Problem
 from .solution import Recipe, solve
-from .stream.search import Setting
+from .stream.calibrate import Choice, Runner, measured
 
 T = TypeVar("T")
 
@@ -61,11 +61,19 @@ def within_budget(
     raise GoalError(f"decision.max_false_alarm ({budget:g}) cannot be met: {cause}, or allow more")
 
 
-def quiet_on_logs(setting: Setting, onsets: Callable[[Setting], int], allowed: int) -> Setting:
+def quiet_on_logs(
+    choice: Choice, runner: Runner, onsets: Callable[[Design], int], allowed: int, rows: int
+) -> Choice:
     """The lowest setting, or near it, at which healthy logs give no more onsets than allowed."""
+    setting = choice.setting
+    assert setting
+
+    def design_at(knob: float) -> Design:
+        return setting.model.timed(setting.turned(knob).filter)
+
     low = high = setting.knob
     for turn in range(14):
-        if onsets(setting.turned(high)) <= allowed:
+        if onsets(design_at(high)) <= allowed:
             break
         low, high = high, high + setting.step * 2**turn
     else:
@@ -73,7 +81,14 @@ def quiet_on_logs(setting: Setting, onsets: Callable[[Setting], int], allowed: i
             "no setting keeps stream.false_alarms on the healthy logs; they reach a limit or "
             "the end of the range more often than the budget allows"
         )
-    for _ in range(4 if high > low else 0):
+    for _ in range(4):
         middle = (low + high) / 2
-        low, high = (low, middle) if onsets(setting.turned(middle)) <= allowed else (middle, high)
-    return setting.turned(high)
+        low, high = (low, middle) if onsets(design_at(middle)) <= allowed else (middle, high)
+    figures = measured(setting.model, design_at(high), runner)
+    if figures.delay.mean > max(rows, 20 * choice.figures.delay.mean):
+        raise GoalError(
+            "the healthy logs wander as far as the stated fault, so no setting both keeps "
+            "stream.false_alarms and catches it; state a larger fault, or allow more"
+        )
+    options = [figures if option is choice.figures else option for option in choice.options]
+    return Choice(design_at(high), figures, options, setting.turned(high), choice.settings)

@@ -76,7 +76,7 @@ class Channel:
         return max(math.ceil(low), self.lowest + margin), min(int(high // 1), self.highest - margin)
 
     def value(self, position: ArrayLike) -> Floats:
-        at = np.asarray(position, dtype=float)
+        at = np.asarray(position)
         if ntc := self.sensor.ntc:
             share = np.clip(at / self.highest, 1e-9, 1 - 1e-9)
             ratio = np.log(share / (1 - share))
@@ -92,14 +92,15 @@ class Channel:
         return np.where(np.isclose(at, whole, rtol=1e-13, atol=1e-7), whole, at)
 
     def code(self, value: ArrayLike) -> Codes:
-        at = np.rint(self._position(np.asarray(value, dtype=float)))
-        return np.asarray(np.clip(at, self.lowest, self.highest), dtype=np.int32)
+        at = self._position(np.asarray(value, dtype=float))
+        np.minimum(np.maximum(np.rint(at, out=at), self.lowest, out=at), self.highest, out=at)
+        return at.astype(np.int32)
 
     def step(self, value: float) -> float:
         """The physical size of one code near a value."""
-        at = float(np.clip(self.position(value), *self.rated))
         if self.linear:
             return (self.bounds[1] - self.bounds[0]) / (self.highest - self.lowest)
+        at = float(np.clip(self.position(value), *self.rated))
         return float(abs(self.value(at + 0.5) - self.value(at - 0.5)))
 
     def show(self, value: float) -> str:
@@ -119,14 +120,17 @@ class Channel:
                 log_r = excess / b
             ratio = (log_r - math.log(ntc.series)) * (1 if ntc.to == "ground" else -1)
             return np.asarray(self.highest * (1 + np.tanh(ratio / 2)) / 2)
-        codes, values = self._points[:, np.argsort(self._points[1])]
+        codes, values = self._points[:, :: 1 if self._points[1, 0] < self._points[1, 1] else -1]
         return _through(values, codes, value)
 
 
 def _through(xs: Floats, ys: Floats, x: Floats) -> Floats:
     """Straight lines through the points, continued past both ends."""
     i = np.searchsorted(xs[1:-1], x) if len(xs) > 2 else 0
-    return np.asarray(ys[i] + (x - xs[i]) * (np.diff(ys) / np.diff(xs))[i])
+    y: Floats = np.asarray(x - xs[i])
+    y *= ((ys[1:] - ys[:-1]) / (xs[1:] - xs[:-1]))[i]
+    y += ys[i]
+    return y
 
 
 def _steinhart_hart(ntc: Ntc) -> list[float]:

@@ -98,7 +98,7 @@ def design(problem: Problem, solution: Solution) -> Design:
 def _lower_levels(
     problem: Problem, typical: float, level: float, spread: float
 ) -> tuple[float, float]:
-    """The warning level and the gauge's zero. A typical reading never warns, however weak the rule."""
+    """The warning level and the gauge's zero. A typical reading never warns."""
     zero = typical if typical < level - spread / 100 else level - (spread or 1.0)
     warning = level - math.log(problem.spec.decision.warning)
     return warning if warning > zero + (level - zero) / GAUGE_ALARM else (zero + level) / 2, zero

@@ -175,7 +175,7 @@ def _quiet_healthy_rows(problem: Problem, solution: Solution) -> tuple[Floats, f
     """The normal rows on which the rule is quiet, and how many of them the corner may take."""
     if not problem.rows:
         return None
-    sample = problem.rows.thinned(100_000)
+    sample = problem.rows.thinned(50_000)
     readings = values_of(problem.channels, sample.codes[:, ~sample.fault])
     alarms = solution.alarms(readings)
     return readings[~alarms], CORNER_SHARE * float(alarms.sum())

@@ -42,7 +42,7 @@ class Problem:
 
     @property
     def budget(self) -> float | None:
-        """The probability of a false alarm that one reading is allowed, where there are no costs."""
+        """The chance of a false alarm that one reading is allowed, if there are no costs."""
         between = self.samples_between_false_alarms
         if self.stakes or self.spec.decision.max_false_alarm or not between:
             return self.spec.decision.max_false_alarm

@@ -1,9 +1,9 @@
 """Logs as the firmware would have seen them: ADC codes, in time order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise, repeat
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from .arrays import Codes, Floats, Mask
 from .channel import Channel
 from .errors import InputError
 from .logs import Log, read_log
+from .parallel import in_parallel
 from .spec.model import Data
 
 CHUNK = 1 << 16
@@ -64,10 +65,28 @@ class Rows:
     def faults(self) -> int:
         return sum(piece.faults for piece in self.pieces)
 
+    def sampled(self, most: int) -> "Rows":
+        """Evenly spaced rows, for searches that ignore time. A rare class is thinned less."""
+        if (stride := -(-len(self) // most)) == 1:
+            return self
+        # A prime stride does not fall in step with a log that repeats.
+        stride = next(n for n in count(stride) if all(n % k for k in range(2, min(n, 50))))
+        rare = self.faults * 2 < len(self)
+        scarce = self.faults if rare else len(self) - self.faults
+
+        def some(piece: Piece) -> Piece:
+            if scarce * 40 >= len(self):
+                return Piece(piece.codes[:, ::stride].copy(), piece.fault[::stride].copy())
+            common = np.arange(0, len(piece), stride)
+            few = np.flatnonzero(piece.fault == rare)[:: scarce * 10 // most + 1]
+            keep = np.union1d(common[piece.fault[common] != rare], few)
+            return Piece(piece.codes[:, keep], piece.fault[keep])
+
+        return replace(self, pieces=tuple(map(some, self.pieces)))
+
     def thinned(self, most: int) -> Piece:
-        """Evenly spaced rows, about `most` at the outside, for searches that ignore time."""
-        stride = -(-len(self) // most)
-        parts = [piece[::stride] for piece in self.pieces]
+        """The same, as one piece."""
+        parts = self.sampled(most).pieces
         return Piece(np.hstack([p.codes for p in parts]), np.concatenate([p.fault for p in parts]))
 
 
@@ -95,8 +114,7 @@ def read_rows(
         progress(f"reading {path.name}", done, len(paths))
         log = read_log(path, columns, label, fault_labels, label_optional=label_optional)
         codes = np.empty((len(channels), len(log.values[0])), np.int32)
-        for channel, values, row in zip(channels, log.values, codes, strict=True):
-            _convert(log, channel, values, row)
+        list(in_parallel(_convert, repeat(log), channels, log.values, codes))
         fault = np.zeros(codes.shape[1], bool) if log.fault is None else log.fault
         pieces.append(Piece(codes, fault))
         labelled.append(log.fault is not None)
@@ -115,10 +133,8 @@ def _convert(log: Log, channel: Channel, values: Floats, out: Codes) -> None:
     slack = 0 if raw else FAR_OUTSIDE * (high - low)
     for start in range(0, len(values), CHUNK):
         part = values[start : start + CHUNK]
-        wrong = (part < low - slack) | (part > high + slack)
-        if raw:
-            wrong |= part != np.rint(part)
-        if wrong.any():
+        if part.min() < low - slack or part.max() > high + slack or (raw and (part % 1).any()):
+            wrong = (part < low - slack) | (part > high + slack) | (raw & (part % 1 != 0))
             row = start + int(wrong.argmax())
             cause = (
                 f"no code from {low} to {high}; check bits, or remove raw = true"

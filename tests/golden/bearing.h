@@ -16,7 +16,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0xD28572CEU
+#if BEARING_FINGERPRINT != 0x4647F51BU
 #error "bearing.h and bearing_constants.h come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -137,7 +137,7 @@ static inline bearing_reading_t bearing_read(uint16_t vibration_code)
  * context at a time. Only bearing_acknowledge() may be called from another. */
 typedef struct {
     uint32_t inhibit; /* samples left for which the statistics are ignored */
-    uint16_t evidence; /* 0..2161 */
+    uint16_t evidence; /* 0..2177 */
     uint16_t trip_vibration_code; /* at the last onset */
     uint8_t lamp_test; /* samples left */
     bearing_reading_t reading; /* the latest answer */

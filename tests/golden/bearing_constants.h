@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  UINT32_C(0xD28572CE)
+#define BEARING_FINGERPRINT  0x4647F51BUL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0)
@@ -53,12 +53,12 @@
 #define BEARING_SAMPLE_PERIOD_US   UINT32_C(100000)  /* between calls of bearing_step() */
 #define BEARING_CONFIRM            UINT8_C(2)        /* 0.2 s */
 #define BEARING_LAMP_TEST          UINT8_C(20)       /* 2 s */
-#define BEARING_FILTER_GAUGE_FULL  UINT16_C(1233)
-#define BEARING_FILTER_GAUGE_GAIN  UINT16_C(13559)
-#define BEARING_FILTER_FLOOR       INT16_C(457)
-#define BEARING_FILTER_CEILING     INT16_C(1385)
-#define BEARING_FILTER_DRAIN       UINT16_C(464)
-#define BEARING_FILTER_WARNING     UINT16_C(740)
-#define BEARING_FILTER_ALARM       UINT16_C(928)
+#define BEARING_FILTER_GAUGE_FULL  UINT16_C(1237)
+#define BEARING_FILTER_GAUGE_GAIN  UINT16_C(13515)
+#define BEARING_FILTER_FLOOR       INT16_C(456)
+#define BEARING_FILTER_CEILING     INT16_C(1396)
+#define BEARING_FILTER_DRAIN       UINT16_C(465)
+#define BEARING_FILTER_WARNING     UINT16_C(742)
+#define BEARING_FILTER_ALARM       UINT16_C(931)
 
 #endif

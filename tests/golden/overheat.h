@@ -13,7 +13,7 @@
 
 #include "overheat_constants.h"
 
-#if OVERHEAT_FINGERPRINT != 0x0FDF6774U
+#if OVERHEAT_FINGERPRINT != 0x3888C4D1U
 #error "overheat.h and overheat_constants.h come from different builds"
 #endif
 #if (-2 >> 1) != -1

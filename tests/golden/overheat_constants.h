@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define OVERHEAT_FINGERPRINT  UINT32_C(0x0FDF6774)
+#define OVERHEAT_FINGERPRINT  0x3888C4D1UL
 
 /* Levels. */
 #define OVERHEAT_UNKNOWN       UINT8_C(0)

@@ -13,7 +13,7 @@
 
 #include "screening_constants.h"
 
-#if SCREENING_FINGERPRINT != 0x71FF6A5DU
+#if SCREENING_FINGERPRINT != 0xBBD82D6EU
 #error "screening.h and screening_constants.h come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -84,7 +84,7 @@ static inline int32_t screening_score(uint16_t x_code, uint16_t y_code)
     /* Distance from the centre of the boundary, along one of its axes: 387..4482 */
     const uint_fast16_t axis_2 = (uint_fast16_t)(-(int_fast16_t)x_code + SCREENING_AXIS_2_OFFSET);
     /* -507614724..-149769 */
-    return -((int32_t)axis_1 * (int32_t)axis_1) - ((int32_t)axis_2 * (int32_t)axis_2);
+    return -(((int32_t)axis_1 * (int32_t)axis_1) + (int32_t)((uint32_t)axis_2 * axis_2));
 }
 
 /* The checks that come before the rule. Safe for any argument. */

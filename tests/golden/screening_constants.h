@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SCREENING_FINGERPRINT  UINT32_C(0x71FF6A5D)
+#define SCREENING_FINGERPRINT  0xBBD82D6EUL
 
 /* Levels. */
 #define SCREENING_UNKNOWN       UINT8_C(0)

@@ -2,12 +2,16 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
 import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from idiotlight_generator.channel import Channel
 from idiotlight_generator.signals import Level
@@ -31,7 +35,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 9.5,
-    "legend.framealpha": 0.9,
+    "legend.frameon": False,
     "legend.fontsize": 8,
     "lines.linewidth": 1.3,
 }
@@ -41,9 +45,10 @@ def styled() -> AbstractContextManager[None]:
     return matplotlib.rc_context(cast(Any, STYLE))
 
 
-def canvas(height: float = 3.4, left: float = 0.12, width: float = 5.2) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height))
-    return figure, figure.add_axes((left, 0.5 / height, 0.97 - left, 1 - 0.62 / height))
+def canvas(height: float = 3.6, left: float = 0.12, above: float = 0.45) -> tuple[Figure, Axes]:
+    """`above` is the room for the legend, in inches."""
+    figure = Figure(figsize=(5.2, height))
+    return figure, figure.add_axes((left, 0.5 / height, 0.97 - left, 1 - (0.5 + above) / height))
 
 
 def logarithmic(axes: Axes, which: str) -> None:
@@ -52,6 +57,16 @@ def logarithmic(axes: Axes, which: str) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
+    if np.ptp(np.log10(axis.get_view_interval())) < 2:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+
+
+def legend(axes: Axes, more: Sequence[Artist] = ()) -> None:
+    """Above the picture, where it hides nothing."""
+    handles = [*axes.get_legend_handles_labels()[0], *more]
+    axes.legend(
+        handles=handles, loc="lower left", bbox_to_anchor=(-0.06, 1), ncols=3, columnspacing=1
+    )
 
 
 def axis_label(channel: Channel) -> str:

@@ -29,16 +29,18 @@ from .time_pictures import budget_figure, timelines_figure
 
 
 def page(alarm: Alarm) -> tuple[str, Verified]:
-    result, design = solved(alarm), alarm.compiled.design
-    check = verified(alarm)
+    design = alarm.compiled.design
     with ThreadPoolExecutor(1) as pool:
-        # The compilers run while the pictures are drawn.
+        # The cross-compilers run while the rest is worked out.
         costs = pool.submit(lambda: list(_core_tables(alarm)))
-        rivals = _rivals(alarm)
+        result, check, rivals = solved(alarm), verified(alarm), _rivals(alarm)
         with styled():
             pictures = [*rule_pictures(alarm, result), *strategies_picture(rivals)]
             if alarm.model and alarm.choice and alarm.choice.settings and not alarm.contradicted:
-                caption = "Detection delay against the budget, as each filter's threshold moves (Markov chain)."
+                caption = (
+                    "Detection delay against the budget, as each filter's threshold moves "
+                    "(Markov chain)."
+                )
                 pictures.append(Picture(caption, budget_figure(alarm.model, alarm.choice)))
             runs, scenarios = _runs(alarm)
             drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
@@ -139,7 +141,10 @@ def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
         lights.insert(0, f"Filter {stream.filter} at {stream.sample_rate:g} Hz: {stream.setting}")
     yield "The light comes on", "\n".join(lights) or "Never."
     if stream:
-        yield "How often wrongly, how soon rightly", tables.stream_sentence(stream)
+        yield (
+            "How often wrongly, how soon rightly",
+            f"{tables.stream_sentence(stream)} ({tables.stream_basis(stream).capitalize()}.)",
+        )
     else:
         chance = shipped.p_false_alarm
         often = (
@@ -168,10 +173,16 @@ def _assumptions(alarm: Alarm, result: Solved) -> Iterator[str]:
     yield (
         "Equipment in the field is like that in the logs."
         if result.logs
-        else "Readings are Gaussian, as the spec states them. Heavier tails or drift give more false alarms."
+        else (
+            "Readings are Gaussian, as the spec states them. Heavier tails or drift give "
+            "more false alarms."
+        )
     )
     if stakes := problem.stakes:
-        yield f"A share of {stakes.prior:.3g} of readings is faulty; a false alarm costs {stakes.cost.false_alarm:g} and a miss {stakes.cost.miss:g}."
+        yield (
+            f"A share of {stakes.prior:.3g} of readings is faulty; a false alarm costs "
+            f"{stakes.cost.false_alarm:g} and a miss {stakes.cost.miss:g}."
+        )
     if result.stream and result.stream.autocorrelation:
         yield f"The noise has a lag-1 correlation of {result.stream.autocorrelation:.3g}."
     yield from (f"{finding}." for finding in (result.logs.findings if result.logs else ()))

@@ -18,7 +18,7 @@ from idiotlight_sim.firmware import Flag, Op
 from ..evidence import row_sweep
 from ..pipeline import Alarm
 from ..results import Solved
-from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, logarithmic
+from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
 
 _CLASSES = (("normal", NORMAL), ("fault", FAULT))
 _REGIONS = {
@@ -100,9 +100,9 @@ def _kinds(alarm: Alarm, readings: Floats) -> Floats:
 
 def _populations(alarm: Alarm, i: int) -> Picture:
     problem, lone = alarm.problem, len(alarm.recipe.active) == 1
-    figure, axes = canvas(3.4 if lone else 2.4)
+    figure, axes = canvas(3.6 if lone else 2.7)
     x = _view(alarm, i, 7 if lone else 4.5, 600)
-    logged = _classes(alarm, 50_000) if problem.rows else ([], [])
+    logged = _classes(alarm, 50_000) if problem.rows else [np.empty(0)] * 2
     for (name, colour), population, rows in zip(
         _CLASSES, (problem.normal, problem.fault), logged, strict=True
     ):
@@ -110,7 +110,7 @@ def _populations(alarm: Alarm, i: int) -> Picture:
             x, np.exp(population.marginal([i]).log_density(x[:, None])), color=colour, label=name
         )
         if len(rows):
-            counts, edges = np.histogram(np.asarray(rows)[:, i], 70, (x[0], x[-1]), density=True)
+            counts, edges = np.histogram(rows[:, i], 70, (x[0], x[-1]), density=True)
             axes.stairs(counts, edges, fill=True, color=colour, alpha=0.3, label=f"{name}, logged")
     top, patches = axes.get_ylim()[1], []
     if lone:
@@ -119,7 +119,7 @@ def _populations(alarm: Alarm, i: int) -> Picture:
     axes.set(
         xlabel=axis_label(problem.channels[i]), ylabel="density", ylim=(0, top), xlim=(x[0], x[-1])
     )
-    axes.legend(handles=[*axes.get_legend_handles_labels()[0], *patches])
+    legend(axes, patches)
     shading = ", over what the compiled read() answers" * lone
     return Picture(f"Both populations of {problem.channels[i].name}{shading}.", figure)
 
@@ -132,7 +132,7 @@ def _regions(alarm: Alarm) -> Picture:
     x, y = _view(alarm, i, 8, 500), _view(alarm, j, 8, 400)
     readings = np.tile((problem.normal.mean + problem.fault.mean) / 2, (len(y), len(x), 1))
     readings[..., i], readings[..., j] = x, y[:, None]
-    figure, axes = canvas(4.6)
+    figure, axes = canvas(5, above=0.7)
     kinds = _kinds(alarm, readings.reshape(-1, readings.shape[-1])).reshape(len(y), len(x))
     patches = _paint(axes, kinds, (x[0], x[-1], y[0], y[-1]))
     solution = alarm.compiled.design.solution
@@ -152,12 +152,13 @@ def _regions(alarm: Alarm) -> Picture:
         xlim=(x[0], x[-1]),
         ylim=(y[0], y[-1]),
     )
-    axes.legend(handles=[*axes.get_legend_handles_labels()[0], *patches], loc="upper left")
+    legend(axes, patches)
     others = " The other sensors are held midway between their two means." * (
         len(problem.channels) > 2
     )
     return Picture(
-        f"What the compiled C answers, guards included, under {'logged' if problem.rows else 'synthetic'} "
+        "What the compiled C answers, guards included, under "
+        f"{'logged' if problem.rows else 'synthetic'} "
         f"readings. Contours are log10 of the likelihood ratio.{others}",
         figure,
     )
@@ -183,9 +184,10 @@ def _worth(alarm: Alarm) -> Picture:
     axes.set(
         xlabel=axis_label(alarm.problem.channels[0]), ylabel="expected saving", xlim=(x[0], x[-1])
     )
-    axes.legend()
+    legend(axes)
     return Picture(
-        "The worth of the second test. It is taken where it saves more than its fee against both other actions.",
+        "The worth of the second test. It is taken where it saves more than its fee "
+        "against both other actions.",
         figure,
     )
 
@@ -223,7 +225,7 @@ def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
             x,
             cost / stakes.miss_weight,
             color=INK,
-            label="cost of errors, as a share of never alarming",
+            label="cost / cost of never alarming",
         )
     axes.axvline(float(chosen), color=INK, linestyle="--", linewidth=0.8, label="shipped")
     logarithmic(axes, "y")
@@ -233,7 +235,7 @@ def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
         xlabel="threshold on "
         + (axis_label(problem.channels[solution.recipe.active[0]]) if side else "the score"),
     )
-    axes.legend(loc="lower left")
+    legend(axes)
     yield Picture(f"Errors against the threshold, {source}.", figure)
     if miss.any() and (false_alarm > 0).any():
         figure, axes = canvas()
@@ -258,7 +260,7 @@ def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
             xlim=(max(least / 2, 1e-15), 1),
             ylim=(-0.03, 1.03),
         )
-        axes.legend(loc="lower right")
+        legend(axes)
         yield Picture(f"ROC, {source}.", figure)
 
 
@@ -270,7 +272,7 @@ def strategies_picture(results: Sequence[Solved]) -> Iterator[Picture]:
     known = {name: cost for name, cost in costs.items() if cost is not None}
     if len(known) > 1 and results[0].never_cost is not None and results[0].always_cost is not None:
         known["always or never"] = min(results[0].never_cost, results[0].always_cost)
-        figure, axes = canvas(1 + 0.3 * len(known), left=0.36)
+        figure, axes = canvas(1 + 0.3 * len(known), left=0.36, above=0.1)
         bars = axes.barh(
             list(known), list(known.values()), color=[NORMAL] * (len(known) - 1) + ["#999999"]
         )

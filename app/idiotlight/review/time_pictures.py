@@ -16,7 +16,7 @@ from idiotlight_generator.stream.calibrate import Choice
 from idiotlight_generator.stream.model import StreamModel
 
 from ..timelines import Timeline
-from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, logarithmic
+from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
 
 MOST_TIMELINES = 12
 _COLUMNS = 500
@@ -130,5 +130,5 @@ def budget_figure(model: StreamModel, choice: Choice) -> Figure:
     logarithmic(axes, "x")
     logarithmic(axes, "y")
     axes.set(xlabel="false alarms a year", ylabel="mean delay (s)")
-    axes.legend()
+    legend(axes)
     return figure

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def emulate(core: Core, image: Image, requests: Codes, timed: str | None = None)
 
 
 @cache
-def simavr_library() -> tuple[FFI, Any]:
+def simavr_library() -> tuple[Any, Any]:
     folder = workspace({"runner.c": templates().get_template("harness/simavr.c.j2").render()})
     options = ["-O2", "-shared", "-fPIC", "runner.c", "-o", "runner.so", "-lsimavr", "-lelf"]
     remedy = f"; running on avr needs simavr: sudo apt install {CORES['avr'].packages}"
@@ -72,11 +73,10 @@ def _simavr(image: Image, requests: Codes, timed: str | None) -> Trace:
 
 
 def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Trace:
-    import unicorn
     from unicorn import arm_const as arm
     from unicorn import riscv_const as riscv
 
-    cpu: Any
+    unicorn: Any = import_module("unicorn")
     if thumb := core.name != "rv32":
         # In UC_MODE_MCLASS, the M0 would accept the M4's instructions.
         cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)

@@ -6,6 +6,9 @@ from ..integer.graph import Clamp, Input, Lookup, Magnitude, Node, Sum, Term
 from .constants import Constants
 from .text import literal
 
+_UNSIGNED = "(int32_t)((uint32_t)"
+"""Starts an unsigned product. Keeping the next step unsigned too saves an 8-bit core some work."""
+
 
 @dataclass(frozen=True)
 class Step:
@@ -45,7 +48,10 @@ class Arithmetic:
         if isinstance(node, Lookup):
             return f"{self.constants.prefix}_{name.removesuffix('_code')}_value({name})", "int32_t"
         if isinstance(node, Magnitude):
-            return f"({name} < 0) ? -{name} : {name}", "int"
+            if not node.unsigned16:
+                return f"({name} < 0) ? -{name} : {name}", "int"
+            # Spelled in unsigned, or avr-gcc goes back to its slower signed product.
+            return f"({name} < 0) ? (uint16_t)(0U - (uint16_t){name}) : (uint16_t){name}", "int"
         text = name
         for end, test, bites in (
             (node.high, ">", node.high < source.high),
@@ -65,6 +71,13 @@ class Arithmetic:
         if node.constant or not parts:
             offset = self._constant(f"{node.name}_offset", abs(node.constant), ctype)
             parts.append((node.constant >= 0, offset))
+        if node.shift and len(parts) == 1 and parts[0][0] and parts[0][1].startswith(_UNSIGNED):
+            return f"{parts[0][1].removeprefix('(int32_t)')} >> {node.shift}", "uint32_t"
+        if len(parts) > 1 and not any(positive for positive, _ in parts):
+            inner = [part.removeprefix("(int32_t)") for _, part in parts]
+            unsigned = all(part.startswith(_UNSIGNED) for _, part in parts)
+            joined = " + ".join(inner if unsigned else [part for _, part in parts])
+            parts = [(False, f"(int32_t)({joined})" if unsigned else f"({joined})")]
         text = " ".join(f"{'+' if positive else '-'} {part}" for positive, part in parts)
         text = text[2:] if parts[0][0] else f"-{text[2:]}"
         if node.shift:
@@ -73,11 +86,14 @@ class Arithmetic:
 
     def _term(self, node: Sum, term: Term, ctype: str) -> str:
         a = _cast(term.a, ctype)
+        if term.b and node.accumulator == 32 and term.a.unsigned16 and term.b.unsigned16:
+            return f"(int32_t)((uint32_t){term.a.name} * {term.b.name})"
         if term.b:
             return f"({a} * {_cast(term.b, ctype)})"
         if (weight := abs(term.weight)) == 1:
             return a
-        role = f"{node.name}_{term.a.name.rpartition('_')[0] or term.a.name}_gain"
+        stem = term.a.name.rpartition("_")[0] or term.a.name
+        role = f"{node.name.removesuffix(f'_by_{stem}')}_{stem}_gain"
         if node.accumulator == 32 and term.a.unsigned16 and weight < 1 << 16:
             # As an unsigned 16 x 16 product, which an 8-bit core has its fastest routine for.
             gain = self._constant(role, weight, "uint16_t")

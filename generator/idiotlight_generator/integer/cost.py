@@ -63,12 +63,14 @@ def _avr_shift(count: int, bits: int) -> float:
 
 
 def _avr(node: Node) -> float:
+    if isinstance(node, Magnitude) and node.source.bits == 16:
+        return 6
     if isinstance(node, Clamp | Magnitude):
         return {16: 10, 32: 22, 64: 70}[node.source.bits]
     if not isinstance(node, Sum):
         return 0
     bits = node.accumulator
-    add = {16: 2, 32: 6, 64: 50}[bits]
+    add = {16: 2, 32: 8, 64: 50}[bits]
     spent = _avr_shift(node.shift, bits) + add * (len(node.terms) - (node.constant == 0))
     for term in node.terms:
         if _is_shift(term):
@@ -77,7 +79,9 @@ def _avr(node: Node) -> float:
         narrow = term.b.bits == 16 if term.b else abs(term.weight) < (1 << 15 + term.a.unsigned16)
         wide = (term.a.bits > 16) + (not narrow)
         if bits == 32:
-            spent += (30 if term.a.unsigned16 and not term.b else 42, 48, 75)[wide]
+            spent += (30 if term.a.unsigned16 and (term.b or term.a).unsigned16 else 42, 48, 75)[
+                wide
+            ]
         else:
             spent += 10 if bits == 16 else 200 + 130 * (term.a.bits == 64)
     return spent

@@ -8,15 +8,17 @@ converts the error of the value.
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from ..arrays import Floats
 from .geometry import Geometry
-from .graph import Node, Overflow, Term, affine, finest_shift, total
+from .graph import Node, Overflow, Term, affine, clamp, finest_shift, magnitude, split_affine, total
 
+_AXIS = "Distance from the centre of the boundary, along one of its axes"
+_ROOT_OF_32_BITS = 46341
 _SHIFTS = {32: (8, 16, -32), 64: (8, 16, -32, -64)}
 
 
@@ -35,13 +37,20 @@ class Feeds:
         return ends.min(axis=0), ends.max(axis=0)
 
     def linear(
-        self, name: str, row: Floats, at: Floats, plus: float, shift: int, note: str
+        self,
+        name: str,
+        row: Floats,
+        at: Floats,
+        plus: float,
+        shift: int,
+        note: str,
+        split: bool = False,
     ) -> Node:
         """row @ (position - at) + plus. A shift of -32 or -64 asks for the finest that fits."""
         weights, constant = (row * self.unit).tolist(), float(row @ (self.origin - at)) + plus
         if shift < 0:
             shift = min(finest_shift(self.nodes, weights, constant, -shift), 32)
-        return affine(name, self.nodes, weights, constant, shift, note)
+        return (split_affine if split else affine)(name, self.nodes, weights, constant, shift, note)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,36 +127,56 @@ def squares(feeds: Feeds, geometry: Geometry, tolerance: float, bits: int) -> It
     """Sums and differences of squares about the vertex, or one product for a plane hyperbola."""
     if geometry.flat_slope or not geometry.curved.any():
         return
+    radius = math.inf if geometry.depth is None else math.sqrt(geometry.depth)
     for rows, signs in _bases(geometry):
         corners = np.array([(1, *rest) for rest in product((1, -1), repeat=len(rows) - 1)])
-        inverse = np.linalg.pinv(rows).T
-
-        def moved(errors: Floats, corners: Floats = corners, inverse: Floats = inverse) -> float:
-            return math.sqrt(float((((corners * errors) @ inverse) ** 2).sum(axis=1).max()))
-
-        peaks = np.abs(rows @ (geometry.middle - geometry.vertex)) + np.abs(rows) @ geometry.half
-        least = moved(np.full(len(rows), 0.5)) / tolerance
+        # Rounding each axis is the same as moving the reading by one of these, times its error.
+        moves = corners[:, :, None] * np.linalg.pinv(rows).T
+        whole = np.abs(rows @ (geometry.middle - geometry.vertex)) + np.abs(rows) @ geometry.half
+        peaks = np.minimum(whole, radius + 1e-9 * whole)
+        least = _longest(np.full(len(rows), 0.5) @ moves) / tolerance
         pivots = np.abs(rows * feeds.unit)
-        gains = [g for g in _gains(least, peaks, pivots) if bits == 64 or g * peaks.max() < 46341]
-        for gain, shift in product(gains, _SHIFTS[bits]):
+        gains = {*_gains(least, whole, pivots), *_gains(least, peaks, pivots)}
+        gains = {gain for gain in gains if bits == 64 or gain * peaks.max() < _ROOT_OF_32_BITS}
+        for gain, shift, split in product(sorted(gains), _SHIFTS[bits], (False, True)):
+            if split and (shift < 0 or gain * whole.max() >= 2**15):
+                continue
             with suppress(Overflow):
-                note = "Distance from the centre of the boundary, along one of its axes"
                 axes = [
-                    feeds.linear(f"axis_{i + 1}", gain * row, geometry.vertex, 0, shift, note)
+                    feeds.linear(
+                        f"axis_{i + 1}", gain * row, geometry.vertex, 0, shift, _AXIS, split
+                    )
                     for i, row in enumerate(rows)
                 ]
-                distance = moved(np.array([axis.error for axis in axes])) / gain
-                if distance > tolerance:
-                    continue
-                if not signs:
-                    yield Draft("product", [Term(1, *axes)], gain**2, geometry.apex, distance)
-                    continue
-                terms = [Term(sign, axis, axis) for sign, axis in zip(signs, axes, strict=True)]
-                yield Draft("squares", terms, gain**2, geometry.apex, distance)
-                if sum(axis.size**2 for axis in axes) >= 2**31 and peaks.max() * gain < 46000:
-                    yield _shifted(
-                        "squares", terms, [8] * len(terms), gain**2 / 256, geometry.apex, distance
+                distance = _longest(np.array([axis.error for axis in axes]) @ moves) / gain
+                if distance <= tolerance:
+                    draft = Draft(
+                        "squares" if signs else "product", [], gain**2, geometry.apex, distance
                     )
+                    yield from _products(draft, axes, signs, gain * radius + 2)
+
+
+def _longest(vectors: Floats) -> float:
+    return math.sqrt(float((vectors * vectors).sum(axis=1).max()))
+
+
+def _products(draft: Draft, axes: list[Node], signs: list[int], radius: float) -> Iterator[Draft]:
+    if not signs:
+        yield replace(draft, terms=[Term(1, *axes)])
+        return
+    choices = [axes]
+    if any(axis.size > max(radius, 2**14) for axis in axes):
+        note, most = "Farther out, the evidence is past every level", math.ceil(radius)
+        choices.append([clamp(f"held_{i + 1}", a, -most, most, note) for i, a in enumerate(axes)])
+    for nodes in choices:
+        # An 8-bit core squares an unsigned number faster, by more than dropping the sign costs.
+        sizes = [magnitude(f"size_{i + 1}", a) if a.low < 0 else a for i, a in enumerate(nodes)]
+        for factors in (nodes, sizes):
+            terms = [Term(sign, node, node) for sign, node in zip(signs, factors, strict=True)]
+            yield replace(draft, terms=terms)
+            if max(n.size for n in nodes) < _ROOT_OF_32_BITS < math.hypot(*(n.size for n in nodes)):
+                coarser = draft.gain / 256, draft.base, draft.moved
+                yield _shifted(draft.shape, terms, [8] * len(terms), *coarser)
 
 
 def _shifted(
@@ -184,7 +213,7 @@ def _bases(geometry: Geometry) -> Iterator[tuple[Floats, list[int]]]:
         return
     # Completing the square sensor by sensor leaves half of the weights zero.
     for first in range(2) if len(bend) == 2 else [None]:
-        a, rows, signs = geometry.form.a.copy(), [], []
+        a, rows, signs = geometry.form.a.copy(), list[Floats](), list[int]()
         for _ in bend:
             i = first if first is not None and not rows else int(np.abs(np.diag(a)).argmax())
             if abs(a[i, i]) < 1e-6 * np.abs(a).max():

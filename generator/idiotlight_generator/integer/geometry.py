@@ -1,7 +1,7 @@
 """Turns an error in a score's value into a distance from the score's level sets."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,11 +9,22 @@ from ..arrays import Floats
 from ..theory.gaussian import Form
 
 
+@dataclass(frozen=True)
+class Needs:
+    levels: tuple[float, ...]
+    """Those that decide something."""
+    floor: float
+    ceiling: float
+    """Beyond these, the score may saturate."""
+    resolution: float
+    """One unit of the integer score must be no coarser than this."""
+
+
 class Geometry:
     """A form over a box of readings, in units of codes, and the levels that matter on it."""
 
-    def __init__(self, form: Form, low: Floats, high: Floats, levels: Sequence[float]) -> None:
-        self.form, self.levels = form, levels
+    def __init__(self, form: Form, low: Floats, high: Floats, needs: Needs) -> None:
+        self.form, self.needs = form, needs
         self.middle, self.half = (low + high) / 2, (high - low) / 2
         curvature, self.axes = np.linalg.eigh(form.a)
         self.curvature = np.where(abs(curvature) > 1e-13 * abs(curvature).max(), curvature, 0.0)
@@ -32,7 +43,7 @@ class Geometry:
 
     def reach(self, error: float) -> float:
         """The farthest that a reading can be from a level, if its score is within `error` of it."""
-        return max(self._reach(error, level) for level in self.levels) if error else 0.0
+        return max(self._reach(error, level) for level in self.needs.levels) if error else 0.0
 
     def _reach(self, error: float, level: float) -> float:
         slope, gap = max(self.flat_slope, self.least_slope), level - self.apex
@@ -45,10 +56,16 @@ class Geometry:
         either_way = min(self.curvature.max(), -self.curvature.min())
         return min(reach, math.sqrt(error / either_way)) if either_way > 0 else reach
 
-    def bounding_box(self, floor: float, ceiling: float) -> tuple[Floats, Floats] | None:
-        """A box outside which the score is beyond the floor or the ceiling, if there is one."""
-        if not ((self.curvature > 0).all() or (self.curvature < 0).all()):
+    @property
+    def depth(self) -> float | None:
+        """For an ellipse: how far from the apex the score passes the floor or the ceiling."""
+        if (self.curvature > 0).all():
+            return max(self.needs.ceiling - self.apex, 0.0)
+        return max(self.apex - self.needs.floor, 0.0) if (self.curvature < 0).all() else None
+
+    def bounding_box(self) -> tuple[Floats, Floats] | None:
+        """A box outside which the score no longer matters, if there is one."""
+        if (depth := self.depth) is None:
             return None
-        depth = max(ceiling - self.apex if self.curvature[0] > 0 else self.apex - floor, 0.0)
         radius = np.sqrt(depth * (self.axes**2 @ (1 / np.abs(self.curvature))))
         return self.vertex - radius, self.vertex + radius

@@ -1,7 +1,8 @@
 """Integer operations that know their exact range. A graph that can be built cannot overflow."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -208,6 +209,32 @@ def affine(
         terms.append(Term(whole, node))
     error += abs(offset - round(offset))
     return total(name, terms, round(offset), shift, note, error / one)
+
+
+def split_affine(
+    name: str,
+    nodes: Sequence[Node],
+    weights: Sequence[float],
+    constant: float,
+    shift: int,
+    note: str,
+) -> Sum:
+    """As `affine`, but each product is shifted by itself, so that the sum is a narrow one."""
+    parts, signs, error = [], [], 0.0
+    for node, weight in zip(nodes, weights, strict=True):
+        if abs(weight - round(weight)) < 1e-9:
+            parts.append(node)
+            signs.append(weight)
+            continue
+        gain = round(abs(weight) * 2**shift)
+        lost, floored = abs(weight) - gain / 2**shift, (1 - 2.0**-shift) / 2
+        stem = node.name.rpartition("_")[0]
+        parts.append(total(f"{name}_by_{stem}", [Term(gain, node)], 0, shift, error=2 * floored))
+        signs.append(math.copysign(1, weight))
+        constant += signs[-1] * (floored + lost * (node.low + node.high) / 2)
+        error += floored + abs(lost) * (node.high - node.low) / 2
+    whole = affine(name, parts, signs, constant, 0, note)
+    return replace(whole, error=whole.error + error)
 
 
 def finest_shift(

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from ..design import Design, Distance, Stage
 from ..signals import GAUGE_ALARM
 from .filters import FilterPlan, plan_filter
+from .geometry import Needs
 from .graph import signed_bits
 from .ramp import Ramp
-from .scores import Needs, Score, plan_distance, plan_form
+from .scores import Score, plan_distance, plan_form
 from .values import Value, plan_value
 
 

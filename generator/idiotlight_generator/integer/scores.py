@@ -14,7 +14,7 @@ from ..theory.gaussian import Form
 from . import forms
 from .cost import cost
 from .forms import Draft, Feeds
-from .geometry import Geometry
+from .geometry import Geometry, Needs
 from .graph import Node, Overflow, Sum, Term, clamp, magnitude, total
 from .values import Value, code_input
 
@@ -36,17 +36,6 @@ class Score:
         return math.ceil(self.gain * (level - self.base))
 
 
-@dataclass(frozen=True)
-class Needs:
-    levels: tuple[float, ...]
-    """Those that decide something."""
-    floor: float
-    ceiling: float
-    """Beyond these, the score may saturate."""
-    resolution: float
-    """One unit of the integer score must be no coarser than this."""
-
-
 def plan_distance(score: Distance, problem: Problem) -> Score:
     node: Node = code_input(score.sensor, problem.channels[score.sensor])
     if score.twice_pivot is not None:
@@ -63,13 +52,13 @@ def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Valu
     exact = _exact_feeds(problem, values, read, score)
     # Leave a little for the float arithmetic of this proof, and of the reference.
     tolerance = 0.99 * problem.tolerance
-    choices = list(_feeds(exact, Geometry(form, *exact.box, needs.levels), needs, tolerance))
+    choices = list(_feeds(exact, Geometry(form, *exact.box, needs), tolerance))
     usual = (forms.lines, forms.squares, forms.horner)
     # Every core is slower in 64 bits, so those are tried only if 32 will not do.
     for shapes, bits in ((usual, 32), (usual, 64), ((forms.principal_axes,), 64)):
         found: list[Score] = []
         for feeds in choices:
-            geometry = Geometry(form, *feeds.box, needs.levels)
+            geometry = Geometry(form, *feeds.box, needs)
             spent = float(np.linalg.norm(feeds.error - exact.error))
             for shape in shapes if spent < 0.9 * tolerance else ():
                 with suppress(Overflow):
@@ -106,11 +95,11 @@ def _exact_feeds(problem: Problem, values: Sequence[Value], read: list[int], sco
     return Feeds(nodes, origin, unit, error)
 
 
-def _feeds(exact: Feeds, geometry: Geometry, needs: Needs, tolerance: float) -> Iterator[Feeds]:
+def _feeds(exact: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Feeds]:
     """The codes as they are; then cut to where the score matters, and to the bits that matter."""
     yield exact
     choices = [exact.nodes]
-    if box := geometry.bounding_box(needs.floor, needs.ceiling):
+    if box := geometry.bounding_box():
         margin = np.array([[-2 * tolerance], [2 * tolerance]])
         ends = np.sort((np.array(box) + margin - exact.origin) / exact.unit, axis=0).T
         note = "Farther out, the evidence is past every level"

@@ -62,7 +62,8 @@ class _Series:
 
     def thresholds(self, shape: Shape) -> Floats:
         stage = self.model.design.main
-        if self.model.design.solution.recipe.tuning == "model" and shape.length == 1:
+        fixed = self.model.design.problem.spec.decision.threshold is not None
+        if fixed or (self.model.design.solution.recipe.tuning == "model" and shape.length == 1):
             return np.array([stage.alarm])
         length = shape.length if shape.kind == "average" else 1
         smooth = np.concatenate([_average(s, length, stage.zero) for s in self.scores])

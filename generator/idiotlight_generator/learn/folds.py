@@ -1,14 +1,13 @@
 """Cuts logs into blocks of time, and deals them into folds. Rows are never shuffled."""
 
 from dataclasses import dataclass, replace
-
 from itertools import pairwise
 
 import numpy as np
 
 from ..rows import Piece, Rows
 
-FOLDS = 5
+_FOLDS, _FOLDS_IF_LONG, _LONG = 5, 3, 500_000
 _BLOCKS = 20
 
 
@@ -50,14 +49,14 @@ def blocks_in(run: Piece, total: int) -> int:
 
 def cut_into_blocks(files: Rows) -> Blocks:
     """Whole files where there are enough, else stretches of each file, else of each class."""
-    pieces = files.pieces
+    pieces, folds = files.pieces, _FOLDS if len(files) < _LONG else _FOLDS_IF_LONG
     method = "whole files"
-    runs = [(piece, i * min(FOLDS, len(pieces)) // len(pieces)) for i, piece in enumerate(pieces)]
+    runs = [(piece, i * min(folds, len(pieces)) // len(pieces)) for i, piece in enumerate(pieces)]
     if len(pieces) < 3 or not _balanced(files, runs):
         method = "blocks of time"
-        runs = [(run, i) for piece in pieces for i, run in enumerate(piece.split(FOLDS))]
+        runs = [(run, i) for piece in pieces for i, run in enumerate(piece.split(folds))]
     if not _balanced(files, runs):
-        runs = [(run, i) for piece in pieces for i, run in _by_class(piece)]
+        runs = [(run, i) for piece in pieces for i, run in _by_class(piece, folds)]
     runs = [(run, fold) for run, fold in runs if len(run)]
     blocks = [
         (block, fold) for run, fold in runs for block in run.split(blocks_in(run, len(files)))
@@ -68,18 +67,18 @@ def cut_into_blocks(files: Rows) -> Blocks:
 
 def _balanced(files: Rows, runs: list[tuple[Piece, int]]) -> bool:
     """Whether no fold takes away more than 60% of either class."""
-    counts = np.zeros((FOLDS, 2))
+    counts = np.zeros((_FOLDS, 2))
     for run, fold in runs:
         counts[fold] += len(run) - run.faults, run.faults
     return bool((counts <= 0.6 * counts.sum(axis=0)).all())
 
 
-def _by_class(piece: Piece) -> list[tuple[int, Piece]]:
+def _by_class(piece: Piece, folds: int) -> list[tuple[int, Piece]]:
     rank = np.where(piece.fault, np.cumsum(piece.fault), np.cumsum(~piece.fault)) - 1
-    fold = rank * FOLDS // np.where(piece.fault, piece.faults, len(piece) - piece.faults)
+    fold = rank * folds // np.where(piece.fault, piece.faults, len(piece) - piece.faults)
     cuts = np.r_[0, np.flatnonzero(np.diff(fold)) + 1, len(piece)]
     if len(cuts) > 200:
         # Labels that alternate this often leave no stretches to keep; regroup the rows by fold.
-        masks = [fold == i for i in range(FOLDS)]
+        masks = [fold == i for i in range(folds)]
         return [(i, Piece(piece.codes[:, m], piece.fault[m])) for i, m in enumerate(masks)]
     return [(int(fold[a]), piece[a:b]) for a, b in pairwise(cuts)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import repeat
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from ..arrays import Codes, Floats
 from ..channel import Channel
 from ..errors import InputError
-from ..rows import Piece, Rows, values_of
+from ..parallel import in_parallel
+from ..rows import Piece, Rows
 from ..theory.gaussian import Gaussian
 
 
@@ -48,24 +50,33 @@ class Moments:
 _SUMMED: WeakKeyDictionary[Piece, tuple[list[Moments], list[Moments]]] = WeakKeyDictionary()
 
 
-def _sum(piece: Piece, channels: Sequence[Channel]) -> tuple[list[Moments], list[Moments]]:
-    if piece not in _SUMMED:
-        classes: tuple[list[Moments], list[Moments]] = [], []
-        for chunk in piece.chunks():
-            for parts, mask in zip(classes, (~chunk.fault, chunk.fault), strict=True):
-                if mask.any():
-                    codes = chunk.codes if mask.all() else chunk.codes.compress(mask, axis=1)
-                    values = values_of(channels, codes).T
-                    mean = values.mean(axis=1)
-                    values -= mean[:, None]
-                    scatter = np.einsum("ik,jk->ij", values, values)
-                    parts.append(Moments(codes.shape[1], mean, scatter, codes.min(1), codes.max(1)))
-        _SUMMED[piece] = classes
-    return _SUMMED[piece]
+def _moments(codes: list[Codes], channels: Sequence[Channel]) -> Moments:
+    """A linear sensor is summed in codes, which spares converting every row."""
+    rows, means, gains = [], [], []
+    for channel, row in zip(channels, codes, strict=True):
+        rows.append(row.astype(float) if channel.linear else channel.value(row))
+        middle = rows[-1].mean()
+        rows[-1] -= middle
+        means.append(channel.value(middle) if channel.linear else middle)
+        gains.append(channel.direction * channel.step(0) if channel.linear else 1.0)
+    scatter = np.array([[row @ other for other in rows] for row in rows]) * np.outer(gains, gains)
+    lowest, highest = np.array([(row.min(), row.max()) for row in codes]).T
+    return Moments(len(codes[0]), np.array(means), scatter, lowest, highest)
+
+
+def _sum(piece: Piece, channels: Sequence[Channel]) -> None:
+    classes: tuple[list[Moments], list[Moments]] = [], []
+    for chunk in piece.chunks():
+        for parts, mask in zip(classes, (~chunk.fault, chunk.fault), strict=True):
+            if mask.any():
+                parts.append(_moments([row[mask] for row in chunk.codes], channels))
+    _SUMMED[piece] = classes
 
 
 def class_moments(rows: Rows, channels: Sequence[Channel], fault: bool) -> Moments:
-    parts = [part for piece in rows.pieces for part in _sum(piece, channels)[fault]]
+    if new := [piece for piece in rows.pieces if piece not in _SUMMED]:
+        list(in_parallel(_sum, new, repeat(channels)))
+    parts = [part for piece in rows.pieces for part in _SUMMED[piece][fault]]
     count, least = sum(part.count for part in parts), len(channels) + 2
     if count < least:
         raise InputError(

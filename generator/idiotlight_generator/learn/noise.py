@@ -15,7 +15,7 @@ from ..spec import units
 from ..theory.gaussian import Gaussian
 
 MOST_CORRELATED = 0.999
-_SAMPLE = 200_000
+_SAMPLE = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Noise:
     memory: float
     """The lag-1 correlation that would explain the slow wander too; never below `lag_one`."""
     drift: float
-    """The span of the means of successive tenths of the rows, in standard deviations of the rest."""
+    """The span of the means of successive tenths, in standard deviations within them."""
     tails: float
     """How many times farther out the rare rows lie than a Gaussian would put them."""
     clipped: float
@@ -49,7 +49,10 @@ class Noise:
                 "out as a Gaussian would put them"
             )
         if self.clipped > 0.01:
-            yield f"{self.sensor} shows clipping: {self.clipped:.0%} of healthy rows are at an end code"
+            yield (
+                f"{self.sensor} shows clipping: {self.clipped:.0%} of healthy rows are at an "
+                "end code"
+            )
         if self.lag_one > 0.3:
             yield (
                 f"{self.sensor} has lag-1 correlation {self.lag_one:.2f}, so the logs hold fewer "

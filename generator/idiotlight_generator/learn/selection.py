@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..errors import InputError
 from ..problem import Problem, pose
-from ..rows import Piece, Rows, values_of
+from ..rows import Rows, values_of
 from ..solution import Recipe, solve
 from ..spec.model import Strategy, Tuning
 from .folds import Blocks
@@ -56,7 +56,9 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
     if strategy != "auto":
         return Selection(Recipe(strategy, everything, default_tuning(problem)), "")
     if blocks and blocks.rows.labelled:
-        return _by_validation(problem, blocks)
+        # A log with a handful of faults has none to hold out, and is judged by its fit.
+        with suppress(InputError):
+            return _by_validation(problem, blocks)
 
     def loss(recipe: Recipe) -> Floats:
         solution = solve(problem, recipe)
@@ -79,7 +81,8 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
     excess = (losses[chosen] - losses[best]) / (abs(losses[best]) or 1)
     return Selection(
         chosen,
-        f"it is the simplest rule within 1% of the best: {excess:.2%} behind {named(problem, best)}",
+        f"it is the simplest rule within 1% of the best: {excess:.2%} behind "
+        f"{named(problem, best)}",
     )
 
 
@@ -119,13 +122,7 @@ def within_one_error(losses: dict[T, Floats]) -> tuple[T, list[T]]:
 
 
 def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
-    stride = -(-len(blocks.rows) // _ROWS)
-    thin = [
-        Piece(p.codes[:, ::stride].copy(), p.fault[::stride].copy()) for p in blocks.rows.pieces
-    ]
-    rows = Rows(tuple(thin), True)
-    if min(rows.faults, len(rows) - rows.faults) < 200:
-        rows = blocks.rows
+    rows = blocks.rows.sampled(_ROWS)
     folds = [
         pose(
             problem.spec,
@@ -137,6 +134,8 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
     ]
     readings = [values_of(problem.channels, piece.codes) for piece in rows.pieces]
     weights = row_weights(problem, rows)
+    # Sampling changes the classes' shares, so each fold keeps the prior of the whole log.
+    folds = [replace(fold, prior=problem.prior) for fold in folds]
 
     def loss(recipe: Recipe) -> Floats:
         solutions = dict(zip(blocks.folds, (solve(fold, recipe) for fold in folds), strict=True))

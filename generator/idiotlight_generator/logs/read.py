@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..parallel import in_parallel
 from .cells import GROUPED, MAYBE_THOUSANDS, NO_READING, Label, is_number, is_word, sort_labels
 from .files import load
 from .layout import Layout, sniff
@@ -80,10 +81,12 @@ def read_log(
         if isinstance(lines, range):
             lines = np.arange(lines.start, lines.stop, dtype=np.uint32)
         lines = lines[keep.to_numpy()]
-    arrays = []
-    while checked:
-        column = checked.pop(0).filter(keep) if skipped else checked.pop(0)
-        arrays.append(np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()]))
+
+    def joined(column: pl.Series) -> NDArray[Any]:
+        chunks = (column.filter(keep) if skipped else column).get_chunks()
+        return np.concatenate([chunk.to_numpy() for chunk in chunks])
+
+    arrays = list(in_parallel(joined, checked))
     fault = None if labels is None else arrays.pop()
     return Log(path, tuple(arrays), fault, skipped + layout.lost, lines)
 

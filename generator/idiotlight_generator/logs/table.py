@@ -76,6 +76,7 @@ def read_typed(
                 separator=separator,
                 skip_lines=len(layout.preamble),
                 schema=schema,
+                null_values=["NA", "N/A", "n/a", "#N/A", "null"],
             )
             .select(*wanted, doubt=short | comment)
             .collect(engine="streaming")

@@ -98,9 +98,9 @@ def judge(design: Design, stage: Stage, codes: Inputs, score: Floats) -> Verdict
         (implausible(stage, codes), Level.WARNING * 16 + Reason.IMPLAUSIBLE),
         (~_NOWHERE, Level.OK * 16),
     )
-    level = outcome >> 4
+    level, reason = np.right_shift(outcome, 4), np.bitwise_and(outcome, 15)
     gauge = (score - stage.zero) * (GAUGE_ALARM / (stage.lit - stage.zero))
-    return Verdicts(level, outcome & 15, agree(design, level, gauge), rule)
+    return Verdicts(level, reason, agree(design, level, gauge), rule)
 
 
 def screen(design: Design, codes: Inputs) -> Verdicts:

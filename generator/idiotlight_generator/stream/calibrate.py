@@ -104,18 +104,18 @@ def choose_filter(model: StreamModel, runner: Runner) -> Choice:
     return Choice(design, options[first], list(options.values()), setting, list(options))
 
 
-def shortfall(model: StreamModel, figures: Figures) -> str | None:
+def shortfall(model: StreamModel, delay: Delay) -> str | None:
     """Why `detect_within` is not met, and what could be."""
     stream = model.stream
     if stream.detect_within is None:
         return None
-    if figures.delay.p99 <= units.samples(stream.detect_within, stream.sample_rate) * (1 + 1e-9):
+    if delay.p99 <= units.samples(stream.detect_within, stream.sample_rate) * (1 + 1e-9):
         return None
-    could = units.spoken(figures.delay.p99 / stream.sample_rate)
+    could = units.spoken(delay.p99 / stream.sample_rate)
     at = f"at {stream.false_alarms} false alarms" if stream.false_alarms else "at this threshold"
     return (
         f"stream.detect_within ({stream.detect_within}) cannot be met: {at}, 99% of faults can be "
-        f"caught within {could} ({figures.delay.p99:.0f} samples); allow that long, allow more "
+        f"caught within {could} ({delay.p99:.0f} samples); allow that long, allow more "
         "false alarms, or sample faster"
     )
 
@@ -124,7 +124,7 @@ def _calibrated(
     setting: Setting, between: float, measure: Callable[[Design], Estimate]
 ) -> tuple[Setting, Estimate]:
     """The C must keep the budget by two standard errors, and by not much more."""
-    margin = 1.15 if setting.filter.accumulates else 1.01
+    margin = 1.2 if setting.filter.accumulates else 1.01
     aim, kept = between * margin, []
     for attempt in range(12):
         setting = setting.within(aim, 0.04 if setting.filter.accumulates else 0.005)
@@ -134,7 +134,9 @@ def _calibrated(
             kept.append((found.mean, attempt, setting, found))
         if kept and (between <= sure <= 1.5 * between or attempt >= 3):
             return min(kept)[2:]
-        correction = min(max(between * margin / sure, 1e-3), 1e3)
+        correction = min(
+            max(between * margin / (sure if sure < between else found.mean), 1e-3), 1e3
+        )
         aim = (
             max(aim, setting.between_false_alarms()) * correction ** (1 + attempt // 3)
             if correction > 1

@@ -45,7 +45,7 @@ def _solve(moves: Floats, alarms: Floats, time: Floats | float = 1.0) -> tuple[f
     system = np.empty((len(moves), len(moves)))
     system[:, :-1], system[:, -1] = np.eye(*moves.shape) - moves, time
     solution = np.linalg.solve(system, alarms)
-    return 1 / max(float(solution[-1]), 1 / LONGEST), solution[:-1]
+    return 1 / max(float(solution[-1]), 1 / LONGEST), np.asarray(solution[:-1], dtype=float)
 
 
 def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
@@ -127,10 +127,10 @@ def accumulated(
     cells += len(states) * np.arange(len(now))[:, None]
     if independent:
         chance = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
-        moves = np.bincount(cells.ravel(), (weights * chance).ravel(), len(now) * len(states))
-        mean, promise = _solve(moves.reshape(len(now), -1).astype(float), trips @ chance)
+        sums = np.bincount(cells.ravel(), (weights * chance).ravel(), len(now) * len(states))
+        mean, promise = _solve(sums.reshape(len(now), -1).astype(float), trips @ chance)
         return RunLength(mean, states, np.zeros(1), promise[:, None])
-    spread = np.zeros((len(now) * len(states), len(z)))
+    spread: Floats = np.zeros((len(now) * len(states), len(z)))
     spread[cells, np.arange(len(z))] = weights
     spread = spread.reshape(len(now), len(states), len(z))
     kernel = _kernel(z, np.ones(len(z)), rho)

@@ -66,7 +66,8 @@ class StreamModel:
             reach = (level - zero) * length / 2
             floor, ceiling = start - (level - start) * length / 2, zero + reach
         elif kind == "cusum":
-            floor, ceiling = level - height / 2, level + height / 2
+            # A little over half, so that two samples of a gross fault do trip it after rounding.
+            floor, ceiling = level - height / 2, level + 0.51 * height
         else:
             kind = kind if length > 1 else "none"
             return Filter(kind, math.ceil(level) if self.lone else level, length)
@@ -75,7 +76,7 @@ class StreamModel:
         highest = max(float(self.fault(6)), float(self.normal(6)), 2 * level - zero)
         ceiling = min(ceiling, highest + 4 * (highest - zero))
         if self.lone:
-            floor, ceiling = math.floor(floor), max(math.floor(ceiling), math.floor(level) + 1)
+            floor, ceiling = math.floor(floor), max(math.ceil(ceiling), math.floor(level) + 1)
             height = max(height, 1.01 * (ceiling - level)) if height else 0
         return Filter(kind, level, length, height, floor, ceiling, start)
 

@@ -103,12 +103,10 @@ def fastest(model: StreamModel, kind: FilterKind, between: float) -> Setting:
 
     if kind == "none" or (kind == "delay" and model.given("on_delay")):
         return delay(model.given("on_delay") or 1 if kind == "delay" else 1).within(between, 0.005)
-    family, options, start = {
-        "delay": (delay, _DELAYS, memory / 1.2),
-        "average": (average, _AVERAGES, memory / 1.2),
-        "cusum": (cusum, _DRAINS, 0.5),
-    }[kind]
-    return _downhill(family, options, start, between)
+    if kind == "cusum":
+        return _downhill(cusum, _DRAINS, 0.5, between)
+    family, lengths = (delay, _DELAYS) if kind == "delay" else (average, _AVERAGES)
+    return _downhill(family, lengths, memory / 1.2, between)
 
 
 def _downhill(

@@ -89,7 +89,7 @@ def _upper(a: Floats, b2: Floats, c: Floats) -> Floats:
     # it can grow on the way there, and then it is negligible long before that side matters.
     for bend in (0.5, -0.5, 0.1, -0.1, 0.0):
         if left.size:
-            value = _contour(*(row[left] for row in rows), bend * lean[left])
+            value = _contour(bend * lean[left], *(row[left] for row in rows))
             done = np.isfinite(value)
             result[todo[left[done]]] = value[done] * np.exp(peak[left[done]])
             left = left[~done]
@@ -98,7 +98,7 @@ def _upper(a: Floats, b2: Floats, c: Floats) -> Floats:
     return result
 
 
-def _contour(a: Floats, b2: Floats, c: Floats, pole: Floats, bend: Floats) -> Floats:
+def _contour(bend: Floats, a: Floats, b2: Floats, c: Floats, pole: Floats) -> Floats:
     """The integral from the saddle, in units of its width. NaN where it did not converge."""
 
     def integrand(t: Floats) -> tuple[Floats, Floats]:

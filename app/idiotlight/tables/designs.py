@@ -1,65 +1,15 @@
-"""Results as titled tables and sentences, for the terminal and the report alike."""
+"""What `solve` and `compare` say."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from idiotlight_generator.spec import units
 
-from .results import (
-    Explained,
-    FunctionCost,
+from ..results import (
     LogEvidence,
-    Replayed,
-    ScenarioResult,
-    Simulated,
     Solved,
     StreamFigures,
-    Verified,
 )
-
-BASES = {
-    "exact": "exact on the model",
-    "estimate": "estimated on the model",
-    "extrapolated": "extrapolated from the fit",
-    "held_out": "measured, held out",
-    "replayed": "measured on the logs",
-    "withheld": "withheld",
-}
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-
-Block = Table | str
-
-
-def number(value: float | None, digits: int = 6) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if 10 ** min(digits, 6) <= abs(value) < 1e12 else f"{value:.{digits}g}"
-
-
-def percent(value: float | None) -> str:
-    """Never rounded up to a certainty."""
-    if value is None:
-        return "-"
-    nines = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
-    return f"{100 * value:.{min(max(4, nines + 1), 15)}g}%"
-
-
-def seconds(samples: float | None, rate: float | None) -> str:
-    if samples is None:
-        return "-"
-    return units.spoken(samples / rate) if rate else f"{number(samples, 4)} samples"
-
-
-def _interval(pair: tuple[float, float] | None) -> str:
-    return f"{number(pair[0], 3)} to {number(pair[1], 3)}" if pair else "-"
+from .cells import BASES, Block, Table, interval, number, percent, seconds
 
 
 def headline(result: Solved) -> str:
@@ -119,7 +69,8 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
             else ""
         )
         facts.append(
-            f"The optimum changes action{on} at {', '.join(f'{t:.10g}' for t in optimum.thresholds)}."
+            f"The optimum changes action{on} at "
+            f"{', '.join(f'{t:.10g}' for t in optimum.thresholds)}."
         )
     if result.guard_cost is not None:
         facts.append(
@@ -127,19 +78,23 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
         )
     if ratio := optimum.implied_cost_ratio:
         odds = (
-            f" At this prior, a miss costs {(1 - result.prior) / result.prior / ratio:.4g} false alarms."
+            f" At this prior, a miss costs {(1 - result.prior) / result.prior / ratio:.4g} "
+            "false alarms."
             if result.prior
             else ""
         )
         facts.append(
-            f"The threshold implies that P(normal) x cost(false alarm) is {ratio:.4g} times P(fault) x cost(miss).{odds}"
+            f"The threshold implies that P(normal) x cost(false alarm) is {ratio:.4g} times "
+            f"P(fault) x cost(miss).{odds}"
         )
     facts.append(
-        f"Sensitivity is {percent(shipped.sensitivity)} and specificity {percent(shipped.specificity)}."
+        f"Sensitivity is {percent(shipped.sensitivity)} and specificity "
+        f"{percent(shipped.specificity)}."
     )
     if shipped.positive_predictive_value is not None:
         facts.append(
-            f"{percent(shipped.positive_predictive_value)} of alarms are true, and {percent(shipped.negative_predictive_value)} of quiet readings."
+            f"{percent(shipped.positive_predictive_value)} of alarms are true, and "
+            f"{percent(shipped.negative_predictive_value)} of quiet readings."
         )
     if shipped.basis not in ("held_out", "replayed"):
         facts.append(f"{percent(shipped.p_warning)} of normal readings warn.")
@@ -181,7 +136,7 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
             "false alarms",
             f"{counts.false_alarms:,} of {normal:,}",
             number(1 - (counts.specificity or 0), 3),
-            _interval(logs.p_false_alarm_interval),
+            interval(logs.p_false_alarm_interval),
         ]
     ]
     if counts.sensitivity is not None:
@@ -190,13 +145,13 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
                 "misses",
                 f"{counts.misses:,} of {faulty:,}",
                 number(1 - counts.sensitivity, 3),
-                _interval(logs.p_miss_interval),
+                interval(logs.p_miss_interval),
             ]
         )
         rows.append(["events caught", f"{counts.events_detected} of {counts.events}", "", ""])
     rows.append(["onsets", f"{counts.onsets:,}", "", ""])
     if counts.cost is not None:
-        rows.append(["cost", "", number(counts.cost, 3), _interval(logs.cost_interval)])
+        rows.append(["cost", "", number(counts.cost, 3), interval(logs.cost_interval)])
         rows += [
             [f"cost of {name} alarming", "", number(cost, 3), ""]
             for name, cost in (("never", result.never_cost), ("always", result.always_cost))
@@ -207,7 +162,8 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
     facts = [logs.provable]
     if logs.roc_area is not None:
         facts.append(
-            f"Accuracy is {percent(counts.accuracy)} on these rows and {percent(counts.accuracy_at_prior)} at the prior; ROC area {logs.roc_area:.4f}."
+            f"Accuracy is {percent(counts.accuracy)} on these rows and "
+            f"{percent(counts.accuracy_at_prior)} at the prior; ROC area {logs.roc_area:.4f}."
         )
     if counts.skipped:
         facts.append(f"{counts.skipped:,} rows were empty or cut off, and skipped.")
@@ -234,12 +190,16 @@ def stream_sentence(stream: StreamFigures) -> str:
     rate, parts = stream.sample_rate, []
     if stream.false_alarms_per_day and stream.false_alarms_per_year:
         daily = stream.false_alarms_per_day >= 1
-        often = f"{number(stream.false_alarms_per_day if daily else stream.false_alarms_per_year, 3)} a {'day' if daily else 'year'}"
+        often = (
+            f"{number(stream.false_alarms_per_day if daily else stream.false_alarms_per_year, 3)} "
+            f"a {'day' if daily else 'year'}"
+        )
         error = (
             f" ± {stream.false_alarm_error:.0%}" if (stream.false_alarm_error or 0) >= 0.005 else ""
         )
         parts.append(
-            f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} on average: {often}."
+            f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} "
+            f"on average: {often}."
         )
     elif stream.basis == "withheld":
         parts.append("The model's false-alarm rate is withheld, because the logs contradict it.")
@@ -250,18 +210,24 @@ def stream_sentence(stream: StreamFigures) -> str:
             else ""
         )
         parts.append(
-            f"A fault is caught in {seconds(stream.samples_to_detect, rate)} ({number(stream.samples_to_detect, 4)} samples) on average{most}."
+            f"A fault is caught in {seconds(stream.samples_to_detect, rate)} "
+            f"({number(stream.samples_to_detect, 4)} samples) on average{most}."
         )
     return " ".join(parts)
 
 
+def stream_basis(stream: StreamFigures) -> str:
+    return BASES["extrapolated" if stream.basis == "withheld" else stream.basis]
+
+
 def stream_blocks(stream: StreamFigures) -> Iterator[Block]:
     rate = stream.sample_rate
-    basis = "extrapolated from the fit" if stream.basis == "withheld" else BASES[stream.basis]
     yield (
         f"Over time, at {rate:g} Hz, the filter is {stream.filter}: {stream.setting}; off-delay "
-        f"{seconds(stream.off_delay, rate)}{'; latching' * stream.latch}.\n{stream_sentence(stream)}\n"
-        f"These figures are {basis} ({stream.method}), at autocorrelation {stream.autocorrelation:.3g}."
+        f"{seconds(stream.off_delay, rate)}{'; latching' * stream.latch}.\n"
+        f"{stream_sentence(stream)}\n"
+        f"These figures are {stream_basis(stream)} ({stream.method}), at autocorrelation "
+        f"{stream.autocorrelation:.3g}."
     )
     if len(stream.options) > 1:
         rows = [
@@ -304,9 +270,7 @@ def compare_blocks(results: Sequence[Solved]) -> Iterator[Block]:
                 ", ".join(f"{t:.5g}" for t in result.optimum.thresholds) or "-",
                 f"{result.optimum.d_prime:.3g}",
                 number(cost),
-                _interval(result.logs.cost_interval)
-                if result.logs
-                else number(result.optimum.cost),
+                interval(result.logs.cost_interval) if result.logs else number(result.optimum.cost),
                 *(number(None if rate is None else rate * 1e7, 3) for rate in rates),
                 *(
                     [seconds(result.stream.samples_to_detect, result.stream.sample_rate)]
@@ -346,105 +310,3 @@ def compare_blocks(results: Sequence[Solved]) -> Iterator[Block]:
             )
         )
     yield from (note for note in first.notes if note.startswith("Left out"))
-
-
-def explain_blocks(result: Explained) -> Iterator[Block]:
-    rows = [
-        ["density if normal", number(result.density_normal, 4)],
-        ["density if faulty", number(result.density_fault, 4)],
-        ["log10 of the likelihood ratio", number(result.log10_lr)],
-        ["P(fault | reading), by Bayes' rule", number(result.posterior)],
-        ["expected cost of alarming", number(result.cost_of_alarm)],
-        ["expected cost of staying quiet", number(result.cost_of_quiet)],
-    ]
-    yield Table("The model", ["", ""], rows)
-    codes = ", ".join(f"{name} = {code}" for name, code in result.codes.items())
-    screen = f"screen() gives {result.screen}, and " if result.screen else ""
-    yield f"At codes {codes}, {screen}read() gives {result.level}, reason {result.reason}, gauge {result.gauge}."
-
-
-def verify_sentence(result: Verified) -> str:
-    if not result.passed:
-        return f"FAILED: {result.failure}."
-    agreement = "none differs from the float reference"
-    if result.differing:
-        agreement = (
-            f"{result.differing:,} differ from the float reference, all within "
-            f"{result.worst_distance:.2f} codes of a boundary ({result.tolerance:.3g} allowed)"
-        )
-    steps = f"; {result.steps:,} steps follow it too" * bool(result.steps)
-    there = (
-        f" On {'the emulated ' * bool(result.functions)}{result.on}, {result.identical:,} calls match the host bit for bit."
-        * bool(result.identical)
-    )
-    return f"Passed on {'all ' * result.exhaustive}{result.inputs:,} {'aimed ' * (not result.exhaustive)}inputs: {agreement}{steps}.{there}"
-
-
-def cost_table(core: str, functions: Sequence[FunctionCost]) -> Table:
-    unit = functions[0].unit
-    rows = [
-        [f.function, f"{f.mean:.0f}", str(f.worst), str(f.flash), str(f.stack)] for f in functions
-    ]
-    return Table(
-        f"Emulated {core}, gcc -Os",
-        ["", f"mean {unit}", f"worst {unit}", "flash bytes", "stack bytes"],
-        rows,
-    )
-
-
-def verify_blocks(result: Verified) -> Iterator[Block]:
-    yield verify_sentence(result)
-    if result.functions:
-        yield cost_table(result.on, result.functions)
-    if result.state_bytes:
-        yield f"The state takes {result.state_bytes} bytes."
-
-
-def replay_blocks(result: Replayed) -> Iterator[Block]:
-    shares = ("sensitivity", "specificity", "accuracy", "accuracy_at_prior")
-    rows = [
-        [
-            name.replace("_", " ").replace("delay", "delay, samples"),
-            percent(value)
-            if name in shares
-            else f"{value:,}"
-            if isinstance(value, int)
-            else number(value, 4),
-        ]
-        for name, value in vars(result).items()
-        if value is not None and (value or name not in ("second_tests", "skipped"))
-    ]
-    yield Table("The logs through the compiled C", ["", ""], rows)
-    if result.false_alarms is None:
-        yield "The logs have no labels, so alarms are counted but not judged; name the column in data.label (--set data.label=NAME)."
-
-
-def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> Table:
-    rows = [
-        [
-            s.name,
-            *(
-                seconds(n, rate)
-                for n in (s.samples_to_warning, s.samples_to_alarm, s.samples_to_sensor_fault)
-            ),
-            str(s.onsets),
-            s.final_level,
-            f"{'met' if s.passed else 'FAILED'}: {s.expect}" if s.expect else "",
-        ]
-        for s in scenarios
-    ]
-    return Table(
-        "Synthetic scenarios; times are from the event",
-        ["", "warning", "alarm", "sensor fault", "onsets", "ends", "expectation"],
-        rows,
-    )
-
-
-def simulate_blocks(result: Simulated) -> Iterator[Block]:
-    rate = result.sample_rate
-    yield scenario_table(result.scenarios, rate)
-    if run := result.long_run:
-        low, high = (seconds(end, rate) for end in run.interval)
-        span = f"more than {low}" if math.isinf(run.interval[1]) else f"{low} to {high}"
-        predicted = f"; predicted {seconds(run.predicted, rate)}" if run.predicted else ""
-        yield f"{seconds(run.samples, rate)} of synthetic healthy noise gave {run.false_alarms:,} false alarms: {span} between them (95%){predicted}."
