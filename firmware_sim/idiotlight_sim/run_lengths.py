@@ -8,7 +8,7 @@ import numpy as np
 
 from idiotlight_generator.design import Design
 from idiotlight_generator.stream import chain
-from idiotlight_generator.stream.calibrate import Delay, Estimate
+from idiotlight_generator.stream.calibrate import UNMEASURABLE, Delay, Estimate
 from idiotlight_generator.stream.model import StreamModel
 from idiotlight_generator.stream.timing import Timing
 from idiotlight_generator.theory.gaussian import Gaussian
@@ -89,7 +89,7 @@ def _memoryless(
     (found,) = outcomes(design, compiled.host, [population], Op.FRESH)
     p, count = min(max(found.of(flag=Flag.RULE), 1e-300), 1 - 1e-15), design.timing.filter.length
     above = [(-NormalDist().inv_cdf(p), math.inf)]
-    return chain.in_a_row(above, count, model.rho).mean, count * found.error / p
+    return chain.in_a_row(above, count, model.memory).mean, count * found.error / p
 
 
 def _split(
@@ -97,7 +97,7 @@ def _split(
 ) -> Estimate | None:
     """None if the alarms are too rare even for splitting."""
     # With no goal, a rate that no product will live to see is not worth pinning down.
-    most = _MOST_BATCHES if expected.mean < 1e17 and (goal or expected.mean < 1e12) else 100
+    most = _MOST_BATCHES if expected.mean < UNMEASURABLE and (goal or expected.mean < 1e12) else 100
     ranks, _table = _ranks(model, compiled, expected)
     batches = []
     for batch in compiled.rig.split(compiled.design.problem.normal, model.rho, ranks, seed=2):
@@ -129,9 +129,7 @@ def _ranks(model: StreamModel, compiled: Compiled, expected: chain.RunLength) ->
     states = np.linspace(expected.states[0], expected.states[-1], rows)
     table = np.array([np.interp(states, expected.states, column) for column in doublings.T]).T
     # The state's integer is a straight line in its real value.
-    zero, top = (
-        (compiled.design.main.zero, chosen.level) if chosen.kind == "average" else (0.0, states[-1])
-    )
+    zero, top = (timing.origin, chosen.level) if chosen.kind == "average" else (0.0, states[-1])
     whole = (
         (0, chosen.length) if chosen.kind == "delay" else (plan.filter.ramp.zero, plan.filter.alarm)
     )

@@ -90,7 +90,8 @@ def plan_filter(design: Design, score: Score) -> FilterPlan:
         )
     # Flooring the decay holds the state half a unit of input above the true average.
     start, typical, alarm, warning, clear = (
-        max(round((as_input(at) + 0.5) * chosen.length), 0) for at in (chosen.start, zero, *levels)
+        max(round((as_input(at) + 0.5) * chosen.length), 0)
+        for at in (chosen.start, timing.origin, *levels)
     )
     ramp = Ramp.through(typical, alarm)
     largest = max((top + 1) * chosen.length, ramp.full)

@@ -66,10 +66,11 @@ class _Series:
         if fixed or (self.model.design.solution.recipe.tuning == "model" and shape.length == 1):
             return np.array([stage.alarm])
         length = shape.length if shape.kind == "average" else 1
-        smooth = np.concatenate([_average(s, length, stage.zero) for s in self.scores])
-        above = smooth[smooth > stage.zero]
+        smooth = np.concatenate([_average(s, length, self.model.rest) for s in self.scores])
+        origin = self.model.origin(shape.kind)
+        above = smooth[smooth > origin]
         shares = (np.arange(_THRESHOLDS) + 0.5) / _THRESHOLDS
-        tails = [above, smooth[~self.fault & (smooth > stage.zero)]]
+        tails = [above, smooth[~self.fault & (smooth > origin)]]
         found = [
             np.quantile(t, s)
             for t, s in zip(tails, (shares, 1 - 0.3 ** np.arange(1, 7)), strict=True)
@@ -88,14 +89,15 @@ class _Series:
 
     def _light(self, shape: Shape, levels: Floats, scores: Floats) -> Mask:
         """A quick likeness of `step` for the search; the figures come from the compiled C."""
-        zero = self.model.design.main.zero
-        clear = levels - shape.hysteresis * (levels - zero)
+        clear = levels - shape.hysteresis * (levels - self.model.origin(shape.kind))
         if shape.kind == "cusum":
             total = np.cumsum(scores - levels, axis=1)
             total -= np.minimum(np.minimum.accumulate(total, axis=1), 0)
             high, low = total >= shape.length * self.model.noise / 4, total == 0
         else:
-            smooth = _average(scores, shape.length if shape.kind == "average" else 1, zero)
+            smooth = _average(
+                scores, shape.length if shape.kind == "average" else 1, self.model.rest
+            )
             high, low = smooth >= levels, smooth < clear
         high = _lasting(high, shape.length) if shape.kind == "delay" else high
         return np.asarray(_latest(high) > _latest(_lasting(low, shape.hold)))
@@ -175,5 +177,5 @@ def tuned(model: StreamModel, shape: Shape, runs: Sequence[Piece]) -> Design:
         chosen = model.filter("cusum", level, 1, shape.length * model.noise / 4)
     else:
         chosen = model.filter(shape.kind, level, shape.length)
-    hysteresis = shape.hysteresis * (chosen.level - model.design.main.zero)
+    hysteresis = shape.hysteresis * (chosen.level - model.origin(shape.kind))
     return model.timed(chosen, hysteresis, shape.hold)

@@ -29,7 +29,6 @@ class Machine:
         self.timing = timing = self.design.timing
         self.inhibit = timing.samples("startup")
         self.stuck = timing.samples("stuck")
-        self.origin = 0.0 if timing.filter.kind == "cusum" else self.design.main.zero
         self.evidence = timing.filter.start + self.bias
 
     def _run(self, name: str | int, holds: bool) -> int:
@@ -92,7 +91,7 @@ class Machine:
             self.evidence += (held - self.evidence) / chosen.length
         else:
             self.evidence = score
-        self.gauge = GAUGE_ALARM * (self.evidence - self.origin) / (timing.lit - self.origin)
+        self.gauge = GAUGE_ALARM * (self.evidence - timing.origin) / (timing.lit - timing.origin)
         near = self.evidence >= timing.warning
         if chosen.kind == "cusum":
             return self.evidence >= chosen.height, near, self.evidence == 0

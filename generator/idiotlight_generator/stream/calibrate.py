@@ -13,6 +13,8 @@ from .search import Setting, at_cost_threshold, fastest, filter_budget, kinds_al
 from .timing import Filter
 
 NEARLY_FASTEST = 1.05
+UNMEASURABLE = 1e17
+"""Samples between false alarms beyond which neither the chains nor splitting can be trusted."""
 
 
 @dataclass(frozen=True)
@@ -89,19 +91,21 @@ def choose_filter(model: StreamModel, runner: Runner) -> Choice:
         for setting in settings
         if (mean := setting.between_false_alarms()) >= between
     }
-    if not options:
-        raise GoalError(
-            "no setting of the filter keeps stream.false_alarms within the sensor's range; "
-            "allow more false alarms, or leave the filter and on_delay to the solver"
-        )
-    timely = [s for s in options if options[s].delay.p99 <= (allowed or math.inf)]
-    timely = timely or [min(options, key=lambda s: options[s].delay.p99)]
-    quickest = min(options[s].delay.mean for s in timely)
-    first = next(s for s in timely if options[s].delay.mean <= NEARLY_FASTEST * quickest)
-    setting, own = _calibrated(first, between, lambda d: runner.false_alarms(model, d, between))
-    design = model.timed(setting.filter)
-    options[first] = measured(model, design, runner, own)
-    return Choice(design, options[first], list(options.values()), setting, list(options))
+    while options:
+        timely = [s for s in options if options[s].delay.p99 <= (allowed or math.inf)]
+        timely = timely or [min(options, key=lambda s: options[s].delay.p99)]
+        quickest = min(options[s].delay.mean for s in timely)
+        first = next(s for s in timely if options[s].delay.mean <= NEARLY_FASTEST * quickest)
+        if kept := _calibrated(first, between, lambda d: runner.false_alarms(model, d, between)):
+            design = model.timed(kept[0].filter)
+            options[first] = measured(model, design, runner, kept[1])
+            return Choice(design, options[first], list(options.values()), kept[0], list(options))
+        del options[first]
+    raise GoalError(
+        "no setting of the filter keeps stream.false_alarms: readings that must alarm, at the end "
+        "of the range, past the corner or on triage's first sensor, come too often; allow more "
+        "false alarms, or leave filter and on_delay to the solver"
+    )
 
 
 def shortfall(model: StreamModel, delay: Delay) -> str | None:
@@ -122,13 +126,15 @@ def shortfall(model: StreamModel, delay: Delay) -> str | None:
 
 def _calibrated(
     setting: Setting, between: float, measure: Callable[[Design], Estimate]
-) -> tuple[Setting, Estimate]:
+) -> tuple[Setting, Estimate] | None:
     """The C must keep the budget by two standard errors, and by not much more."""
     margin = 1.2 if setting.filter.accumulates else 1.01
     aim, kept = between * margin, []
-    for attempt in range(12):
+    for attempt in range(8):
         setting = setting.within(aim, 0.04 if setting.filter.accumulates else 0.005)
         found = measure(setting.model.timed(setting.filter))
+        if found.error and found.mean > UNMEASURABLE:
+            break
         sure = found.mean * math.exp(-2 * found.error)
         if sure >= between:
             kept.append((found.mean, attempt, setting, found))
@@ -142,7 +148,4 @@ def _calibrated(
             if correction > 1
             else aim * correction
         )
-    raise GoalError(
-        "the compiled filter does not keep stream.false_alarms at any setting that was tried; "
-        "the sensor's range or resolution is too small for this budget"
-    )
+    return min(kept)[2:] if kept else None

@@ -47,6 +47,31 @@ class StreamModel:
     def lone(self) -> bool:
         return isinstance(self.design.main.score, Distance)
 
+    @property
+    def straight(self) -> bool:
+        """Whether the score is a straight line in the readings, and so as correlated as they
+        are."""
+        score = self.design.main.score
+        return score.twice_pivot is None if isinstance(score, Distance) else not score.a.any()
+
+    @property
+    def memory(self) -> float:
+        """The correlation that the chains use. Noise that alternates leaves a square persistent."""
+        return self.rho if self.straight else abs(self.rho)
+
+    @property
+    def rest(self) -> float:
+        """Where an average settles on normal readings, and so where it starts.
+
+        Starting elsewhere would be a head start or a lag, and flatter the figures.
+        """
+        return self.design.main.zero if self.lone and self.straight else self.normal.mean
+
+    def origin(self, kind: FilterKind) -> float:
+        """What the filter's level must lie above, and the alarm clear above."""
+        zero = self.design.main.zero
+        return max(zero, self.rest) if kind == "average" else zero
+
     def given(self, key: str) -> int | None:
         """One of the spec's durations in samples, if it is set."""
         value = getattr(self.stream, key)
@@ -56,12 +81,10 @@ class StreamModel:
 
     def filter(self, kind: FilterKind, level: float, length: int = 1, height: float = 0) -> Filter:
         """A typical reading always lies below the level, so that it can never alarm."""
-        zero, start = self.design.main.zero, 0.0
+        zero, start = self.origin(kind), 0.0
         level = max(level, zero + self.noise / (64 * math.sqrt(length)))
         if kind == "average":
-            # A curved score's mean can lie below its value at a typical reading. Starting above
-            # that mean would be a head start, and flatter every figure from a fresh state.
-            start = zero if self.lone else min(zero, self.normal.mean)
+            start = self.rest
             level = max(level, zero + (zero - start) / 8)
             reach = (level - zero) * length / 2
             floor, ceiling = start - (level - start) * length / 2, zero + reach
@@ -88,15 +111,15 @@ class StreamModel:
     def _run_length(self, chosen: Filter, source: Source) -> RunLength:
         if not chosen.accumulates:
             depth = source.depth(chosen.level - self.lone / 2)
-            return chain.in_a_row([(depth, math.inf)], chosen.length, self.rho)
+            return chain.in_a_row([(depth, math.inf)], chosen.length, self.memory)
         if chosen.kind == "cusum":
-            return chain.accumulated(chosen, source, self.rho, 0.0, 0.0)
+            return chain.accumulated(chosen, source, self.memory, 0.0, 0.0)
         keep = 1 - 1 / chosen.length
         wander = self.noise * math.sqrt(
-            (1 + self.rho * keep) / (1 - self.rho * keep) / (2 * chosen.length - 1)
+            (1 + self.memory * keep) / (1 - self.memory * keep) / (2 * chosen.length - 1)
         )
         lowest = max(min(chosen.start, self.normal.mean - 2.5 * wander), chosen.floor)
-        return chain.accumulated(chosen, source, self.rho, chosen.start, lowest)
+        return chain.accumulated(chosen, source, self.memory, chosen.start, lowest)
 
     def limit_rate(self, chosen: Filter | None = None) -> float:
         """False alarms a sample from the limits, which bypass the filter."""
@@ -118,6 +141,7 @@ class StreamModel:
     ) -> Design:
         """The design with this filter. The spec's own settings come before the arguments."""
         stage, share = self.design.main, self.design.gauge_warning / GAUGE_ALARM
+        origin = self.origin(chosen.kind)
         if self.stream.hysteresis is not None:
             if not self.takes_hysteresis(chosen):
                 raise InputError(
@@ -126,7 +150,7 @@ class StreamModel:
                 )
             hysteresis = self._hysteresis(self.stream.hysteresis, chosen)
         elif hysteresis is None:
-            hysteresis = 0.0 if chosen.kind == "cusum" else (chosen.level - stage.zero) / 2
+            hysteresis = 0.0 if chosen.kind == "cusum" else (chosen.level - origin) / 2
         if chosen.kind == "cusum":
             lit, warning = chosen.height, share * chosen.height
             hysteresis = min(hysteresis, (chosen.level - chosen.floor) * 0.9)
@@ -134,14 +158,15 @@ class StreamModel:
             lit, warning = stage.lit, stage.warning
         else:
             lit = max(chosen.level, stage.lit) if chosen.kind == "delay" else chosen.level
-            warning = stage.zero + share * (lit - stage.zero)
+            warning = origin + share * (lit - origin)
         timing = Timing(
             chosen,
             hysteresis,
             self.given("off_delay") or off_delay or self._off_delay(chosen, hysteresis),
             self.stream,
             self.noise,
-            max(stage.alarm, chosen.level + (chosen.level - stage.zero) / 2),
+            max(stage.full, chosen.level + (chosen.level - origin) / 8),
+            0.0 if chosen.kind == "cusum" else origin,
             warning,
             lit,
             max(min(math.ceil(share * chosen.length), chosen.length - 1), 1),
@@ -151,7 +176,8 @@ class StreamModel:
     def takes_hysteresis(self, chosen: Filter) -> bool:
         """Whether the spec's hysteresis leaves the clear point above a typical normal reading."""
         stated = self.stream.hysteresis
-        return not stated or self._hysteresis(stated, chosen) < chosen.level - self.design.main.zero
+        room = chosen.level - self.origin(chosen.kind)
+        return not stated or self._hysteresis(stated, chosen) < room
 
     def _hysteresis(self, stated: float, chosen: Filter) -> float:
         """The spec's hysteresis, in units of the score."""

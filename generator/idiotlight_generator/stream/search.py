@@ -75,7 +75,7 @@ def fastest(model: StreamModel, kind: FilterKind, between: float) -> Setting:
 
     def delay(count: float) -> Setting:
         def make(z: float) -> Filter:
-            return model.filter("delay", float(normal(z)) + max(z - 9, 0) * model.noise, int(count))
+            return model.filter("delay", normal.level_at(z), int(count))
 
         return Setting(model, make, depth * min(1, (slowness / count) ** 0.6), 0.3)
 
@@ -106,6 +106,8 @@ def fastest(model: StreamModel, kind: FilterKind, between: float) -> Setting:
     if kind == "cusum":
         return _downhill(cusum, _DRAINS, 0.5, between)
     family, lengths = (delay, _DELAYS) if kind == "delay" else (average, _AVERAGES)
+    # A filter as long as the budget would meet it from a fresh state merely by being slow.
+    lengths = [length for length in lengths if length <= max(between / 20, 4)]
     return _downhill(family, lengths, memory / 1.2, between)
 
 

@@ -42,9 +42,10 @@ class Timing:
     """The score's standard deviation on normal readings."""
     strong: float
     """The least that a reading counts for past the corner, or where triage alarms at once."""
+    origin: float
     warning: float
     lit: float
-    """Where the gauge shows a warning and an alarm: on the score, its average or its sum."""
+    """Where the gauge starts, warns and alarms: on the score, its average or its sum."""
     warning_run: int
     """For delay: the samples in a row that are a warning by themselves."""
 
