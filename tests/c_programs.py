@@ -1,5 +1,6 @@
 """Compiles the shipped text with the tests' own programs, not the product's harness."""
 
+import ctypes.util
 import shutil
 import subprocess
 
@@ -13,6 +14,8 @@ def need(*tools):
     for tool in tools:
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
+    if "avr-gcc" in tools and not ctypes.util.find_library("simavr"):
+        pytest.skip("simavr is not installed")
 
 
 def write_headers(alarm, folder):

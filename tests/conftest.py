@@ -19,15 +19,16 @@ SHARED = Path(__file__).parents[2] / "shared"
 @pytest.fixture(scope="session")
 def shared_data():
     if not (SHARED / "data").is_dir():
-        pytest.skip("the public logs in ../shared/data are absent")
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("the public logs in ../shared/data are absent")
     return SHARED / "data"
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """CI installs every tool and has the public logs, so a skip there is a failure."""
+    """.ci/run installs every tool, so a skip there is a failure."""
     report = yield
-    if report.skipped and os.environ.get("CI") == "true":
+    if report.skipped and os.environ.get("NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report

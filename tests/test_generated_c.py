@@ -344,11 +344,11 @@ def test_aimed_inputs_find_an_altered_header_too(constant, tmp_path):
     assert not check.passed and not check.exhaustive
 
 
-def test_the_last_resort_follows_a_near_parabola_on_narrow_24_bit_populations():
+def test_the_last_resort_follows_a_parabola_on_narrow_24_bit_populations():
     sensors = [{"name": name, "bits": 24, "range": [0, 2**24 - 1]} for name in "xy"]
     populations = {
         "normal": {"mean": [8e6, 8e6], "covariance": [[4, 0], [0, 4]]},
-        "fault": {"mean": [8e6 + 9, 8e6 - 3], "covariance": [[8, 4], [4, 8 + 1e-6]]},
+        "fault": {"mean": [8e6 + 9, 8e6 - 3], "covariance": [[8, 4], [4, 8]]},
     }
     spec = lone() | populations | {"sensor": sensors}
     assert alarm_of(spec, strategy="quadratic").compiled.plan.main.score.shape == "principal axes"

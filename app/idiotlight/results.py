@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from idiotlight_sim.firmware import FunctionCost
+
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
 """Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on
 the fit's own; or withheld because the logs contradict the model."""
@@ -206,16 +208,6 @@ class Explained:
     reason: str
     gauge: int
     screen: str | None
-
-
-@dataclass(frozen=True)
-class FunctionCost:
-    function: str
-    unit: str
-    mean: float
-    worst: int
-    flash: int
-    stack: int
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,18 @@ class Answers:
         )
 
 
+@dataclass(frozen=True)
+class FunctionCost:
+    """One function on one core. Flash and stack are in bytes."""
+
+    function: str
+    unit: str
+    mean: float
+    worst: int
+    flash: int
+    stack: int
+
+
 class Firmware(Protocol):
     @property
     def interface(self) -> Interface: ...

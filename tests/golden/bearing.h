@@ -16,7 +16,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x4647F51BU
+#if BEARING_FINGERPRINT != 0x6CC13AC6U
 #error "bearing.h and bearing_constants.h come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -61,7 +61,7 @@ static inline uint8_t bearing_agree(uint8_t level, uint8_t gauge)
 static inline int32_t bearing_vibration_value(uint16_t vibration_code)
 {
     /* 0..4095 */
-    const uint_fast16_t held = (uint_fast16_t)((vibration_code > BEARING_VIBRATION_HELD_MAX) ? BEARING_VIBRATION_HELD_MAX : vibration_code);
+    const uint_fast16_t held = (uint_fast16_t)((vibration_code > BEARING_VIBRATION_CODE_MAX) ? BEARING_VIBRATION_CODE_MAX : vibration_code);
     /* 0..20000 */
     return ((BEARING_VIBRATION_VALUE_GAIN * (int32_t)held) + BEARING_VIBRATION_VALUE_OFFSET) >> 16;
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x4647F51BUL
+#define BEARING_FINGERPRINT  0x6CC13AC6UL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0)
@@ -34,19 +34,18 @@
 
 /* vibration: 12-bit code, 0 = 0 mm/s, 4095 = 20 mm/s; high is the fault side. */
 #define BEARING_VIBRATION_VALUE_SCALE    INT32_C(1000)    /* bearing_vibration_value() is good to 0.0005 mm/s */
-#define BEARING_VIBRATION_HELD_MAX       UINT16_C(4095)
+#define BEARING_VIBRATION_CODE_MAX       UINT16_C(4095)   /* 20 mm/s */
 #define BEARING_VIBRATION_VALUE_GAIN     INT32_C(320078)
 #define BEARING_VIBRATION_VALUE_OFFSET   INT32_C(33063)
 #define BEARING_VIBRATION_ALARM          UINT16_C(1415)   /* 6.9109 mm/s */
-#define BEARING_VIBRATION_CODE_MAX       UINT16_C(4095)   /* 20 mm/s */
 #define BEARING_VIBRATION_VALID_MIN      UINT16_C(1)      /* 0.00488 mm/s */
 #define BEARING_VIBRATION_PLAUSIBLE_MAX  UINT16_C(1444)   /* 7.0525 mm/s */
 #define BEARING_VIBRATION_WARNING        UINT16_C(1297)   /* 6.3346 mm/s */
 
 /* The score and its levels. */
-#define BEARING_ALARM_SCORE  ((int32_t)BEARING_VIBRATION_ALARM)
-#define BEARING_GAUGE_ZERO   INT16_C(819)
-#define BEARING_GAUGE_FULL   INT16_C(1611)
+#define BEARING_ALARM_SCORE  ((int32_t)BEARING_VIBRATION_ALARM)  /* 6.9109 mm/s */
+#define BEARING_GAUGE_ZERO   INT16_C(819)                        /* 4 mm/s */
+#define BEARING_GAUGE_FULL   INT16_C(1611)                       /* 7.8681 mm/s */
 #define BEARING_GAUGE_GAIN   UINT16_C(21112)
 
 /* The filter: cusum. Times are in samples, at 10 Hz. */
@@ -55,8 +54,8 @@
 #define BEARING_LAMP_TEST          UINT8_C(20)       /* 2 s */
 #define BEARING_FILTER_GAUGE_FULL  UINT16_C(1237)
 #define BEARING_FILTER_GAUGE_GAIN  UINT16_C(13515)
-#define BEARING_FILTER_FLOOR       INT16_C(456)
-#define BEARING_FILTER_CEILING     INT16_C(1396)
+#define BEARING_FILTER_FLOOR       INT16_C(456)      /* 2.227 mm/s */
+#define BEARING_FILTER_CEILING     INT16_C(1396)     /* 6.8181 mm/s */
 #define BEARING_FILTER_DRAIN       UINT16_C(465)
 #define BEARING_FILTER_WARNING     UINT16_C(742)
 #define BEARING_FILTER_ALARM       UINT16_C(931)

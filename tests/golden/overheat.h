@@ -13,7 +13,7 @@
 
 #include "overheat_constants.h"
 
-#if OVERHEAT_FINGERPRINT != 0x3888C4D1U
+#if OVERHEAT_FINGERPRINT != 0x2210EFFCU
 #error "overheat.h and overheat_constants.h come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -58,7 +58,7 @@ static inline uint8_t overheat_agree(uint8_t level, uint8_t gauge)
 static inline int32_t overheat_temperature_value(uint16_t temperature_code)
 {
     /* 0..4095 */
-    const uint_fast16_t held = (uint_fast16_t)((temperature_code > OVERHEAT_TEMPERATURE_HELD_MAX) ? OVERHEAT_TEMPERATURE_HELD_MAX : temperature_code);
+    const uint_fast16_t held = (uint_fast16_t)((temperature_code > OVERHEAT_TEMPERATURE_CODE_MAX) ? OVERHEAT_TEMPERATURE_CODE_MAX : temperature_code);
     /* -4000..12500 */
     return ((OVERHEAT_TEMPERATURE_VALUE_GAIN * (int32_t)held)
         - OVERHEAT_TEMPERATURE_VALUE_OFFSET) >> 16;

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define OVERHEAT_FINGERPRINT  0x3888C4D1UL
+#define OVERHEAT_FINGERPRINT  0x2210EFFCUL
 
 /* Levels. */
 #define OVERHEAT_UNKNOWN       UINT8_C(0)
@@ -34,19 +34,18 @@
 
 /* temperature: 12-bit code, 0 = -40 degC, 4095 = 125 degC; high is the fault side. */
 #define OVERHEAT_TEMPERATURE_VALUE_SCALE    INT32_C(100)        /* overheat_temperature_value() is good to 0.0051 degC */
-#define OVERHEAT_TEMPERATURE_HELD_MAX       UINT16_C(4095)
+#define OVERHEAT_TEMPERATURE_CODE_MAX       UINT16_C(4095)      /* 125 degC */
 #define OVERHEAT_TEMPERATURE_VALUE_GAIN     INT32_C(264064)
 #define OVERHEAT_TEMPERATURE_VALUE_OFFSET   INT32_C(262110272)
 #define OVERHEAT_TEMPERATURE_ALARM          UINT16_C(3037)      /* 82.37 degC */
-#define OVERHEAT_TEMPERATURE_CODE_MAX       UINT16_C(4095)      /* 125 degC */
 #define OVERHEAT_TEMPERATURE_VALID_MIN      UINT16_C(1)         /* -39.96 degC */
 #define OVERHEAT_TEMPERATURE_PLAUSIBLE_MAX  UINT16_C(3695)      /* 108.88 degC */
 #define OVERHEAT_TEMPERATURE_WARNING        UINT16_C(2992)      /* 80.557 degC */
 
 /* The score and its levels. */
-#define OVERHEAT_ALARM_SCORE  ((int32_t)OVERHEAT_TEMPERATURE_ALARM)
-#define OVERHEAT_GAUGE_ZERO   INT16_C(2482)
-#define OVERHEAT_GAUGE_FULL   INT16_C(3220)
+#define OVERHEAT_ALARM_SCORE  ((int32_t)OVERHEAT_TEMPERATURE_ALARM)  /* 82.37 degC */
+#define OVERHEAT_GAUGE_ZERO   INT16_C(2482)                          /* 60.007 degC */
+#define OVERHEAT_GAUGE_FULL   INT16_C(3220)                          /* 89.744 degC */
 #define OVERHEAT_GAUGE_GAIN   UINT16_C(22672)
 
 #endif

@@ -13,7 +13,7 @@
 
 #include "screening_constants.h"
 
-#if SCREENING_FINGERPRINT != 0xBBD82D6EU
+#if SCREENING_FINGERPRINT != 0xE4E2638FU
 #error "screening.h and screening_constants.h come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -58,7 +58,7 @@ static inline uint8_t screening_agree(uint8_t level, uint8_t gauge)
 static inline int32_t screening_x_value(uint16_t x_code)
 {
     /* 0..4095 */
-    const uint_fast16_t held = (uint_fast16_t)((x_code > SCREENING_X_HELD_MAX) ? SCREENING_X_HELD_MAX : x_code);
+    const uint_fast16_t held = (uint_fast16_t)((x_code > SCREENING_X_CODE_MAX) ? SCREENING_X_CODE_MAX : x_code);
     /* 0..10000 */
     return ((SCREENING_X_VALUE_GAIN * (int32_t)held) + SCREENING_X_VALUE_OFFSET) >> 17;
 }
@@ -67,7 +67,7 @@ static inline int32_t screening_x_value(uint16_t x_code)
 static inline int32_t screening_y_value(uint16_t y_code)
 {
     /* 0..4095 */
-    const uint_fast16_t held = (uint_fast16_t)((y_code > SCREENING_Y_HELD_MAX) ? SCREENING_Y_HELD_MAX : y_code);
+    const uint_fast16_t held = (uint_fast16_t)((y_code > SCREENING_Y_CODE_MAX) ? SCREENING_Y_CODE_MAX : y_code);
     /* 0..10000 */
     return ((SCREENING_Y_VALUE_GAIN * (int32_t)held) + SCREENING_Y_VALUE_OFFSET) >> 17;
 }

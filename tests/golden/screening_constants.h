@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SCREENING_FINGERPRINT  0xBBD82D6EUL
+#define SCREENING_FINGERPRINT  0xE4E2638FUL
 
 /* Levels. */
 #define SCREENING_UNKNOWN       UINT8_C(0)
@@ -34,10 +34,9 @@
 
 /* x: 12-bit code, 0 = 0, 4095 = 100; high is the fault side. */
 #define SCREENING_X_VALUE_SCALE    INT32_C(100)     /* screening_x_value() is good to 0.005 */
-#define SCREENING_X_HELD_MAX       UINT16_C(4095)
+#define SCREENING_X_CODE_MAX       UINT16_C(4095)   /* 100 */
 #define SCREENING_X_VALUE_GAIN     INT32_C(320078)
 #define SCREENING_X_VALUE_OFFSET   INT32_C(65831)
-#define SCREENING_X_CODE_MAX       UINT16_C(4095)   /* 100 */
 #define SCREENING_X_VALID_MIN      UINT16_C(1)      /* 0.0244 */
 #define SCREENING_X_PLAUSIBLE_MIN  UINT16_C(83)     /* 2.03 */
 #define SCREENING_X_PLAUSIBLE_MAX  UINT16_C(3193)   /* 77.973 */
@@ -46,10 +45,9 @@
 
 /* y: 12-bit code, 0 = 0, 4095 = 100; high is the fault side. */
 #define SCREENING_Y_VALUE_SCALE    INT32_C(100)     /* screening_y_value() is good to 0.005 */
-#define SCREENING_Y_HELD_MAX       UINT16_C(4095)
+#define SCREENING_Y_CODE_MAX       UINT16_C(4095)   /* 100 */
 #define SCREENING_Y_VALUE_GAIN     INT32_C(320078)
 #define SCREENING_Y_VALUE_OFFSET   INT32_C(65831)
-#define SCREENING_Y_CODE_MAX       UINT16_C(4095)   /* 100 */
 #define SCREENING_Y_VALID_MIN      UINT16_C(1)      /* 0.0244 */
 #define SCREENING_Y_PLAUSIBLE_MIN  UINT16_C(103)    /* 2.515 */
 #define SCREENING_Y_PLAUSIBLE_MAX  UINT16_C(2845)   /* 69.475 */
@@ -57,14 +55,14 @@
 #define SCREENING_Y_CORNER         UINT16_C(2335)   /* 57.021 */
 
 /* The score and its levels. */
-#define SCREENING_ALARM_SCORE    (-INT32_C(10531441))
+#define SCREENING_ALARM_SCORE    (-INT32_C(10531441))  /* log-likelihood ratio 2.5357 */
 #define SCREENING_AXIS_1_X_GAIN  UINT16_C(1010)
 #define SCREENING_AXIS_1_Y_GAIN  UINT16_C(1478)
 #define SCREENING_AXIS_1_OFFSET  INT32_C(1516617)
 #define SCREENING_AXIS_2_OFFSET  INT16_C(4482)
-#define SCREENING_GAUGE_ZERO     (-INT32_C(23105664))
-#define SCREENING_GAUGE_FULL     (-INT32_C(6405524))
+#define SCREENING_GAUGE_ZERO     (-INT32_C(23105664))  /* log-likelihood ratio -22.252 */
+#define SCREENING_GAUGE_FULL     (-INT32_C(6405524))   /* log-likelihood ratio 10.669 */
 #define SCREENING_GAUGE_GAIN     UINT16_C(256)
-#define SCREENING_WARNING_SCORE  (-INT32_C(11699464))
+#define SCREENING_WARNING_SCORE  (-INT32_C(11699464))  /* log-likelihood ratio 0.23315 */
 
 #endif

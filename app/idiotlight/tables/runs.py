@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from idiotlight_sim.firmware import FunctionCost
+
 from ..results import (
     Explained,
-    FunctionCost,
     Replayed,
     ScenarioResult,
     Simulated,

@@ -9,7 +9,7 @@ from idiotlight_generator.arrays import Bytes, Codes
 from idiotlight_generator.c.headers import Headers, Interface
 from idiotlight_generator.design import Design
 
-from ..firmware import Answers, Op, harness, requests
+from ..firmware import Answers, FunctionCost, Op, harness, requests
 from ..inputs import aimed, beyond_bits
 from ..sequences import script
 from .emulators import Trace, emulate
@@ -28,16 +28,6 @@ class Subject:
     body: str
     field: str
     name: str = "il__subject"
-
-
-@dataclass(frozen=True)
-class Profile:
-    function: str
-    unit: str
-    mean: float
-    worst: int
-    flash: int
-    stack: int
 
 
 class CoreFirmware:
@@ -106,19 +96,19 @@ def time_function(
     table: Codes,
     sources: Mapping[str, str],
     flags: Sequence[str] = (),
-) -> tuple[Profile, Trace]:
+) -> tuple[FunctionCost, Trace]:
     """`sources` define the subject. Flash is all that it needs, library routines included."""
     trace = emulate(core, _driver(core, headers, subject, sources, flags), table, subject.name)
     flash = cross_compile(core, {**headers.files, **sources}, subject.name, flags).flash
     costs = trace.costs
-    return Profile(
+    return FunctionCost(
         subject.label, core.unit, float(costs.mean()), int(costs.max()), flash, trace.stack
     ), trace
 
 
 def profile(
     core: Core, design: Design, headers: Headers, only: Sequence[str] = ()
-) -> list[Profile]:
+) -> list[FunctionCost]:
     """Worst cases hide in the guards, so the inputs come from the whole range."""
     api, codes = headers.interface, aimed(design, 1000)
     found = []

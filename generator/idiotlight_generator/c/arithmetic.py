@@ -58,7 +58,8 @@ class Arithmetic:
             (node.low, "<", node.low > source.low),
         ):
             if bites:
-                role = f"{node.name}_{'max' if test == '>' else 'min'}"
+                stem = "code" if node.name == "held" else node.name
+                role = f"{stem}_{'max' if test == '>' else 'min'}"
                 bound = self._constant(role, end, _type(source))
                 text = (
                     f"({name} {test} {bound}) ? {bound} : {text if text == name else f'({text})'}"

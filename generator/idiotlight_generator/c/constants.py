@@ -26,7 +26,9 @@ class Constants:
             known = members.get(constant.name)
             if known and (title, known.text) != (group, text):
                 raise InputError(f"a sensor's name makes {constant.name} ambiguous; rename it")
-        self.groups.setdefault(group, {}).setdefault(constant.name, constant)
+        members = self.groups.setdefault(group, {})
+        if constant.note or constant.name not in members:
+            members[constant.name] = constant
         return constant.name
 
     def number(self, group: str, suffix: str, value: int, ctype: str, note: str = "") -> str:

@@ -90,7 +90,8 @@ def render(plan: Plan) -> Headers:
         "score_group": _SCORE,
         "values": [_value(plan, i, constants, title) for i, title in enumerate(titles)],
         "steps": partial(_score_steps, constants),
-        "alarm_score": _alarm_score(plan.main, conditions),
+        "alarm_score": _alarm_score(plan, conditions),
+        "meaning": partial(_meaning, plan),
         "ramp_through": Ramp.through,
     }
     logic = templates().get_template("header/alarm.h.j2").render(context)
@@ -114,14 +115,31 @@ def _score_steps(constants: Constants, stage: StagePlan, stem: str) -> object:
     return Arithmetic(constants, _SCORE, stem).steps(stage.score.node)
 
 
-def _alarm_score(stage: StagePlan, conditions: Conditions) -> str:
+def _meaning(plan: Plan, stage: StagePlan, value: int) -> str:
+    """What an integer score stands for."""
+    score = stage.stage.score
+    if not isinstance(score, Distance):
+        return f"log-likelihood ratio {value / stage.score.gain + stage.score.base:.5g}"
+    channel = plan.design.channels[score.sensor]
+    if (
+        score.twice_pivot is not None
+        or not channel.rated[0] <= score.sign * value <= channel.rated[1]
+    ):
+        return ""
+    return channel.show(float(channel.value(score.sign * value)))
+
+
+def _alarm_score(plan: Plan, conditions: Conditions) -> str:
     """A one-sided sensor's alarm score is its alarm code, so the threshold is stated once."""
+    stage = plan.main
     score, text = stage.stage.score, literal(stage.alarm, "int32_t")
     if isinstance(score, Distance) and score.twice_pivot is None and len(score.alarm) == 1:
         words = conditions(score.alarm).split()
         if len(words) == 3:
             text = f"({'-' if score.sign < 0 else ''}(int32_t){words[-1]})"
-    return conditions.constants.define(_SCORE, "alarm_score", text)
+    return conditions.constants.define(
+        _SCORE, "alarm_score", text, _meaning(plan, stage, stage.alarm)
+    )
 
 
 def _value(plan: Plan, i: int, constants: Constants, title: str) -> dict[str, object]:
