@@ -39,7 +39,7 @@ $(foreach spec,$(SPEC),$(eval $(call headers,$(spec))))
 	@touch $@
 
 test: .venv/.with-test
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 golden: .venv/.installed
 	for name in screening overheat bearing; do $(BIN)/idiotlight build examples/$$name.toml -o tests/golden || exit; done

@@ -170,6 +170,8 @@ def test_nothing_of_the_users_is_overwritten(cli, tmp_path):
     ("changes", "words"),
     [
         (["prior=1e-30"], "can never fire"),
+        (["fault={shift=0}"], "can never fire"),
+        (["cost=none", "max_false_alarm=1e-9", "fault.sigma=1"], "can never fire"),
         (["prior=0.9", "fault.sigma=30"], "must always fire"),
         (["fault.sigma=8", "prior=1e-14"], "can never fire"),
     ],

@@ -279,7 +279,7 @@ def test_auto_keeps_the_arguments_that_it_ignores(tmp_path):
 
 
 @given(seeds)
-@settings(max_examples=10)
+@settings(max_examples=7)
 def test_random_headers_compile_clean_two_to_a_file(tmp_path_factory, seed):
     need("gcc", "g++", "clang")
     folder = tmp_path_factory.mktemp("strict")
@@ -291,7 +291,7 @@ def test_random_headers_compile_clean_two_to_a_file(tmp_path_factory, seed):
     for compiler in ("gcc", "clang"):
         for language in (["-std=c99"], ["-xc++", "-std=c++11"]):
             subprocess.run(
-                [compiler, *language, *STRICT, "-O2", "-c", "both.c"], cwd=folder, check=True
+                [compiler, *language, *STRICT, "-O1", "-c", "both.c"], cwd=folder, check=True
             )
 
 

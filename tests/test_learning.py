@@ -253,3 +253,28 @@ def test_raw_codes_give_the_same_design_and_are_not_mistaken_for_values(tmp_path
     assert idiotlight.solve(spec, overrides={"sensor.a.raw": True}).region == physical
     with pytest.raises(idiotlight.InputError, match=r"log.csv, line 2: a is \d+, far outside"):
         idiotlight.solve(spec)
+
+
+def test_glitches_in_healthy_logs_get_a_filter_and_do_not_slow_it(tmp_path):
+    def stream_of(values):
+        log = write(tmp_path / "log.csv", a=values)
+        spec = from_logs(
+            [sensor("a", [0, 100])],
+            [log],
+            fault={"shift": 12},
+            stream={"sample_rate": 1, "false_alarms": "1/year"},
+        )
+        return idiotlight.solve(spec).stream
+
+    values = np.random.default_rng(6).normal(40, 1, 40_000)
+    assert stream_of(values).filter == "none"
+    values[::5000] = 70
+    glitchy = stream_of(values)
+    assert glitchy.filter == "delay" and glitchy.samples_to_detect < 3
+
+
+def test_a_handful_of_faults_supports_no_model_figures_and_is_one_event(tmp_path):
+    spec = synthetic(tmp_path, 92)
+    result = idiotlight.solve(spec)
+    assert result.optimum.basis == "withheld" and result.strategy != "quadratic"
+    assert result.logs.counts.events == 1 and "only 12 fault rows" in result.notes[0]

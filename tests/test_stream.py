@@ -173,3 +173,47 @@ def test_verify_fails_on_an_altered_filter(constant, tmp_path):
         )
     )
     assert idiotlight.verify(spec, headers=tmp_path).failure.startswith("step")
+
+
+def test_readings_that_are_sensor_faults_do_not_count_as_detections():
+    spec = lone(
+        (60, 8), (90, 8), valid=[0, 80], decision={"threshold": 78}, stream={"sample_rate": 1}
+    )
+    caught = np.diff(stats.norm(90, 8).cdf([78, 80]))[0]
+    assert idiotlight.solve(spec).stream.samples_to_detect == approx(1 / caught, rel=0.05)
+
+
+def test_a_limit_at_the_threshold_is_not_counted_twice():
+    spec = lone(
+        bits=16, limit=82, decision={"threshold": 82}, stream={"sample_rate": 1, "on_delay": 2}
+    )
+    p = stats.norm(60, 8).sf(82)
+    assert idiotlight.solve(spec).stream.samples_to_false_alarm == approx((1 + p) / p**2, rel=0.01)
+
+
+def test_a_latching_alarm_is_never_left_to_one_sample():
+    assert (
+        idiotlight.solve(BEARING, overrides={"fault.mean": 12, "latch": True}).stream.filter
+        != "none"
+    )
+
+
+def test_a_filter_too_long_for_the_fault_does_not_build(tmp_path):
+    with pytest.raises(idiotlight.GoalError, match="too long for this fault"):
+        idiotlight.build(
+            lone((60, 8), (85, 8), stream={"sample_rate": 10, "on_delay": 500}), tmp_path
+        )
+
+
+def test_a_stuck_time_that_quiet_noise_would_reach_is_refused():
+    with pytest.raises(idiotlight.InputError, match="noise is too small"):
+        idiotlight.solve(lone((60, 0.01), (61, 0.01), stream={"sample_rate": 10, "stuck": 1}))
+
+
+def test_an_average_cannot_meet_its_budget_by_starting_far_from_rest():
+    """A two-sided score's mean lies above its typical value, so the steady state must be quiet
+    too."""
+    stream = {"sample_rate": 1, "false_alarms": "1/1000 s", "filter": "average"}
+    firmware = idiotlight.load(lone((40, 2), (40, 3), decision={}, stream=stream))
+    healthy = np.random.default_rng(0).normal(40, 2, 200_000)
+    assert (firmware.run(healthy).level == idiotlight.Level.ALARM).mean() < 0.05

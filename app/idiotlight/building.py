@@ -116,7 +116,7 @@ def built(
     if depfile:
         files.write({depfile: _rules(depfile, alarm.spec, list(contents)).encode()})
         depfile.touch()
-    return Built(list(contents), changed, result)
+    return Built(list(contents), changed, result, alarm.notes)
 
 
 def _rules(depfile: Path, spec: Spec, outputs: list[Path]) -> str:

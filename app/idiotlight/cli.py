@@ -122,7 +122,7 @@ def build(
     verb = "stale" if check else "written"
     lines = [f"{path}: {verb if path in result.changed else 'up to date'}" for path in result.files]
     checked = [tables.verify_sentence(result.verified)] if result.verified else []
-    terminal.show(result, ["\n".join(checked + lines)], as_json)
+    terminal.show(result, ["\n".join(checked + lines), *result.notes], as_json)
     raise typer.Exit(int(check and bool(result.changed)))
 
 
@@ -209,8 +209,8 @@ def report(
 def init(
     name: Annotated[str, typer.Argument(help="Of the alarm; NAME.toml is written.")],
     preset: Annotated[
-        str, typer.Option(help="temperature, vibration, ntc or triage.")
-    ] = "temperature",
+        str | None, typer.Option(help="temperature (default), vibration, ntc or triage.")
+    ] = None,
     log: Annotated[
         Path | None, typer.Option("--from", metavar="LOG", help="Start from its columns.")
     ] = None,
@@ -221,8 +221,10 @@ def init(
     """A commented starter spec."""
     from . import starter, terminal
 
-    path = starter.write_starter(name, preset, log, label, fault)
-    terminal.show({"files": [path]}, [f"{path}: written. Next: idiotlight solve {path}"], as_json)
+    path, advice = starter.write_starter(name, preset, log, label, fault)
+    terminal.show(
+        {"files": [path]}, [f"{path}: written. Next: idiotlight solve {path}", advice], as_json
+    )
 
 
 @app.command()

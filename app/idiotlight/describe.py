@@ -17,6 +17,7 @@ def region_lines(design: Design) -> list[str]:
     if design.screen and isinstance(design.screen.score, Distance):
         add("Second reading", design.screen.second)
         add("Alarm at once", design.screen.score.alarm)
+        lines.append("Second reading taken, then:")
     if isinstance(stage.score, Distance):
         add("Alarm", stage.score.alarm)
         add("Warning", stage.score.warning)

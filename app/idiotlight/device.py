@@ -51,10 +51,12 @@ def to_codes(spec: Spec, channels: Sequence[Channel], values: Values) -> Codes:
             )
     except (TypeError, ValueError):
         raise InputError("readings must be numbers, with as many for each sensor") from None
-    if table.ndim != 2 or table.shape[1] != len(names) or not table.size:
+    if table.ndim != 2 or table.shape[1] != len(names):
         raise InputError(
             f"readings have shape {table.shape}, but need a column for each of {', '.join(names)}"
         )
+    if not table.size:
+        raise InputError("there are no readings")
     if not np.isfinite(table).all():
         raise InputError(
             f"row {int(np.isfinite(table).all(axis=1).argmin())} of the readings is not finite"
@@ -97,6 +99,8 @@ class Device:
         self._call(Op.ACKNOWLEDGE, 0)
 
     def inhibit(self, samples: int) -> None:
+        if not 0 <= samples < 2**31:
+            raise InputError(f"inhibit takes 0 to {2**31 - 1} samples, not {samples}")
         self._call(Op.INHIBIT, samples)
 
     def lamp(self, milliseconds: int) -> bool:

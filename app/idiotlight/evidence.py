@@ -1,12 +1,13 @@
 """What the logs say of an alarm: counts through the compiled C, and honest intervals."""
 
 import math
-from collections.abc import Sequence
+from collections import ChainMap
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from idiotlight_generator.arrays import Mask
 from idiotlight_generator.errors import GoalError, InputError
 from idiotlight_generator.learn import filters, fits
 from idiotlight_generator.learn.folds import Blocks, blocks_in
@@ -18,7 +19,7 @@ from idiotlight_generator.stream.model import StreamModel
 from idiotlight_generator.stream.search import at_cost_threshold
 from idiotlight_sim.compiled import Compiled
 from idiotlight_sim.firmware import Op
-from idiotlight_sim.replay import Counts, count, play
+from idiotlight_sim.replay import Counts, count_rows, count_runs, play
 
 from .pipeline import Alarm, refitted
 from .results import LogEvidence, Replayed, ThresholdRow
@@ -65,19 +66,37 @@ class Tally:
         )
 
 
-def tally(compiled: Compiled, runs: Sequence[Piece], rows: int, op: Op | None = None) -> Tally:
-    """`rows` is the length of all the logs, which sets the length of a block."""
-    total, blocks = Counts(), []
-    for run in runs:
-        answers = play(compiled.host, run) if op is None else compiled.host.run(op, run.codes)
-        total += count(answers, run.fault)
-        cuts = (np.array_split(mask, blocks_in(run, rows)) for mask in (answers.alarm, run.fault))
+@dataclass(frozen=True, eq=False)
+class _Played:
+    rows: Counts
+    alarm: Mask
+
+
+def _played(compiled: Compiled, run: Piece, op: Op | None = None) -> _Played:
+    answers = play(compiled.host, run) if op is None else compiled.host.run(op, run.codes)
+    return _Played(count_rows(answers, run.fault), answers.alarm)
+
+
+def _tally(played: dict[Piece, _Played], files: Rows) -> Tally:
+    """The stretches, in the order of the logs, are joined again so that no event counts twice."""
+    total, blocks = sum((each.rows for each in played.values()), Counts()), []
+    for run, each in played.items():
+        cuts = (
+            np.array_split(mask, blocks_in(run, len(files))) for mask in (each.alarm, run.fault)
+        )
         for alarm, fault in zip(*cuts, strict=True):
             alarms, faults, caught = (
                 int(np.count_nonzero(m)) for m in (alarm, fault, alarm & fault)
             )
             blocks.append((alarms - caught, len(fault) - faults, faults - caught, faults))
-    return Tally(total, blocks)
+    ends = np.cumsum([len(piece) for piece in files.pieces])[:-1]
+    joined = [each.alarm for each in played.values()], [run.fault for run in played]
+    by_file = (np.split(np.concatenate(masks), ends) for masks in joined)
+    return Tally(sum(map(count_runs, *by_file), total), blocks)
+
+
+def tally(compiled: Compiled, files: Rows, op: Op | None = None) -> Tally:
+    return _tally({piece: _played(compiled, piece, op) for piece in files.pieces}, files)
 
 
 def log_tally(alarm: Alarm, blocks: Blocks) -> Tally:
@@ -86,15 +105,15 @@ def log_tally(alarm: Alarm, blocks: Blocks) -> Tally:
     if blocks.rows.labelled and not (alarm.choice and alarm.choice.setting):
         with suppress(InputError, GoalError):
             return _held_out(alarm, blocks)
-    return tally(alarm.compiled, blocks.files.pieces, len(blocks.rows))
+    return tally(alarm.compiled, blocks.files)
 
 
 def _held_out(alarm: Alarm, blocks: Blocks) -> Tally:
-    def held_out(fold: int | None) -> Tally:
+    def held_out(fold: int | None) -> dict[Piece, _Played]:
         if fold is None:
             # An odd number of folds leaves a thread free for the model's side of the comparison.
             _ = alarm.compiled.outcomes
-            return Tally(Counts(), [])
+            return {}
         compiled = refitted(alarm, blocks.without(fold))
         if alarm.model:
             model = StreamModel(compiled.design, alarm.model.rho)
@@ -102,12 +121,11 @@ def _held_out(alarm: Alarm, blocks: Blocks) -> Tally:
                 compiled = Compiled(filters.tuned(model, alarm.shape, blocks.trained_on(fold)))
             else:
                 compiled = Compiled(model.timed(at_cost_threshold(model)))
-        return tally(compiled, blocks.held_out(fold), len(blocks.rows))
+        return {run: _played(compiled, run) for run in blocks.held_out(fold)}
 
-    folds = list(in_parallel(held_out, [None, *blocks.folds]))
-    return Tally(
-        sum((f.total for f in folds), Counts()), [b for f in folds for b in f.blocks], True
-    )
+    played = ChainMap(*in_parallel(held_out, [None, *blocks.folds]))
+    in_order = {run: played[run] for run, _ in blocks.runs}
+    return replace(_tally(in_order, blocks.files), held_out=True)
 
 
 def replayed(problem: Problem, counts: Counts, rows: Rows, *, healthy: bool = False) -> Replayed:
@@ -206,7 +224,7 @@ def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
     seconds = counts.normal / stream.sample_rate
     most = poisson_interval(counts.false_onsets, one_sided=True)[1]
     return (
-        f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false alarms can "
+        f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false onsets can "
         "prove "
         f"only that there are fewer than {most * units.YEAR / seconds:,.0f} a year (95%)."
     )

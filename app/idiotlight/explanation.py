@@ -39,6 +39,7 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         if_alarm = chance * costs.true_alarm + (1 - chance) * costs.false_alarm
         if_quiet = chance * costs.miss + (1 - chance) * costs.true_quiet
     got = host.run(Op.READ, codes)
+    lit = host.run(Op.SAMPLE, np.repeat(codes, 10**6 if alarm.spec.stream else 1, axis=1)).alarm
     normal, fault = (
         math.exp(min(float(p.log_density(reading)), 700)) for p in (solution.normal, solution.fault)
     )
@@ -57,4 +58,5 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         Reason(got.reason[0]).name,
         int(got.gauge[0]),
         Level(host.run(Op.SCREEN, codes).level[0]).name if solution.triage else None,
+        int(lit.argmax()) + 1 if lit.any() else None,
     )

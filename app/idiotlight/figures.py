@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from idiotlight_generator.learn.selection import FEW_ROWS
 from idiotlight_generator.signals import Level
 from idiotlight_generator.solution import Recipe, solve
 from idiotlight_generator.spec import units
@@ -28,7 +29,7 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         found = evidence.log_tally(alarm, blocks)
         logs, over_time = evidence.log_evidence(alarm, blocks, found), found
         if design.timing:
-            found = evidence.tally(alarm.compiled, blocks.files.pieces, len(blocks.rows), Op.DECIDE)
+            found = evidence.tally(alarm.compiled, blocks.files, Op.DECIDE)
         optimum, shipped, note = _against_logs(alarm, optimum, found)
         notes.append(note)
     else:
@@ -68,6 +69,8 @@ def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum
     shipped = _modelled(alarm, "extrapolated")
     if (
         any(alarm.noise[i].drifts for i in alarm.recipe.active)
+        or 0 < found.total.faulty < FEW_ROWS
+        or found.total.normal < FEW_ROWS
         or found.contradicts(shipped.p_false_alarm, miss=False)
         or found.contradicts(shipped.p_miss or 0, miss=True)
     ):
@@ -75,7 +78,7 @@ def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum
         return (
             replace(withheld, weights=optimum.weights, regions=optimum.regions),
             _counted(alarm, found.total, "held_out" if found.held_out else "replayed"),
-            "Model figures for one reading are withheld: a Gaussian does not describe these logs.",
+            "Model figures for one reading are withheld: the logs do not bear out a Gaussian.",
         )
     note = "Model figures are extrapolated from a Gaussian fit; the logs do not contradict them."
     return replace(optimum, basis="extrapolated"), shipped, note

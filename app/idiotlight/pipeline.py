@@ -1,14 +1,15 @@
 """From a spec to a compiled alarm: the order in which the generator's stages and searches run."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from idiotlight_generator.budgets import quiet_on_logs, within_budget
 from idiotlight_generator.design import Design
 from idiotlight_generator.learn import filters
 from idiotlight_generator.learn.folds import Blocks
-from idiotlight_generator.learn.noise import Noise, noise_of, refuse_short_stuck_time, widened
-from idiotlight_generator.learn.selection import select
+from idiotlight_generator.learn.noise import Noise, noise_of, widened
+from idiotlight_generator.learn.selection import FEW_ROWS, select
 from idiotlight_generator.problem import Problem, load_blocks, pose
 from idiotlight_generator.rows import Progress, Rows, silent
 from idiotlight_generator.signals import Level
@@ -16,6 +17,7 @@ from idiotlight_generator.solution import Recipe
 from idiotlight_generator.spec import Spec, blaming
 from idiotlight_generator.stream.calibrate import Choice, choose_filter, shortfall
 from idiotlight_generator.stream.model import StreamModel
+from idiotlight_generator.stream.stuck import stuck_notes
 from idiotlight_sim.compiled import Compiled
 from idiotlight_sim.firmware import Op
 from idiotlight_sim.replay import count, replay
@@ -37,7 +39,7 @@ class Alarm:
     """For a filter that was chosen on labelled logs."""
     notes: list[str] = field(default_factory=list)
     contradicted: bool = False
-    """Whether the healthy logs gave far more false alarms than the stream model."""
+    """Whether the healthy logs contradict the stream model, or are too short to support it."""
     shortfall: str | None = None
     """Why `detect_within` is not met, if it is not."""
 
@@ -63,6 +65,12 @@ class Alarm:
             return None
         if self.shape:
             return None
+        if (
+            self.choice
+            and self.choice.figures.filter.kind != "none"
+            and self.choice.figures.delay.mean > 1e9
+        ):
+            return "the filter can never fire in practice: it is too long for this fault"
         false_alarm, miss = design.solution.optimum_rates
         if (sweep := design.solution.sweep) and self.blocks and self.blocks.rows.labelled:
             best = sweep.best(problem.stakes, problem.budget)
@@ -72,11 +80,13 @@ class Alarm:
                 return "the rule must always fire: at these stakes, no reading is reassuring enough"
             if miss > _CERTAIN and not design.main.guards.limit:
                 return "the rule can never fire: at these stakes, no reading is evidence enough"
-        if (
-            self.compiled.outcomes[1].of(Level.ALARM) < 1 - _CERTAIN
-            and not design.main.guards.limit
-        ):
-            return "the rule can never fire: its threshold lies outside the valid readings"
+        normal, fault = (outcomes.of(Level.ALARM) for outcomes in self.compiled.outcomes)
+        if fault < max(normal / 10, 1 - _CERTAIN) and not design.main.guards.limit:
+            return (
+                f"the rule can never fire on the fault (it catches {fault:.2g} of faulty "
+                "readings): "
+                "its region lies past the fault, outside the valid readings or between two codes"
+            )
         return None
 
 
@@ -85,8 +95,10 @@ def make(spec: Spec, progress: Progress = silent, blocks: Blocks | None = None) 
         alarm = _solved(spec, blocks or load_blocks(spec, progress), progress)
         if spec.stream:
             progress("choosing the filter", 0, 0)
-            model = StreamModel(alarm.compiled.design, _autocorrelation(alarm))
+            glitchy = any(alarm.noise[i].glitches for i in alarm.recipe.active if alarm.noise)
+            model = StreamModel(alarm.compiled.design, _autocorrelation(alarm), glitchy)
             alarm, blocks = replace(alarm, model=model), alarm.blocks
+            alarm.notes.extend(stuck_notes(model, blocks.files if blocks else None))
             by_cost = alarm.problem.stakes and not alarm.problem.samples_between_false_alarms
             if blocks and blocks.rows.labelled and by_cost:
                 alarm = _filter_from_logs(alarm, model, blocks)
@@ -102,7 +114,11 @@ def _solved(spec: Spec, blocks: Blocks | None, progress: Progress) -> Alarm:
     problem, noise, notes = pose(spec, blocks.rows if blocks else None), [], []
     if blocks:
         noise = noise_of(problem)
-        refuse_short_stuck_time(problem, blocks.files)
+        if blocks.rows.labelled and blocks.rows.faults < FEW_ROWS:
+            notes.append(
+                f"The logs have only {blocks.rows.faults} fault rows, which is too few to fit or "
+                "judge a rule on. Log more faults, or fit the healthy rows and state the fault."
+            )
         if problem.budget and not blocks.rows.labelled:
             before, problem = problem.normal.sigma, widened(problem, noise)
             if (factor := max(problem.normal.sigma / before)) > 1:
@@ -112,9 +128,28 @@ def _solved(spec: Spec, blocks: Blocks | None, progress: Progress) -> Alarm:
                 )
     selection = select(problem, blocks)
     alarm = Alarm(stateless(problem, selection.recipe), selection.why, blocks, noise, notes=notes)
+    notes += _guard_notes(alarm.compiled.design)
     if alarm.recipe != selection.recipe:
         notes.append("The model's threshold broke the budget on the logs, so the rows set it.")
     return alarm
+
+
+def _guard_notes(design: Design) -> Iterator[str]:
+    """Where a guard gives something that the user would not expect from the optimum."""
+    solution = design.solution
+    if solution.lone_side and design.problem.spec.decision.threshold is None:
+        own, best = solution.rule.rates(solution.normal, solution.fault), solution.optimum_rates
+        if any(a > 1.2 * b + 0.01 for a, b in zip(own, best, strict=True)):
+            yield (
+                "The light stays on past the fault and off on the safe side, which costs "
+                "much here. "
+                'If readings beyond the fault are really healthy, set fault_side = "any".'
+            )
+    if design.screen and any(box[0].sensor for box in design.main.guards.limit):
+        yield (
+            "A limit on a later sensor acts only when that sensor is read. The figures are for "
+            "firmware that reads it only when it is asked for."
+        )
 
 
 def stateless(problem: Problem, recipe: Recipe) -> Compiled:
@@ -178,6 +213,13 @@ def _filter_from_model(alarm: Alarm, model: StreamModel) -> Alarm:
         healthy, seen = len(blocks.files) - blocks.files.faults, onsets(choice.design)
         expected = healthy / choice.figures.between.mean
         contradicted = seen > 1.5 * expected + 3 * math.sqrt(expected)
+        if (independent := healthy * (1 - model.rho) / (1 + abs(model.rho))) < FEW_ROWS * 2 / 3:
+            contradicted = True
+            alarm.notes.append(
+                f"The healthy logs amount to about {independent:.0f} independent readings, which "
+                "is too few to predict false alarms from; the budget may well be broken. Log "
+                "for longer."
+            )
         allowed = healthy // (alarm.problem.samples_between_false_alarms or 1)
         if choice.setting and seen > allowed:
             choice = quiet_on_logs(choice, runner, onsets, int(allowed), healthy)

@@ -208,6 +208,8 @@ class Explained:
     reason: str
     gauge: int
     screen: str | None
+    samples_to_alarm: int | None
+    """With [stream]: how long `step` takes if the reading stays exactly so, up to a million."""
 
 
 @dataclass(frozen=True)
@@ -235,6 +237,7 @@ class Built:
     changed: list[Path]
     """Those that were written; with `check`, those that are stale."""
     verified: Verified | None
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -25,13 +25,15 @@ _MOST_IN_USE = 4
 
 
 def write_starter(
-    name: str, preset: str, log: Path | None, label: str | None, fault: Sequence[str] | None
-) -> Path:
+    name: str, preset: str | None, log: Path | None, label: str | None, fault: Sequence[str] | None
+) -> tuple[Path, str]:
     try:
         check_name(name)
     except ValueError as error:
         raise InputError(f"the name {error}") from None
-    if preset not in PRESETS:
+    if preset and log:
+        raise InputError("start from --preset or from a log, not both")
+    if (preset := preset or PRESETS[0]) not in PRESETS:
         raise InputError(f"there is no preset {preset}; {suggestion(preset, PRESETS)}")
     path = Path(f"{name}.toml")
     if path.exists():
@@ -39,7 +41,12 @@ def write_starter(
     context = _from_log(log, label, fault) if log else {}
     template = templates().get_template(f"starter/{'log' if log else preset}.toml.j2")
     files.write({path: template.render(context, name=name).encode()})
-    return path
+    if log and not context["label"]:
+        return path, (
+            "No column of 0 and 1 was found, so every row is taken as healthy. If the log has "
+            "labels, name them with --label COLUMN --fault LABEL."
+        )
+    return path, ""
 
 
 def _quoted(value: object) -> str:

@@ -51,24 +51,33 @@ def play(firmware: Firmware, piece: Piece) -> Answers:
 
 
 def count(answers: Answers, fault: Mask) -> Counts:
+    return count_rows(answers, fault) + count_runs(answers.alarm, fault)
+
+
+def count_rows(answers: Answers, fault: Mask) -> Counts:
     alarm = answers.alarm
-    onset, caught = _starts(alarm), alarm & fault
-    begins, hits = np.flatnonzero(_starts(fault)), np.flatnonzero(_starts(caught))
-    event, first = np.unique(np.searchsorted(begins, hits, side="right") - 1, return_index=True)
-    true_alarms, alarms, faults = (int(np.count_nonzero(m)) for m in (caught, alarm, fault))
+    true_alarms, alarms, faults = (int(np.count_nonzero(m)) for m in (alarm & fault, alarm, fault))
     return Counts(
         true_alarms,
         alarms - true_alarms,
         faults - true_alarms,
         len(fault) - faults - alarms + true_alarms,
-        int(np.count_nonzero(onset)),
-        int(np.count_nonzero(onset & ~fault)),
-        len(begins),
-        len(event),
-        int((hits[first] - begins[event]).sum()),
-        int(np.count_nonzero(answers.flag(Flag.SECOND))),
-        int(np.count_nonzero(answers.level == Level.WARNING.value)),
-        int(np.count_nonzero(answers.level == Level.SENSOR_FAULT.value)),
+        second_tests=int(np.count_nonzero(answers.flag(Flag.SECOND))),
+        warnings=int(np.count_nonzero(answers.level == Level.WARNING.value)),
+        sensor_faults=int(np.count_nonzero(answers.level == Level.SENSOR_FAULT.value)),
+    )
+
+
+def count_runs(alarm: Mask, fault: Mask) -> Counts:
+    onset = _starts(alarm)
+    begins, hits = np.flatnonzero(_starts(fault)), np.flatnonzero(_starts(alarm & fault))
+    event, first = np.unique(np.searchsorted(begins, hits, side="right") - 1, return_index=True)
+    return Counts(
+        onsets=int(np.count_nonzero(onset)),
+        false_onsets=int(np.count_nonzero(onset & ~fault)),
+        events=len(begins),
+        events_detected=len(event),
+        delay=int((hits[first] - begins[event]).sum()),
     )
 
 

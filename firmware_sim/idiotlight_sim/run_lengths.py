@@ -44,25 +44,32 @@ class RunLengths:
             )
         mean, error = _memoryless(model, compiled, design.problem.normal)
         if model.rho and mean < _DIRECT / 1000 and not design.main.guards.limit:
-            runs = _runs(model, compiled, design.problem.normal, 20_000, _DIRECT)
-            if len(runs) > 100:
-                return Estimate(
-                    float(runs.mean()),
-                    float(runs.std() / runs.mean()) / len(runs) ** 0.5,
-                    "simulation",
-                )
+            return self.simulated(model, design, mean) or Estimate(mean, 0.35, "Markov chain")
         return Estimate(mean, error, "Markov chain on the C's own rate")
+
+    def simulated(self, model: StreamModel, design: Design, expected: float) -> Estimate | None:
+        if expected > _DIRECT / 100:
+            return None
+        most = int(max(_DIRECT, 500 * expected))
+        runs = _runs(model, self.compiled(design), design.problem.normal, 20_000, most)
+        if len(runs) < 100:
+            return None
+        mean = float(runs.mean())
+        return Estimate(mean, float(runs.std()) / mean / len(runs) ** 0.5, "simulation")
 
     def delay(self, model: StreamModel, design: Design) -> Delay:
         assert design.timing
         chosen, fault = design.timing.filter, design.problem.fault
         mean = model.run_length(chosen, model.fault).mean
-        if mean < _DIRECT / 5000 or design.main.guards.limit or not model.lone:
-            runs = _runs(
-                model, self.compiled(design), fault, 100_000, _DIRECT // (4 if mean < 500 else 1)
-            )
+        restricted = any(channel.sensor.valid for channel in design.channels)
+        if mean < _DIRECT / 5000 or design.main.guards.limit or not model.lone or restricted:
+            most = _DIRECT // (4 if mean < 500 else 1)
+            runs = _runs(model, self.compiled(design), fault, 100_000, most)
             if len(runs) >= 1000:
                 return Delay(float(runs.mean()), float(np.quantile(runs, 0.99, method="higher")))
+            if len(runs) < most / mean / 2 - 10:
+                # The chain knows nothing of sensor faults, which can keep a fault from the filter.
+                mean = most / len(runs) if len(runs) else chain.LONGEST
         if not chosen.accumulates and mean < 1e4 * _DIRECT and model.stream.filter != "auto":
             mean = _memoryless(model, self.compiled(design), fault)[0]
         # So long a wait has forgotten its start, and is exponential.

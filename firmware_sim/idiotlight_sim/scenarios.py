@@ -130,6 +130,13 @@ def _signal(
     goal = problem.fault.mean
     if scenario.to:
         goal = np.array(scenario.to)[np.argsort(problem.spec.argument_order)]
+        for channel, value in zip(design.channels, goal, strict=True):
+            low, high = channel.bounds
+            if not low - (high - low) / 10 <= value <= high + (high - low) / 10:
+                raise InputError(
+                    f"{key}.to puts {channel.name} at {value:g}, outside its range of {low:g} to "
+                    f"{high:g}; values are physical, not codes"
+                )
     elapsed = np.arange(total)[:, None] - at
     share = (
         np.clip((elapsed + 1) / over, 0, 1)

@@ -32,8 +32,10 @@ class Channel:
             _, b, c = _steinhart_hart(self.sensor.ntc)
             if b <= 0 or c < 0 or self.bounds[0] <= -_KELVIN:
                 raise InputError(f"{key}.ntc needs B > 0, C >= 0 and a range above -273 °C")
-        if self.rated[1] - self.rated[0] < 2:
-            raise InputError(f"{key} spans fewer than 3 codes; check its curve")
+        span = self.rated[1] - self.rated[0]
+        if span < (self.highest / 8 if self.sensor.ntc else 2):
+            units = "; ntc.r25 and ntc.series are in ohms" * bool(self.sensor.ntc)
+            raise InputError(f"{key} spans only {max(span, 0)} codes; check its curve{units}")
 
     @property
     def name(self) -> str:

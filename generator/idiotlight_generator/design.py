@@ -10,6 +10,7 @@ from .channel import Channel
 from .guards import Guards, corner_bounds, find_corner, guards_for, limit_side, quiet_past
 from .problem import Problem
 from .regions import Region, bands
+from .rows import codes_of, values_of
 from .signals import GAUGE_ALARM, GAUGE_FULL
 from .solution import Solution
 from .stream.timing import Timing
@@ -84,7 +85,9 @@ def design(problem: Problem, solution: Solution) -> Design:
     if corner is not None:
         guards = replace(guards, corner=(corner_bounds(problem, solution, corner),))
     score, level = solution.rule.form.spread(active, problem.normal.mean), solution.rule.level
-    warning, zero = _lower_levels(problem, score.c, level, score.moments(problem.normal)[1])
+    nearest = values_of(problem.channels, codes_of(problem.channels, problem.normal.mean[None]))
+    typical = max(score.c, float(score(nearest)[0]))
+    warning, zero = _lower_levels(problem, typical, level, score.moments(problem.normal)[1])
     main = Stage(count, score, level, warning, zero, level, guards)
     if not solution.triage:
         return Design(problem, solution, main, corner=corner)
@@ -166,7 +169,7 @@ def _two_sided(problem: Problem, i: int, evidence: Form, level: float, guards: G
     def score_at(values: list[float]) -> Floats:
         return score(np.clip(channel.position(values), channel.lowest, channel.highest))
 
-    zero = min(round(score_at(list(normal.mean))[0]), alarm - 1)
+    zero = min(round(score(channel.code(normal.mean).astype(float))[0]), alarm - 1)
     warning_score = min(score_at(evidence.roots(warning)), default=zero)
     return Stage(len(problem.channels), score, alarm, warning_score, zero, alarm, guards)
 

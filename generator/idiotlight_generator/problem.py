@@ -98,8 +98,6 @@ def pose(spec: Spec, rows: Rows | None = None) -> Problem:
         prior = prior or rows.faults / len(rows)
     else:
         fault = _stated_fault(spec, normal)
-    if np.array_equal(normal.mean, fault.mean) and np.array_equal(normal.cov, fault.cov):
-        raise InputError("normal and fault are the same on the sensors in use; no rule parts them")
     problem = Problem(spec, channels, normal, fault, prior, rows, healthy)
     _check_ranges(problem)
     return problem
@@ -142,6 +140,8 @@ def _check_ranges(problem: Problem) -> None:
         low, high = channel.bounds
         for key, population in (("normal", problem.normal), ("fault", problem.fault)):
             mean, sigma = population.mean[i], population.sigma[i]
+            if not low <= mean <= high and problem.rows and key == "normal":
+                raise InputError(f"the logs put {channel.name} outside its range; check its curve")
             if not (problem.rows and problem.rows.labelled) and not low <= mean <= high:
                 raise InputError(
                     f"{key}.mean puts {channel.name} at {mean:g}, outside its range of "

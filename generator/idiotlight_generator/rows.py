@@ -140,7 +140,7 @@ def _convert(log: Log, channel: Channel, values: Floats, out: Codes) -> None:
                 f"no code from {low} to {high}; check bits, or remove raw = true"
                 if raw
                 else f"far outside its range of {low:g} to {high:g}; check the unit and the range, "
-                "or set raw = true if the log holds ADC codes"
+                "set raw = true if the log holds ADC codes, or empty the cell if it is a glitch"
             )
             raise InputError(
                 f"{log.path}, line {log.line(row)}: {channel.name} is {values[row]:g}, {cause}"

@@ -43,6 +43,8 @@ def percent(value: float | None) -> str:
 def seconds(samples: float | None, rate: float | None) -> str:
     if samples is None:
         return "-"
+    if samples >= 1e17:
+        return "practically never"
     return units.spoken(samples / rate) if rate else f"{number(samples, 4)} samples"
 
 

@@ -48,7 +48,7 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
         rows.insert(
             1,
             [
-                "  standard error",
+                "  numerical error",
                 "",
                 number(shipped.p_false_alarm_error, 2),
                 number(shipped.p_miss_error, 2),
@@ -133,7 +133,7 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
     )
     rows = [
         [
-            "false alarms",
+            "false alarms" + ", as rows lit" * bool(result.stream),
             f"{counts.false_alarms:,} of {normal:,}",
             number(1 - (counts.specificity or 0), 3),
             interval(logs.p_false_alarm_interval),
@@ -198,12 +198,18 @@ def stream_sentence(stream: StreamFigures) -> str:
             f" ± {stream.false_alarm_error:.0%}" if (stream.false_alarm_error or 0) >= 0.005 else ""
         )
         parts.append(
-            f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} "
+            "A false alarm practically never comes."
+            if (stream.samples_to_false_alarm or 0) >= 1e17
+            else f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} "
             f"on average: {often}."
         )
     elif stream.basis == "withheld":
-        parts.append("The model's false-alarm rate is withheld, because the logs contradict it.")
-    if stream.samples_to_detect:
+        parts.append(
+            "The model's false-alarm rate is withheld, because the logs do not bear it out."
+        )
+    if (stream.samples_to_detect or 0) >= 1e17:
+        parts.append("A fault is practically never caught.")
+    elif stream.samples_to_detect:
         most = (
             f", and 99% within {seconds(stream.samples_to_detect_99, rate)}"
             if stream.samples_to_detect_99

@@ -31,6 +31,8 @@ def explain_blocks(result: Explained) -> Iterator[Block]:
         f"At codes {codes}, {screen}read() gives {result.level}, reason {result.reason}, "
         f"gauge {result.gauge}."
     )
+    if result.samples_to_alarm:
+        yield f"Held steady, it makes step() alarm on sample {result.samples_to_alarm:,}."
 
 
 def verify_sentence(result: Verified) -> str:

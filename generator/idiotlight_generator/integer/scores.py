@@ -47,7 +47,9 @@ def plan_distance(score: Distance, problem: Problem) -> Score:
 
 
 def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Value]) -> Score:
-    read = [i for i in range(len(score.b)) if score.b[i] or score.a[i].any()] or [0]
+    read = [i for i in range(len(score.b)) if score.b[i] or score.a[i].any()]
+    if not read:
+        return Score(total("score", []), "a constant", 1 / needs.resolution, score.c)
     form = score.substitute(score.centre, np.diag(problem.steps)[:, read])
     exact = _exact_feeds(problem, values, read, score)
     # Leave a little for the float arithmetic of this proof, and of the reference.

@@ -8,13 +8,12 @@ from statistics import NormalDist
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
 from ..problem import Problem
-from ..rows import Piece, Rows, values_of
-from ..spec import units
+from ..rows import values_of
 from ..theory.gaussian import Gaussian
 
 MOST_CORRELATED = 0.999
+_GLITCH = 8  # Standard deviations.
 _SAMPLE = 100_000
 
 
@@ -32,6 +31,10 @@ class Noise:
     """How many times farther out the rare rows lie than a Gaussian would put them."""
     clipped: float
     """The share of rows at an end code."""
+    glitches: int
+    """Single rows that lie far from both of their neighbours."""
+    lasting_tails: float
+    """As `tails`, without those."""
 
     @property
     def drifts(self) -> bool:
@@ -47,6 +50,10 @@ class Noise:
             yield (
                 f"{self.sensor} has heavy tails: rare readings lie {self.tails:.1f} times as far "
                 "out as a Gaussian would put them"
+            )
+        if self.glitches:
+            yield (
+                f"{self.sensor} has {self.glitches} glitches: single rows far from both neighbours"
             )
         if self.clipped > 0.01:
             yield (
@@ -88,8 +95,17 @@ def noise_of(problem: Problem) -> list[Noise]:
         )
         drift = float(np.ptp(means)) / max(within, 0.01) if beyond_chance else 0.0
         clipped = float(np.isin(codes[i], (channel.lowest, channel.highest)).mean())
+        calm = x[healthy]
+        rises = np.diff(calm, prepend=calm[:1], append=calm[-1:])
+        glitch = (rises[:-1] * rises[1:] < 0) & (
+            np.minimum(abs(rises[:-1]), abs(rises[1:])) > _GLITCH
+        )
+        lasting = _tails(calm[~glitch]) if glitch.any() else _tails(y)
+        memory = _memory(calm, lag_one)
         found.append(
-            Noise(channel.name, lag_one, _memory(x[healthy], lag_one), drift, _tails(y), clipped)
+            Noise(
+                channel.name, lag_one, memory, drift, _tails(y), clipped, int(glitch.sum()), lasting
+            )
         )
     return found
 
@@ -122,28 +138,11 @@ def _tails(x: Floats) -> float:
 
 def widened(problem: Problem, noise: list[Noise]) -> Problem:
     """For a budget on healthy logs: populations wide enough to cover the tails that were seen."""
-    factors = np.array([each.tails if each.tails > 1.15 else 1.0 for each in noise])
+    stream = problem.spec.stream
+    filtered = stream and stream.false_alarms and stream.filter != "none"
+    factors = np.array([each.lasting_tails if filtered else each.tails for each in noise])
+    factors[factors <= 1.15] = 1
     scale = np.outer(factors, factors)
     normal, fault = (Gaussian(p.mean, p.cov * scale) for p in (problem.normal, problem.fault))
     stated = problem.spec.fault and (problem.spec.fault.sigma or problem.spec.fault.covariance)
     return replace(problem, normal=normal, fault=problem.fault if stated else fault)
-
-
-def refuse_short_stuck_time(problem: Problem, files: Rows) -> None:
-    stream = problem.spec.stream
-    if not stream or stream.stuck is None:
-        return
-    allowed = units.whole_samples(stream.stuck, stream.sample_rate)
-    for i, channel in enumerate(problem.channels):
-        longest = max(_longest_flat_run(piece, i) for piece in files.pieces)
-        if allowed < longest:
-            raise InputError(
-                f"stream.stuck is {allowed} samples, but {channel.name} stays on one code for "
-                f"{longest} samples ({units.spoken(longest / stream.sample_rate)}) in the healthy "
-                "logs; make it longer, or remove it"
-            )
-
-
-def _longest_flat_run(piece: Piece, sensor: int) -> int:
-    breaks = (np.diff(piece.codes[sensor]) != 0) | piece.fault[1:] | piece.fault[:-1]
-    return int(np.diff(np.r_[-1, np.flatnonzero(breaks), len(breaks)]).max())

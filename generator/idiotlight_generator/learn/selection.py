@@ -18,6 +18,8 @@ from .folds import Blocks
 
 T = TypeVar("T")
 NEARLY_CHEAPEST = 1.01
+FEW_ROWS = 30
+"""A class with fewer rows supports neither a curved boundary nor a model's figures."""
 _ROWS = 60_000
 _ALL_SUBSETS = 4
 
@@ -31,6 +33,8 @@ class Selection:
 def recipes(problem: Problem, active: tuple[int, ...]) -> Iterator[Recipe]:
     labelled, stated = bool(problem.rows and problem.rows.labelled), problem.spec.decision.tuning
     strategies: list[Strategy] = ["linear", "quadratic"] if len(active) > 1 else ["threshold"]
+    if labelled and problem.rows and problem.rows.faults < FEW_ROWS:
+        strategies = strategies[:1]
     if labelled and problem.spec.decision.threshold is None:
         strategies.append("logistic")
     tunings: list[Tuning] = (

@@ -36,6 +36,11 @@ def check(spec: Spec) -> None:
     _check_costs(spec)
     _check_strategy(spec, spec.decision, len(use))
     if spec.stream:
+        _need(
+            spec.decision.threshold is None or not spec.stream.false_alarms,
+            "decision.threshold and stream.false_alarms both set the level; keep one "
+            "(a threshold with on_delay shows the false alarms that it gives)",
+        )
         _check_stream(spec.stream)
 
 

@@ -174,6 +174,7 @@ def _describe(error: ErrorDetails, document: Mapping[str, object]) -> str:
     if error["type"] == "model_type":
         return f"{key} must be a table of keys"
     reason = re.sub(r"^(Input|List) ", "", error["msg"]).replace(" after validation", "")
+    reason = re.sub(r"\b(\d{12,}|0\.0{12,}\d+)", lambda long: f"{float(long[0]):g}", reason)
     if error["type"] in ("too_short", "too_long"):
         return f"{key} {reason}"
     return f"{key} is {error['input']!r}, but it {reason}"

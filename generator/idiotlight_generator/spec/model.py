@@ -41,8 +41,9 @@ def _duration(value: str | float) -> str | float:
     return value
 
 
-def _rate(value: str) -> str:
-    units.samples_between(value, 1.0)
+def _rate(value: object) -> object:
+    if value is not None:
+        units.samples_between(str(value), 1.0)
     return value
 
 
@@ -179,7 +180,7 @@ class Decision(Table):
 class Stream(Table):
     sample_rate: Annotated[float, Field(ge=1e-9, le=1e9)]
     """In Hz."""
-    false_alarms: Annotated[str, AfterValidator(_rate)] | None = None
+    false_alarms: Annotated[str | None, BeforeValidator(_rate)] = None
     """The budget, such as "1/year"."""
     detect_within: Duration | None = None
     """The time in which 99% of faults must be caught."""

@@ -47,6 +47,9 @@ class Runner(Protocol):
         The measurement may be rough if it is plainly far from the goal.
         """
 
+    def simulated(self, model: StreamModel, design: Design, expected: float) -> Estimate | None:
+        """Samples between false alarms of any cause, if they are frequent enough to count."""
+
     def delay(self, model: StreamModel, design: Design) -> Delay: ...
 
 
@@ -67,6 +70,10 @@ def measured(
     own = own or runner.false_alarms(model, design)
     mean = 1 / (1 / own.mean + model.limit_rate(design.timing.filter))
     between = Estimate(mean, own.error * mean / own.mean, own.method)
+    if mean < 0.95 * own.mean:
+        # Where a limit and the filter trip on the same readings, their sum counts those twice.
+        bound = Estimate(mean, max(between.error, 1e-3), "a bound: filter and limits summed")
+        between = runner.simulated(model, design, mean) or bound
     return Figures(design.timing.filter, between, runner.delay(model, design))
 
 

@@ -23,6 +23,8 @@ _RARELY = 1e5
 class StreamModel:
     design: Design
     rho: float
+    glitchy: bool = False
+    """Whether the logs show single wild samples."""
     _solved: dict[tuple[Filter, Source], RunLength] = field(default_factory=dict)
 
     @property
@@ -126,7 +128,9 @@ class StreamModel:
         rate, stage = 0.0, self.design.main
         for (bound,) in stage.guards.limit:
             i, outward = bound.sensor, 1 if bound.operator == ">=" else -1
-            sooner = chosen and not chosen.accumulates and chosen.length < self.stream.confirm
+            sooner = (
+                chosen and not chosen.accumulates and chosen.length <= min(self.stream.confirm, 2)
+            )
             own = isinstance(stage.score, Distance) and stage.score.sensor == i
             if chosen and sooner and own and chosen.level <= outward * bound.code:
                 continue

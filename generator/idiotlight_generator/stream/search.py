@@ -54,7 +54,11 @@ def kinds_allowed(model: StreamModel) -> Sequence[FilterKind]:
     on_delay = model.given("on_delay")
     if model.stream.filter != "auto":
         return [model.stream.filter]
-    return KINDS if on_delay is None else ["delay" if on_delay > 1 else "none"]
+    if on_delay is not None:
+        return ["delay" if on_delay > 1 else "none"]
+    # Without a filter one glitch alarms, and a latch would make that last.
+    wary = model.stream.false_alarms and (model.glitchy or model.stream.latch)
+    return KINDS[1:] if wary else KINDS
 
 
 def filter_budget(model: StreamModel, between: float) -> float:

@@ -63,7 +63,8 @@ def source_of(design: Design, population: Gaussian) -> Source:
         mean, sigma = population.mean[i], population.sigma[i]
         if score.twice_pivot is None:
             at = channel.position(mean + score.sign * channel.direction * sigma * _Z)
-            scores = score(np.clip(at, channel.lowest, channel.highest))
+            low, high = (box[0].code for box in design.main.guards.invalid if box[0].sensor == i)
+            scores = score(np.clip(at, low, high))
             return Source(scores, scores)
         proposals = [moved(population, i, mean + z * sigma) for z in (-7, -4, 4, 7)]
     else:

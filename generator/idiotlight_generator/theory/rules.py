@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats
-from .gaussian import Form, Gaussian, Interval, edges_of, log_ratio, separation
+from .gaussian import Form, Gaussian, edges_of, log_ratio, separation
 from .roots import crossing
 from .tails import tails
 
@@ -75,17 +75,13 @@ def linear(normal: Gaussian, fault: Gaussian, level: float) -> Rule:
     return Rule(score, level, weights, normal.mean)
 
 
-def far_side(alarm: list[Interval], normal: Gaussian, side: int) -> list[Interval]:
-    """The alarm intervals that lie wholly on the safe side of the normal mean."""
-    mean = float(normal.mean[0])
-    return [pair for pair in alarm if (pair[1] < mean if side > 0 else pair[0] > mean)]
-
-
 def natural_side(score: Form, level: float, normal: Gaussian, fault: Gaussian) -> int:
     """For one dimension: 1 if the fault is high, -1 if low, 0 if both sides matter."""
-    side = int(np.sign(fault.mean[0] - normal.mean[0]))
-    caught = fault.mass(far_side(score.above(level), normal, side))
-    return side if caught <= NEGLIGIBLE_CATCH else 0
+    mean = float(normal.mean[0])
+    side = int(np.sign(fault.mean[0] - mean))
+    start, stop = (-math.inf, mean) if side > 0 else (mean, math.inf)
+    safe = [(max(a, start), min(b, stop)) for a, b in score.above(level) if a < stop and b > start]
+    return side if fault.mass(safe) <= NEGLIGIBLE_CATCH else 0
 
 
 def near_edge(score: Form, level: float, side: int) -> float:
@@ -97,11 +93,11 @@ def near_edge(score: Form, level: float, side: int) -> float:
 
 def straightened(rule: Rule, normal: Gaussian, fault: Gaussian) -> Rule:
     """A projected rule as a straight line, unless its far threshold does real work."""
-    seen = rule.seen(normal), rule.seen(fault)
-    side = natural_side(rule.score, rule.level, *seen)
+    side = int(np.sign(rule.seen(fault).mean[0] - rule.seen(normal).mean[0]))
     edge = np.array([near_edge(rule.score, rule.level, side)])
     if side == 0 or not math.isfinite(edge[0]):
         return rule
     # The tangent at the threshold keeps the score in units of log-likelihood ratio there.
     line = replace(rule, score=Form.line(edge, rule.score.gradient(edge), rule.level))
-    return line if line.rates(normal, fault)[0] <= 1.01 * rule.rates(normal, fault)[0] else rule
+    (false_alarm, miss), best = line.rates(normal, fault), rule.rates(normal, fault)
+    return line if false_alarm <= 1.01 * best[0] and miss <= best[1] + NEGLIGIBLE_CATCH else rule
