@@ -35,6 +35,10 @@ Source = File | Mapping[str, object]
 Overrides = Mapping[str, object] | None
 
 
+_own_errstate = np.errstate(all="warn", under="ignore")
+"""Far tails underflow by design, and some libraries tell numpy to raise on that."""
+
+
 def _spec(source: Source, overrides: Overrides) -> Spec:
     return load_spec(source if isinstance(source, Mapping) else Path(source), overrides)
 
@@ -48,11 +52,13 @@ def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
 
+@_own_errstate
 def solve(spec: Source, *, overrides: Overrides = None, progress: Progress = silent) -> Solved:
     """The rule and its error rates."""
     return solved(_alarm(_spec(spec, overrides), progress))
 
 
+@_own_errstate
 def compare(
     spec: Source, *, overrides: Overrides = None, progress: Progress = silent
 ) -> list[Solved]:
@@ -60,6 +66,7 @@ def compare(
     return compared(_spec(spec, overrides), progress)
 
 
+@_own_errstate
 def explain(
     spec: Source,
     values: Mapping[str, float],
@@ -71,6 +78,7 @@ def explain(
     return explained(_alarm(_spec(spec, overrides), progress), values)
 
 
+@_own_errstate
 def build(
     spec: Source,
     out: File,
@@ -90,6 +98,7 @@ def build(
     )
 
 
+@_own_errstate
 def verify(
     spec: Source,
     *,
@@ -105,6 +114,7 @@ def verify(
     return verified(alarm, _path(headers), on)
 
 
+@_own_errstate
 def replay(
     spec: Source,
     logs: File | Sequence[File] | Values,
@@ -162,6 +172,7 @@ def _rows(
     return [], Rows((Piece(codes, fault.astype(bool)),), labels is not None)
 
 
+@_own_errstate
 def simulate(
     spec: Source,
     *,
@@ -192,6 +203,7 @@ def simulate(
     )
 
 
+@_own_errstate
 def report(
     spec: Source, out: File, *, overrides: Overrides = None, progress: Progress = silent
 ) -> Verified:
@@ -206,6 +218,7 @@ def report(
     return check
 
 
+@_own_errstate
 def load(spec: Source, *, overrides: Overrides = None) -> Device:
     """The compiled firmware, to read arrays with or to step inside a plant model."""
     return Device(_alarm(_spec(spec, overrides), silent).compiled)

@@ -10,15 +10,17 @@ from .graph import Clamp, Magnitude, Node, Sum, Term
 class _Core:
     constant: float
     """Loading a 32-bit constant."""
+    immediate: int
+    """The largest constant that an addition can hold itself."""
     multiply_add: float
     long_multiply: float
     """32 x 32 -> 64 bits."""
 
 
 _CORES = {
-    "cortex-m0": _Core(constant=1.0, multiply_add=2, long_multiply=48),
-    "cortex-m4": _Core(constant=1.0, multiply_add=1, long_multiply=1),
-    "rv32": _Core(constant=2.0, multiply_add=2, long_multiply=2),
+    "cortex-m0": _Core(constant=1.0, immediate=255, multiply_add=2, long_multiply=48),
+    "cortex-m4": _Core(constant=1.0, immediate=4095, multiply_add=1, long_multiply=1),
+    "rv32": _Core(constant=2.0, immediate=2047, multiply_add=2, long_multiply=2),
 }
 _AVR_CYCLES_PER_INSTRUCTION = 8
 
@@ -42,7 +44,8 @@ def _risc(node: Node, core: _Core) -> float:
     if not isinstance(node, Sum):
         return 0
     words = 2 if node.accumulator == 64 else 1
-    spent = words * (bool(node.shift) + bool(node.constant) * (1 + core.constant))
+    spent: float = words * (bool(node.shift) + bool(node.constant))
+    spent += words * core.constant * (abs(node.constant) > core.immediate)
     for term in node.terms:
         if _is_shift(term):
             spent += words * (1 + (abs(term.weight) > 1) * (core.multiply_add - 1))
