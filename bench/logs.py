@@ -42,5 +42,5 @@ def main():
         for count in (10**6, 10**7):
             subprocess.run([sys.executable, "-c", WRITE, str(count)], cwd=folder, check=True)
             for name, command in commands.items():
-                rows[name].append("{:.2f} s, {:.0f} MB".format(*process(command, cwd=folder)))
+                rows[name].append("{:.2f} s, {:.0f} MB".format(*process(command, 5, folder)))
     table("Two sensors and a label", ["", "1 million rows", "10 million rows"], rows.values())

@@ -252,6 +252,8 @@ def main() -> None:
     # The matrices here are small; a pool of BLAS threads costs more to start and wake than it
     # saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for plug-ins would read the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Importing makes many objects and no garbage; at exit, none is worth collecting.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

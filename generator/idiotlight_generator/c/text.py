@@ -4,7 +4,13 @@ import re
 import textwrap
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import (
+    Environment,
+    FileSystemBytecodeCache,
+    PackageLoader,
+    StrictUndefined,
+    select_autoescape,
+)
 
 from ..channel import Channel
 
@@ -64,6 +70,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=FileSystemBytecodeCache(pattern="idiotlight_%s.cache"),
     )
     environment.filters.update(
         comment=comment, paragraph=_paragraph, wrapped=wrapped, unused=_unused

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -66,25 +67,30 @@ def read_typed(
         schema[str(label)] = pl.UInt8 if bits else pl.Categorical
         wanted.append(str(label))
     # With the separators counted, no row can be long unless another is short.
-    short = pl.col(str(width - 1)).is_null().alias("short")
-    comment = pl.lit(False) if 0 in numbers else pl.col("0").cast(pl.String).str.starts_with("#")
-    try:
-        table = (
-            pl.scan_csv(
+    last = str(width - 1)
+    doubts = {} if last in wanted else {"short": pl.col(last).is_null()}
+    if 0 not in numbers:
+        doubts["comment"] = pl.col("0").cast(pl.String).str.starts_with("#")
+    # Looking for NA makes the reader half as slow again, so it is tried without first.
+    for missing in (None, ["NA", "N/A", "n/a", "#N/A", "null"]):
+        with suppress(pl.exceptions.PolarsError):
+            lines = pl.scan_csv(
                 data,
                 has_header=False,
                 separator=separator,
                 skip_lines=len(layout.preamble),
                 schema=schema,
-                null_values=["NA", "N/A", "n/a", "#N/A", "null"],
+                null_values=missing,
             )
-            .select(*wanted, doubt=short | comment)
-            .collect(engine="streaming")
-        )
-    except pl.exceptions.PolarsError:
+            table = lines.select(*wanted, **doubts).collect(engine="streaming")
+            break
+    else:
         return None
     trailing = max(data.count(b"\n", end) - 1, 0)
-    if table.height != rows + trailing or (table := table.head(rows))["doubt"].any():
+    if table.height != rows + trailing:
+        return None
+    table = table.head(rows)
+    if any(table[name].any() for name in doubts) or (last in wanted and table[last].has_nulls()):
         return None
     if cut:
         line = pl.int_range(pl.len(), dtype=pl.UInt32) + len(layout.preamble) + 1
