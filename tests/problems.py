@@ -115,4 +115,7 @@ def random_stream(seed):
     }
     stream = {key: value for key, value in options.items() if rng.random() < 0.4}
     stream |= {"sample_rate": 1, "filter": rng.choice(["none", "delay", "average", "cusum"])}
+    codes = [np.ptp(sensor["range"]) / 2 ** sensor["bits"] for sensor in spec["sensor"]]
+    if (np.sqrt(np.diag(spec["normal"]["covariance"])) < 2 * np.array(codes)).any():
+        stream.pop("stuck", None)  # So little noise would be refused.
     return spec | {"stream": stream}
