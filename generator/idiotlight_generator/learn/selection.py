@@ -159,11 +159,11 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
     chosen = min(near, key=lambda recipe: (recipe.complexity, losses[recipe].sum()))
     held = f"held out by {blocks.method}"
     if chosen == best:
-        return Selection(chosen, f"{held}, it is the best of {len(losses)} rules")
+        return Selection(chosen, f"it is the best of {len(losses)} rules, {held}")
     return Selection(
         chosen,
-        f"{held}, it is the simplest of {len(losses)} rules within one standard error of the "
-        f"best, {named(problem, best)}",
+        f"it is the simplest of {len(losses)} rules within one standard error of the "
+        f"best ({named(problem, best)}), {held}",
     )
 
 
