@@ -1,10 +1,15 @@
-"""Compiles the shipped text with the tests' own programs, not the product's harness."""
+"""Runs the shipped text: in the tests' own C programs, under UBSan, or on every code."""
 
 import ctypes.util
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+
+from idiotlight_generator.rows import values_of
+from idiotlight_sim.firmware import Op, harness
+from idiotlight_sim.host import HostFirmware, load
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 UBSAN = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
@@ -35,3 +40,17 @@ def run_c(folder, name, body):
     return list(
         map(int, subprocess.run([folder / "main"], check=True, capture_output=True).stdout.split())
     )
+
+
+def sanitised(alarm):
+    firmware = HostFirmware.__new__(HostFirmware)
+    firmware.interface = alarm.compiled.headers.interface
+    source = harness("harness/host.c.j2", firmware.interface)
+    firmware._library = load(alarm.compiled.headers.files, source, ["-O0", *UBSAN])
+    return firmware
+
+
+def every_code(alarm):
+    (channel,) = alarm.problem.channels
+    codes = np.arange(channel.lowest, channel.highest + 1, dtype=np.int32)[None]
+    return values_of([channel], codes)[:, 0], alarm.compiled.host.run(Op.READ, codes)

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from problems import SCREENING, alarm_of
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,6 +24,11 @@ def shared_data():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop("the public logs in ../shared/data are absent")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def screening():
+    return alarm_of(SCREENING)
 
 
 @pytest.hookimpl(wrapper=True)
