@@ -136,7 +136,7 @@ def replay(
     files.refuse_to_overwrite(map(_path, (csv, plot)), [*paths, *inputs])
     alarm = _alarm(parsed, progress)
     total, runs = Counts(), []
-    with closing(open_firmware(on, alarm.compiled.headers)) as firmware:
+    with closing(open_firmware(on, alarm.compiled.headers, alarm.compiled.host)) as firmware:
         for i, piece in enumerate(rows.pieces):
             progress("replaying", i, len(rows.pieces))
             answers = play(firmware, piece)
@@ -189,7 +189,7 @@ def simulate(
     timelines.check_plot(_path(plot))
     alarm = _alarm(_spec(spec, overrides), progress)
     files.refuse_to_overwrite(map(_path, (csv, plot)), inputs_of(alarm.spec))
-    with closing(open_firmware(on, alarm.compiled.headers)) as firmware:
+    with closing(open_firmware(on, alarm.compiled.headers, alarm.compiled.host)) as firmware:
         played = played_scenarios(alarm, firmware, seed)
     healthy = long_run(alarm, long, seed, progress)
     runs = [Timeline(each.scenario.name, each.codes, each.answers) for each in played]

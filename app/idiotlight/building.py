@@ -10,9 +10,10 @@ from idiotlight_generator.errors import GoalError, InputError
 from idiotlight_generator.logs import find_logs
 from idiotlight_generator.spec import Spec
 from idiotlight_sim import places
-from idiotlight_sim.crosscheck import Findings, crosscheck, is_exhaustive
+from idiotlight_sim.crosscheck import Findings, crosscheck
 from idiotlight_sim.firmware import FunctionCost
 from idiotlight_sim.host import HostFirmware
+from idiotlight_sim.inputs import is_exhaustive
 from idiotlight_sim.sequences import check_sequences
 
 from . import files
@@ -39,7 +40,7 @@ def verified(alarm: Alarm, folder: Path | None = None, on: str = "host") -> Veri
     result = Verified(
         not failure,
         found.inputs,
-        is_exhaustive(design),
+        is_exhaustive(design.channels),
         found.differing,
         found.worst_distance,
         compiled.plan.tolerance,
@@ -49,7 +50,7 @@ def verified(alarm: Alarm, folder: Path | None = None, on: str = "host") -> Veri
     )
     if on == "host" or failure:
         return result
-    with closing(places.open_firmware(on, headers)) as other:
+    with closing(places.open_firmware(on, headers, host)) as other:
         same = places.same_as_host(design, host, other, 10_000 if on in places.CORE_NAMES else 1500)
     result = replace(
         result,

@@ -14,7 +14,7 @@ from idiotlight_generator.signals import Level, Reason
 from idiotlight_generator.spec import Spec
 from idiotlight_generator.spec.checks import suggestion
 from idiotlight_sim.compiled import Compiled
-from idiotlight_sim.firmware import Op
+from idiotlight_sim.firmware import Op, sample_op
 
 Values = ArrayLike | Mapping[str, ArrayLike]
 """Physical values: an array with a column for each sensor in use, or an array for each name."""
@@ -69,7 +69,7 @@ class Device:
 
     def __init__(self, compiled: Compiled) -> None:
         self._design, self._host = compiled.design, compiled.host
-        self._sample = Op.SAMPLE if compiled.design.timing else Op.DECIDE
+        self._sample = sample_op(compiled.headers.interface)
         self._order = np.argsort(compiled.headers.interface.order).tolist()
         self.reset()
 

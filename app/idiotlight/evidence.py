@@ -13,7 +13,7 @@ from idiotlight_generator.learn import filters, fits
 from idiotlight_generator.learn.folds import Blocks, blocks_in
 from idiotlight_generator.parallel import in_parallel
 from idiotlight_generator.problem import Problem
-from idiotlight_generator.rows import Piece, Rows, values_of
+from idiotlight_generator.rows import Piece, Rows, errors_of, values_of
 from idiotlight_generator.spec import units
 from idiotlight_generator.stream.model import StreamModel
 from idiotlight_generator.stream.search import at_cost_threshold
@@ -85,10 +85,8 @@ def _tally(played: dict[Piece, _Played], files: Rows) -> Tally:
             np.array_split(mask, blocks_in(run, len(files))) for mask in (each.alarm, run.fault)
         )
         for alarm, fault in zip(*cuts, strict=True):
-            alarms, faults, caught = (
-                int(np.count_nonzero(m)) for m in (alarm, fault, alarm & fault)
-            )
-            blocks.append((alarms - caught, len(fault) - faults, faults - caught, faults))
+            (false_alarms, misses), faults = errors_of(alarm, fault), int(np.count_nonzero(fault))
+            blocks.append((false_alarms, len(fault) - faults, misses, faults))
     ends = np.cumsum([len(piece) for piece in files.pieces])[:-1]
     joined = [each.alarm for each in played.values()], [run.fault for run in played]
     by_file = (np.split(np.concatenate(masks), ends) for masks in joined)
@@ -225,17 +223,16 @@ def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
     most = poisson_interval(counts.false_onsets, one_sided=True)[1]
     return (
         f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false onsets can "
-        "prove "
-        f"only that there are fewer than {most * units.YEAR / seconds:,.0f} a year (95%)."
+        f"prove only that there are fewer than {most * units.YEAR / seconds:,.0f} a year (95%)."
     )
 
 
 def row_sweep(alarm: Alarm, rows: Rows) -> fits.Sweep:
     solution = alarm.compiled.design.solution
+    if solution.sweep:
+        return solution.sweep
     sample = rows.thinned(200_000)
-    return solution.sweep or fits.sweep(
-        solution.score(values_of(alarm.problem.channels, sample.codes)), sample.fault
-    )
+    return fits.sweep(solution.score(values_of(alarm.problem.channels, sample.codes)), sample.fault)
 
 
 def _threshold_table(alarm: Alarm, rows: Rows) -> tuple[float, list[ThresholdRow]]:
@@ -244,7 +241,7 @@ def _threshold_table(alarm: Alarm, rows: Rows) -> tuple[float, list[ThresholdRow
         alarm.problem.stakes,
         row_sweep(alarm, rows),
     )
-    chosen = min(int(np.abs(sweep.levels - solution.rule.level).argmin()), len(sweep.levels) - 1)
+    chosen = int(np.abs(sweep.levels - solution.rule.level).argmin())
     along = sweep.p_miss - sweep.p_false_alarm
     picks = {
         chosen,

@@ -198,8 +198,7 @@ def _triage_hint(alarm: Alarm, optimum: Optimum) -> str | None:
         return None
     return (
         f"Triage would be cheaper, at {cost:.6g}: it reads {problem.channels[0].name} first, "
-        "and the "
-        "rest only when worth their fees. It changes the C functions, so ask for it: "
+        "and the rest only when worth their fees. It changes the C functions, so ask for it: "
         'strategy = "triage".'
     )
 

@@ -11,7 +11,7 @@ from idiotlight_generator.learn.folds import Blocks
 from idiotlight_generator.learn.noise import Noise, noise_of, widened
 from idiotlight_generator.learn.selection import FEW_ROWS, select
 from idiotlight_generator.problem import Problem, load_blocks, pose
-from idiotlight_generator.rows import Progress, Rows, silent
+from idiotlight_generator.rows import Progress, Rows, errors_of, silent
 from idiotlight_generator.signals import Level
 from idiotlight_generator.solution import Recipe
 from idiotlight_generator.spec import Spec, blaming
@@ -20,7 +20,7 @@ from idiotlight_generator.stream.model import StreamModel
 from idiotlight_generator.stream.stuck import stuck_notes
 from idiotlight_sim.compiled import Compiled
 from idiotlight_sim.firmware import Op
-from idiotlight_sim.replay import count, replay
+from idiotlight_sim.replay import replay
 from idiotlight_sim.run_lengths import RunLengths
 
 _CERTAIN = 1 - 1e-9
@@ -84,8 +84,8 @@ class Alarm:
         if fault < max(normal / 10, 1 - _CERTAIN) and not design.main.guards.limit:
             return (
                 f"the rule can never fire on the fault (it catches {fault:.2g} of faulty "
-                "readings): "
-                "its region lies past the fault, outside the valid readings or between two codes"
+                "readings): its region lies past the fault, outside the valid readings or between "
+                "two codes"
             )
         return None
 
@@ -141,9 +141,8 @@ def _guard_notes(design: Design) -> Iterator[str]:
         own, best = solution.rule.rates(solution.normal, solution.fault), solution.optimum_rates
         if any(a > 1.2 * b + 0.01 for a, b in zip(own, best, strict=True)):
             yield (
-                "The light stays on past the fault and off on the safe side, which costs "
-                "much here. "
-                'If readings beyond the fault are really healthy, set fault_side = "any".'
+                "The light stays on past the fault and off on the safe side, which costs much "
+                'here. If readings beyond the fault are really healthy, set fault_side = "any".'
             )
     if design.screen and any(box[0].sensor for box in design.main.guards.limit):
         yield (
@@ -159,7 +158,7 @@ def stateless(problem: Problem, recipe: Recipe) -> Compiled:
     def logged(compiled: Compiled) -> int:
         pieces = problem.rows.pieces if problem.rows else ()
         return sum(
-            count(compiled.host.run(Op.DECIDE, p.codes), p.fault).false_alarms for p in pieces
+            errors_of(compiled.host.run(Op.DECIDE, p.codes).alarm, p.fault)[0] for p in pieces
         )
 
     return within_budget(problem, recipe, Compiled, modelled, logged)

@@ -10,7 +10,7 @@ from idiotlight_generator.rows import CHUNK, Progress, codes_of
 from idiotlight_generator.signals import Level
 from idiotlight_generator.spec import blaming, units
 from idiotlight_sim.firmware import Firmware, Op
-from idiotlight_sim.replay import count
+from idiotlight_sim.replay import count_runs
 from idiotlight_sim.scenarios import Played, default_scenarios, play_scenario
 
 from .evidence import poisson_interval
@@ -43,7 +43,7 @@ def scenario_result(played: Played) -> ScenarioResult:
         scenario.name,
         scenario.shape,
         len(level),
-        count(played.answers, np.zeros(len(level), bool)).onsets,
+        count_runs(played.answers.alarm, np.zeros(len(level), bool)).onsets,
         played.samples_to(Level.WARNING),
         played.samples_to(Level.ALARM),
         played.samples_to(Level.SENSOR_FAULT),

@@ -99,7 +99,6 @@ class BoardFirmware:
             raise GoalError(f"the serial port {self._port} failed: {error}") from None
         raise GoalError(
             f"no sound reply from the board on {self._port} in {_PATIENCE:g} s; check the "
-            "cable, the "
-            f"baud rate ({self._line.baudrate}), and that it runs "
+            f"cable, the baud rate ({self._line.baudrate}), and that it runs "
             f"{self.interface.name}_agent_poll()"
         )

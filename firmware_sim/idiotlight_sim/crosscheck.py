@@ -15,7 +15,7 @@ from idiotlight_generator.theory.gaussian import Form
 
 from .distance import distance_to_level
 from .firmware import Answers, Firmware, Flag, Op
-from .inputs import EXHAUSTIVE_BITS, aimed, beyond_bits, flattened, over_all_inputs, total_bits
+from .inputs import aimed, beyond_bits, flattened, is_exhaustive, over_all_inputs
 
 GAUGE_SLACK = 2.5
 """Counts by which the integer gauge may lie off the real-valued one."""
@@ -40,19 +40,15 @@ class Findings:
         )
 
 
-def is_exhaustive(design: Design) -> bool:
-    return total_bits(design.channels) <= EXHAUSTIVE_BITS
-
-
 def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
     """The plan supplies only the stated tolerances; every expected answer is the reference's."""
     design = plan.design
 
-    some = aimed(design, 4096 if is_exhaustive(design) else _AIMED)
+    some = aimed(design, 4096 if is_exhaustive(design.channels) else _AIMED)
     sift = partial(_suspects, design, firmware)
     slabs = (
         over_all_inputs(design.channels, sift)
-        if is_exhaustive(design)
+        if is_exhaustive(design.channels)
         else map(sift, np.array_split(some, 16, axis=1))
     )
     found, waiting = Findings(), list[Codes]()

@@ -34,6 +34,11 @@ class Op(IntEnum):
     """Plus the sensor's position."""
 
 
+def sample_op(interface: Interface) -> Op:
+    """What firmware calls for each sample."""
+    return Op.SAMPLE if interface.filter else Op.DECIDE
+
+
 class Flag(IntEnum):
     RULE = 1
     SECOND = 2

@@ -27,7 +27,7 @@ typedef struct {
 } il__ranks;"""
 _FUNCTIONS = """
 size_t il__state_size(void);
-void il__run(void *, const void *, size_t, const void *, size_t, size_t, void *, void *);
+void il__run(void *, const void *, size_t, const void *, size_t, void *, void *);
 size_t il__tree_size(void);
 size_t il__alarms(void *, const il__source *, const void *, size_t, void *);
 void il__split(void *, const il__source *, const il__ranks *, const void *, size_t, void *);
@@ -81,7 +81,6 @@ class HostFirmware:
             buffer(each),
             each.size > 1,
             buffer(codes),
-            count,
             count,
             buffer(planes),
             buffer(values),

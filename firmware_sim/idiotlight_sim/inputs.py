@@ -14,18 +14,23 @@ from idiotlight_generator.rows import codes_of, values_of
 from idiotlight_generator.theory.gaussian import Form
 
 T = TypeVar("T")
-EXHAUSTIVE_BITS = 24
+_EXHAUSTIVE_BITS = 24
 _SLAB_BITS = 17
 
 
-def total_bits(channels: Sequence[Channel]) -> int:
+def _total_bits(channels: Sequence[Channel]) -> int:
     return sum(channel.sensor.bits for channel in channels)
+
+
+def is_exhaustive(channels: Sequence[Channel]) -> bool:
+    """Whether there are few enough inputs to run them all."""
+    return _total_bits(channels) <= _EXHAUSTIVE_BITS
 
 
 def over_all_inputs(channels: Sequence[Channel], work: Callable[[list[Codes]], T]) -> Iterator[T]:
     """Calls `work` on slabs of every input, in order. A slab is one broadcasting axis a sensor."""
     first, *rest = (np.arange(c.lowest, c.highest + 1, dtype=np.int32) for c in channels)
-    size = 1 << max(_SLAB_BITS - total_bits(channels[1:]), 0)
+    size = 1 << max(_SLAB_BITS - _total_bits(channels[1:]), 0)
     slabs = (list(np.ix_(first[i : i + size], *rest)) for i in range(0, len(first), size))
     return in_parallel(work, slabs)
 

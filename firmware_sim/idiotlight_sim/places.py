@@ -12,7 +12,6 @@ from idiotlight_generator.spec.model import Target
 
 from .crosscheck import Findings
 from .firmware import Answers, Firmware, Op
-from .host import HostFirmware
 from .inputs import aimed, beyond_bits
 from .sequences import script
 
@@ -24,10 +23,10 @@ def check_place(where: str) -> None:
         raise InputError(f"--on {where}: use host, {', '.join(CORE_NAMES)} or serial:PORT")
 
 
-def open_firmware(where: str, headers: Headers) -> Firmware:
+def open_firmware(where: str, headers: Headers, host: Firmware) -> Firmware:
     check_place(where)
     if where == "host":
-        return HostFirmware(headers)
+        return host
     if where in CORE_NAMES:
         from .cores.firmware import CoreFirmware
         from .cores.images import CORES

@@ -17,7 +17,7 @@ from idiotlight_generator.theory.gaussian import Gaussian
 from idiotlight_generator.theory.sampling import mixture, moved, tilted
 
 from .firmware import Answers, Firmware, Flag, Op
-from .inputs import EXHAUSTIVE_BITS, flattened, over_all_inputs, total_bits
+from .inputs import flattened, is_exhaustive, over_all_inputs
 
 Indices = NDArray[np.intp]
 _OUTCOMES = 32
@@ -45,7 +45,7 @@ def outcomes(
     design: Design, firmware: Firmware, populations: Sequence[Gaussian], op: Op = Op.DECIDE
 ) -> list[Outcomes]:
     channels = design.channels
-    if total_bits(channels) <= EXHAUSTIVE_BITS:
+    if is_exhaustive(channels):
         grids = [_outer_nodes(channels, population) for population in populations]
         if all(grids):
             runs = _runs(channels, firmware, op)

@@ -6,10 +6,10 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from idiotlight_generator.arrays import Mask
-from idiotlight_generator.rows import Piece
+from idiotlight_generator.rows import Piece, errors_of
 from idiotlight_generator.signals import Level
 
-from .firmware import Answers, Firmware, Flag, Op
+from .firmware import Answers, Firmware, Flag, sample_op
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Counts:
 
 def play(firmware: Firmware, piece: Piece) -> Answers:
     """From a fresh state."""
-    return firmware.run(Op.SAMPLE if firmware.interface.filter else Op.DECIDE, piece.codes)
+    return firmware.run(sample_op(firmware.interface), piece.codes)
 
 
 def count(answers: Answers, fault: Mask) -> Counts:
@@ -55,13 +55,13 @@ def count(answers: Answers, fault: Mask) -> Counts:
 
 
 def count_rows(answers: Answers, fault: Mask) -> Counts:
-    alarm = answers.alarm
-    true_alarms, alarms, faults = (int(np.count_nonzero(m)) for m in (alarm & fault, alarm, fault))
+    false_alarms, misses = errors_of(answers.alarm, fault)
+    faults = int(np.count_nonzero(fault))
     return Counts(
-        true_alarms,
-        alarms - true_alarms,
-        faults - true_alarms,
-        len(fault) - faults - alarms + true_alarms,
+        faults - misses,
+        false_alarms,
+        misses,
+        len(fault) - faults - false_alarms,
         second_tests=int(np.count_nonzero(answers.flag(Flag.SECOND))),
         warnings=int(np.count_nonzero(answers.level == Level.WARNING.value)),
         sensor_faults=int(np.count_nonzero(answers.level == Level.SENSOR_FAULT.value)),

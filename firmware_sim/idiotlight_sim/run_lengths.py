@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from idiotlight_generator.design import Design
-from idiotlight_generator.stream import chain
-from idiotlight_generator.stream.calibrate import UNMEASURABLE, Delay, Estimate
+from idiotlight_generator.stream import UNMEASURABLE, chain
+from idiotlight_generator.stream.calibrate import Delay, Estimate
 from idiotlight_generator.stream.model import StreamModel
 from idiotlight_generator.stream.timing import Timing
 from idiotlight_generator.theory.gaussian import Gaussian

@@ -16,7 +16,7 @@ from idiotlight_generator.spec.checks import suggestion
 from idiotlight_generator.spec.model import Scenario, Shape
 from idiotlight_generator.theory.series import leaky_sum
 
-from .firmware import Answers, Firmware, Op
+from .firmware import Answers, Firmware, Op, sample_op
 
 MOST_SAMPLES = 10_000_000
 _HEAVY = 5  # Student's t with this many degrees of freedom.
@@ -82,7 +82,7 @@ def play_scenario(
         )
     rho = rho if scenario.autocorrelation is None else scenario.autocorrelation
     codes = _signal(design, scenario, key, (at, over, total), rho, np.random.default_rng(seed))
-    ops: Bytes = np.full(total, Op.SAMPLE if design.timing else Op.DECIDE, np.uint8)
+    ops: Bytes = np.full(total, sample_op(firmware.interface), np.uint8)
     if scenario.shape == "reboot" and design.timing:
         ops[at] = Op.INIT
     answers = firmware.run(ops, codes)

@@ -17,7 +17,7 @@ from .firmware import Firmware, Op
 from .inputs import aimed, beyond_bits
 
 LONGEST = 400_000
-"""Samples in one check; timers beyond a quarter of this are not run to their end."""
+"""Samples in one check; timers beyond about a tenth of this are not run to their end."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,6 @@ from pathlib import Path
 from idiotlight_generator.errors import InputError
 
 
-class CompileError(InputError):
-    """The compiler ran, and refused."""
-
-
 @cache
 def _scratch() -> Path:
     folder = tempfile.mkdtemp(prefix="idiotlight-")
@@ -55,6 +51,4 @@ def run_compiler(command: Sequence[str], folder: Path, remedy: str = "") -> None
         cause = next(
             (line for line in lines if "error" in line), lines[0] if lines else "no output"
         )
-        raise CompileError(
-            f"the C compiler {Path(command[0]).name} failed: {cause.strip()}{remedy}"
-        )
+        raise InputError(f"the C compiler {Path(command[0]).name} failed: {cause.strip()}{remedy}")

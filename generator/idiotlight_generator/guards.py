@@ -12,7 +12,7 @@ from .problem import Problem
 from .regions import Bound, Region, at_or_past, outside
 from .rows import values_of
 from .solution import Solution
-from .theory.gaussian import Form, Gaussian, Interval
+from .theory.gaussian import Form, Gaussian, Interval, overlap
 from .theory.rules import Rule
 from .theory.sampling import orthant
 
@@ -166,9 +166,8 @@ def corner_bounds(problem: Problem, solution: Solution, point: Floats) -> tuple[
 def quiet_past(solution: Solution, edge: float) -> list[Interval]:
     """Where triage would stay quiet on its first sensor although that is past the corner."""
     assert solution.triage
-    start, stop = (edge, math.inf) if solution.sides[0] > 0 else (-math.inf, edge)
-    overlaps = [(max(a, start), min(b, stop)) for a, b in solution.triage.intervals("quiet")]
-    return [(a, b) for a, b in overlaps if a < b]
+    past = (edge, math.inf) if solution.sides[0] > 0 else (-math.inf, edge)
+    return overlap(solution.triage.intervals("quiet"), [past])
 
 
 def _quiet_healthy_rows(problem: Problem, solution: Solution) -> tuple[Floats, float] | None:

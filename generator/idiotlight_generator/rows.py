@@ -95,6 +95,12 @@ def values_of(channels: Sequence[Channel], codes: Codes) -> Floats:
     return np.stack([c.value(row) for c, row in zip(channels, codes, strict=True)]).T
 
 
+def errors_of(alarm: Mask, fault: Mask) -> tuple[int, int]:
+    """How many rows are false alarms, and how many are misses."""
+    caught = int(np.count_nonzero(alarm & fault))
+    return int(np.count_nonzero(alarm)) - caught, int(np.count_nonzero(fault)) - caught
+
+
 def codes_of(channels: Sequence[Channel], values: Floats) -> Codes:
     return np.stack([c.code(column) for c, column in zip(channels, values.T, strict=True)])
 

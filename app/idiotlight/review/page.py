@@ -56,7 +56,6 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
         .get_template("report/page.html.j2")
         .render(
             result=result,
-            check=check,
             verdict=list(_verdict(result, check)),
             assumptions=list(_assumptions(alarm, result)),
             sliders=slider_data(alarm),

@@ -12,6 +12,7 @@ from idiotlight_generator.arrays import Floats
 from idiotlight_generator.design import Design
 from idiotlight_generator.signals import GAUGE_ALARM, GAUGE_FULL, Level
 from idiotlight_generator.spec import units
+from idiotlight_generator.stream import UNMEASURABLE
 from idiotlight_generator.stream.calibrate import Choice
 from idiotlight_generator.stream.model import StreamModel
 
@@ -117,7 +118,7 @@ def budget_figure(model: StreamModel, choice: Choice) -> Figure:
         points = [
             (rate * units.YEAR / s.between_false_alarms(), s.to_detect() / rate) for s in turned
         ]
-        x, y = np.array([p for p in points if p[0] > rate * units.YEAR / 1e17] or points).T
+        x, y = np.array([p for p in points if p[0] > rate * units.YEAR / UNMEASURABLE] or points).T
         axes.plot(x, y, ".-", color=colour, label=setting.filter.describe())
     shipped = choice.figures
     axes.plot(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from idiotlight_generator.spec import units
+from idiotlight_generator.stream import UNMEASURABLE
 
 BASES = {
     "exact": "exact on the model",
@@ -43,7 +44,7 @@ def percent(value: float | None) -> str:
 def seconds(samples: float | None, rate: float | None) -> str:
     if samples is None:
         return "-"
-    if samples >= 1e17:
+    if samples >= UNMEASURABLE:
         return "practically never"
     return units.spoken(samples / rate) if rate else f"{number(samples, 4)} samples"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from idiotlight_generator.spec import units
+from idiotlight_generator.stream import UNMEASURABLE
 
 from ..results import (
     LogEvidence,
@@ -199,7 +200,7 @@ def stream_sentence(stream: StreamFigures) -> str:
         )
         parts.append(
             "A false alarm practically never comes."
-            if (stream.samples_to_false_alarm or 0) >= 1e17
+            if (stream.samples_to_false_alarm or 0) >= UNMEASURABLE
             else f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} "
             f"on average: {often}."
         )
@@ -207,7 +208,7 @@ def stream_sentence(stream: StreamFigures) -> str:
         parts.append(
             "The model's false-alarm rate is withheld, because the logs do not bear it out."
         )
-    if (stream.samples_to_detect or 0) >= 1e17:
+    if (stream.samples_to_detect or 0) >= UNMEASURABLE:
         parts.append("A fault is practically never caught.")
     elif stream.samples_to_detect:
         most = (

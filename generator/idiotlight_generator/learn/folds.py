@@ -52,10 +52,10 @@ def cut_into_blocks(files: Rows) -> Blocks:
     pieces, folds = files.pieces, _FOLDS if len(files) < _LONG else _FOLDS_IF_LONG
     method = "whole files"
     runs = [(piece, i * min(folds, len(pieces)) // len(pieces)) for i, piece in enumerate(pieces)]
-    if len(pieces) < 3 or not _balanced(files, runs):
+    if len(pieces) < 3 or not _balanced(runs):
         method = "blocks of time"
         runs = [(run, i) for piece in pieces for i, run in enumerate(piece.split(folds))]
-    if not _balanced(files, runs):
+    if not _balanced(runs):
         runs = [(run, i) for piece in pieces for i, run in _by_class(piece, folds)]
     runs = [(run, fold) for run, fold in runs if len(run)]
     blocks = [
@@ -65,7 +65,7 @@ def cut_into_blocks(files: Rows) -> Blocks:
     return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method)
 
 
-def _balanced(files: Rows, runs: list[tuple[Piece, int]]) -> bool:
+def _balanced(runs: list[tuple[Piece, int]]) -> bool:
     """Whether no fold takes away more than 60% of either class."""
     counts = np.zeros((_FOLDS, 2))
     for run, fold in runs:

@@ -100,12 +100,11 @@ def noise_of(problem: Problem) -> list[Noise]:
         glitch = (rises[:-1] * rises[1:] < 0) & (
             np.minimum(abs(rises[:-1]), abs(rises[1:])) > _GLITCH
         )
-        lasting = _tails(calm[~glitch]) if glitch.any() else _tails(y)
+        tails = _tails(y)
+        lasting = _tails(calm[~glitch]) if glitch.any() else tails
         memory = _memory(calm, lag_one)
         found.append(
-            Noise(
-                channel.name, lag_one, memory, drift, _tails(y), clipped, int(glitch.sum()), lasting
-            )
+            Noise(channel.name, lag_one, memory, drift, tails, clipped, int(glitch.sum()), lasting)
         )
     return found
 

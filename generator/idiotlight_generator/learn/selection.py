@@ -1,6 +1,6 @@
 """`strategy = "auto"`: the simplest rule that is as good as the best."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats
 from ..errors import InputError
 from ..problem import Problem, pose
-from ..rows import Rows, values_of
+from ..rows import Rows, errors_of, values_of
 from ..solution import Recipe, solve
 from ..spec.model import Strategy, Tuning
 from .folds import Blocks
@@ -127,25 +127,20 @@ def within_one_error(losses: dict[T, Floats]) -> tuple[T, list[T]]:
 
 def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
     rows = blocks.rows.sampled(_ROWS)
-    folds = [
-        pose(
-            problem.spec,
-            Rows(
-                tuple(p for p, f in zip(rows.pieces, blocks.fold, strict=True) if f != fold), True
-            ),
-        )
+    sampled = replace(blocks, rows=rows)
+    # Sampling changes the classes' shares, so each fold keeps the prior of the whole log.
+    folds = {
+        fold: replace(pose(problem.spec, sampled.without(fold)), prior=problem.prior)
         for fold in blocks.folds
-    ]
+    }
     readings = [values_of(problem.channels, piece.codes) for piece in rows.pieces]
     weights = row_weights(problem, rows)
-    # Sampling changes the classes' shares, so each fold keeps the prior of the whole log.
-    folds = [replace(fold, prior=problem.prior) for fold in folds]
 
     def loss(recipe: Recipe) -> Floats:
-        solutions = dict(zip(blocks.folds, (solve(fold, recipe) for fold in folds), strict=True))
+        solutions = {fold: solve(posed, recipe) for fold, posed in folds.items()}
         errors = np.array(
             [
-                _errors(solutions[fold].alarms(values), piece.fault)
+                errors_of(solutions[fold].alarms(values), piece.fault)
                 for piece, values, fold in zip(rows.pieces, readings, blocks.fold, strict=True)
             ]
         )
@@ -165,7 +160,3 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
         f"it is the simplest of {len(losses)} rules within one standard error of the "
         f"best ({named(problem, best)}), {held}",
     )
-
-
-def _errors(alarm: Mask, fault: Mask) -> Sequence[int]:
-    return int((alarm & ~fault).sum()), int((~alarm & fault).sum())

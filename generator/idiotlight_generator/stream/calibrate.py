@@ -8,13 +8,12 @@ from typing import Protocol
 from ..design import Design
 from ..errors import GoalError
 from ..spec import units
+from . import UNMEASURABLE
 from .model import StreamModel
 from .search import Setting, at_cost_threshold, fastest, filter_budget, kinds_allowed
 from .timing import Filter
 
 NEARLY_FASTEST = 1.05
-UNMEASURABLE = 1e17
-"""Samples between false alarms beyond which neither the chains nor splitting can be trusted."""
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,11 @@ def complement(intervals: Sequence[Interval]) -> list[Interval]:
     return [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
 
 
+def overlap(some: Sequence[Interval], others: Sequence[Interval]) -> list[Interval]:
+    both = ((max(a, c), min(b, d)) for a, b in some for c, d in others)
+    return [(low, high) for low, high in both if low < high]
+
+
 def edges_of(intervals: Sequence[Interval]) -> list[float]:
     return sorted({edge for pair in intervals for edge in pair if math.isfinite(edge)})
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats
-from .gaussian import Form, Gaussian, edges_of, log_ratio, separation
+from .gaussian import Form, Gaussian, edges_of, log_ratio, overlap, separation
 from .roots import crossing
 from .tails import tails
 
@@ -79,9 +79,8 @@ def natural_side(score: Form, level: float, normal: Gaussian, fault: Gaussian) -
     """For one dimension: 1 if the fault is high, -1 if low, 0 if both sides matter."""
     mean = float(normal.mean[0])
     side = int(np.sign(fault.mean[0] - mean))
-    start, stop = (-math.inf, mean) if side > 0 else (mean, math.inf)
-    safe = [(max(a, start), min(b, stop)) for a, b in score.above(level) if a < stop and b > start]
-    return side if fault.mass(safe) <= NEGLIGIBLE_CATCH else 0
+    safe = (-math.inf, mean) if side > 0 else (mean, math.inf)
+    return side if fault.mass(overlap(score.above(level), [safe])) <= NEGLIGIBLE_CATCH else 0
 
 
 def near_edge(score: Form, level: float, side: int) -> float:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats
-from .gaussian import Form, Gaussian, Interval, complement, edges_of, log_ratio
+from .gaussian import Form, Gaussian, Interval, complement, edges_of, log_ratio, overlap
 from .roots import between
 from .stakes import Stakes
 from .tails import many_tails
@@ -137,8 +137,7 @@ class Triage:
         base = math.log(prior / (1 - prior))
         enough = self.first_score.above(-math.log(miss - 1) - base)
         sure = complement(self.first_score.above(math.log(false - 1) - base))
-        overlaps = [(max(a, c), min(b, d)) for a, b in enough for c, d in sure]
-        return [(low, high) for low, high in overlaps if low < high]
+        return overlap(enough, sure)
 
     def _grid(self, low: float, high: float) -> Floats:
         far = np.sinh(np.linspace(-1, 1, 121) * math.asinh(_REACH / 4)) * 4
