@@ -7,9 +7,9 @@ import gx2
 import numpy as np
 
 import idiotlight
-from idiotlight_generator.problem import pose
+from idiotlight_generator.model.problem import pose
 from idiotlight_generator.spec import load_spec
-from idiotlight_generator.theory import rules
+from idiotlight_generator.theory import boundaries as rules
 from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
 
 SCREENING, BEARING = EXAMPLES / "screening.toml", EXAMPLES / "bearing.toml"

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 
-from idiotlight_sim.cores.images import CORES
+from idiotlight_sim.backends.images import CORES
 from measure import EXAMPLES, compiled_for, ours, table, theirs
 
 SCALE = "(100.0f / 4095)"

@@ -8,11 +8,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from idiotlight.pipeline import make
+from idiotlight.commands.pipeline import make
 from idiotlight_generator.spec import load_spec
-from idiotlight_sim.cores.firmware import profile, subjects, time_function
-from idiotlight_sim.firmware import requests
-from idiotlight_sim.inputs import aimed
+from idiotlight_sim.backends.calls import requests
+from idiotlight_sim.backends.cores import profile, subjects, time_function
+from idiotlight_sim.checks.inputs import aimed
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from idiotlight_sim.cores.images import CORES
+from idiotlight_sim.backends.images import CORES
 from measure import EXAMPLES, compiled_for, ours, table, theirs
 
 SCREENING = EXAMPLES / "screening.toml"

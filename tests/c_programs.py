@@ -7,9 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from idiotlight_generator.rows import values_of
-from idiotlight_sim.firmware import Op, harness
-from idiotlight_sim.host import HostFirmware, load
+from idiotlight_generator.model.rows import values_of
+from idiotlight_sim.backends.calls import Op, harness
+from idiotlight_sim.backends.host import HostFirmware, load
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 UBSAN = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]

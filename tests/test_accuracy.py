@@ -11,10 +11,10 @@ from scipy import stats
 import idiotlight
 from c_programs import run_c, sanitised, write_headers
 from idiotlight import Level
-from idiotlight.figures import solved
-from idiotlight_generator.rows import codes_of, values_of
-from idiotlight_sim.firmware import Flag, Op
-from idiotlight_sim.inputs import aimed, beyond_bits
+from idiotlight.commands.solving import solved
+from idiotlight_generator.model.rows import codes_of, values_of
+from idiotlight_sim.backends.calls import Flag, Op
+from idiotlight_sim.checks.inputs import aimed, beyond_bits
 from problems import (
     EXAMPLES,
     SCREENING,

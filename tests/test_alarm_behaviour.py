@@ -8,7 +8,7 @@ import pytest
 import idiotlight
 from c_programs import run_c, write_headers
 from idiotlight import Level, Reason
-from idiotlight.device import Device
+from idiotlight.commands.device import Device
 from problems import EXAMPLES, alarm_of, lone
 
 FILTERS = ["none", "delay", "average", "cusum"]

@@ -18,7 +18,7 @@ import pytest
 
 import idiotlight
 from idiotlight import GoalError, cli
-from idiotlight_sim import board
+from idiotlight_sim.backends import board
 
 tty = pytest.importorskip("tty", reason="needs a pty")
 

@@ -11,7 +11,7 @@ import pytest
 
 import idiotlight
 from idiotlight.cli import main
-from idiotlight.starter import PRESETS
+from idiotlight.commands.starter import PRESETS
 from problems import EXAMPLES, ROOT, lone
 
 OVERHEAT = (EXAMPLES / "overheat.toml").read_text("utf-8")

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 
 import idiotlight
 from c_programs import STRICT, need, write_headers
-from idiotlight.building import function_costs
-from idiotlight_sim.cores.firmware import CoreFirmware
-from idiotlight_sim.cores.images import CORES
-from idiotlight_sim.places import same_as_host
-from idiotlight_sim.self_test import self_test_header
+from idiotlight.commands.building import function_costs
+from idiotlight_sim.backends.cores import CoreFirmware
+from idiotlight_sim.backends.images import CORES
+from idiotlight_sim.backends.places import same_as_host
+from idiotlight_sim.checks.self_test import self_test_header
 from problems import EXAMPLES, ROOT, SCREENING, alarm_of, lone, random_spec, random_stream, seeds
 
 REQUIRED = {

@@ -6,7 +6,7 @@ from pytest import approx
 
 import idiotlight
 from idiotlight import Level
-from idiotlight_sim.firmware import Op
+from idiotlight_sim.backends.calls import Op
 from problems import alarm_of, lone
 
 BETA = {"r25": 10000, "beta": 3950, "series": 4700}

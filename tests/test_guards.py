@@ -9,8 +9,8 @@ from scipy import stats
 import idiotlight
 from c_programs import every_code, run_c, write_headers
 from idiotlight import Level, Reason
-from idiotlight.figures import solved
-from idiotlight_sim.firmware import Flag
+from idiotlight.commands.solving import solved
+from idiotlight_sim.backends.calls import Flag
 from problems import (
     EXAMPLES,
     SCREENING,

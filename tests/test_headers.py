@@ -9,7 +9,7 @@ from hypothesis import given, settings
 import idiotlight
 from c_programs import STRICT, need, run_c, sanitised, write_headers
 from idiotlight import Level
-from idiotlight_sim.sequences import check_sequences
+from idiotlight_sim.checks.sequences import check_sequences
 from problems import (
     EXAMPLES,
     ROOT,

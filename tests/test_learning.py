@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import optimize, signal, stats
 
 import idiotlight
-from idiotlight_generator.learn import fits
+from idiotlight_generator.theory import fits
 from problems import lone
 
 COST = {"false_alarm": 1, "miss": 10}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idiotlight_generator.errors import InputError
+from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.logs import find_logs, numeric_columns, read_log
 
 

@@ -10,11 +10,11 @@ from scipy import optimize, signal, stats
 
 import idiotlight
 from c_programs import write_headers
-from idiotlight.figures import solved
-from idiotlight_generator.rows import codes_of
-from idiotlight_generator.stream import chain
-from idiotlight_generator.stream.timing import Filter
-from idiotlight_sim.firmware import Op
+from idiotlight.commands.solving import solved
+from idiotlight_generator.model.rows import codes_of
+from idiotlight_generator.model.timing import Filter
+from idiotlight_generator.theory import chain
+from idiotlight_sim.backends.calls import Op
 from problems import EXAMPLES, SCREENING, alarm_of, lone
 
 BEARING = EXAMPLES / "bearing.toml"

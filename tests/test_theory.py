@@ -11,8 +11,8 @@ from pytest import approx
 from scipy import integrate, special
 
 import idiotlight
-from idiotlight_generator.problem import pose
-from idiotlight_generator.solution import Recipe, solve
+from idiotlight_generator.model.problem import pose
+from idiotlight_generator.solve.strategies import Recipe, solve
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory.gaussian import Gaussian, log_ratio
 from idiotlight_generator.theory.tails import many_tails

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from idiotlight_generator.errors import GoalError, InputError
-from idiotlight_generator.signals import Level, Reason
+from idiotlight_generator.common.errors import GoalError, InputError
+from idiotlight_generator.model.answers import Level, Reason
 
 if TYPE_CHECKING:
     from .api import build, compare, explain, load, replay, report, simulate, solve, verify

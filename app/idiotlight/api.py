@@ -9,26 +9,26 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idiotlight_generator.errors import InputError
+from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.logs import find_logs
-from idiotlight_generator.problem import channels_of
-from idiotlight_generator.rows import Piece, Progress, Rows, read_rows, silent
+from idiotlight_generator.model.problem import channels_of
+from idiotlight_generator.model.rows import Piece, Progress, Rows, read_rows, silent
 from idiotlight_generator.spec import Spec, blaming, load_spec
-from idiotlight_sim.places import check_place, open_firmware
-from idiotlight_sim.replay import Counts, count, play
-from idiotlight_sim.toolchain import host_compiler
+from idiotlight_sim.backends.places import check_place, open_firmware
+from idiotlight_sim.backends.toolchain import host_compiler
+from idiotlight_sim.measure.replay import Counts, count, play
 
-from . import files, timelines
-from .building import built, inputs_of, verified
-from .comparison import compared
-from .device import Device, Values, to_codes
-from .evidence import replayed
-from .explanation import explained
-from .figures import solved
-from .pipeline import Alarm, make
+from .commands import files, timelines
+from .commands.building import built, inputs_of, verified
+from .commands.comparison import compared
+from .commands.device import Device, Values, to_codes
+from .commands.evidence import replayed
+from .commands.explanation import explained
+from .commands.pipeline import Alarm, make
+from .commands.simulation import long_run, played_scenarios, scenario_result
+from .commands.solving import solved
+from .commands.timelines import Timeline
 from .results import Built, Explained, Replayed, Simulated, Solved, Verified
-from .simulation import long_run, played_scenarios, scenario_result
-from .timelines import Timeline
 
 File = str | PathLike[str]
 Source = File | Mapping[str, object]

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from idiotlight_generator.errors import GoalError, InputError
+from idiotlight_generator.common.errors import GoalError, InputError
 
 app = typer.Typer(
     help="Solve a sensor alarm, and emit it as checked, integer-only C.",
@@ -45,7 +45,7 @@ def _common(sets: list[str] | None) -> Iterator[dict[str, Any]]:
     """The arguments that every function of the API takes."""
     from idiotlight_generator.spec import parse_override
 
-    from .terminal import progress_bar
+    from .text.terminal import progress_bar
 
     with progress_bar() as progress:
         yield {"overrides": dict(map(parse_override, sets or [])), "progress": progress}
@@ -54,11 +54,12 @@ def _common(sets: list[str] | None) -> Iterator[dict[str, Any]]:
 @app.command()
 def solve(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
     """The rule and its error rates."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         result = api.solve(spec, **common)
-    terminal.show(result, tables.solve_blocks(result), as_json)
+    terminal.show(result, text.solve_blocks(result), as_json)
     if result.shortfall:
         _stop(f"{spec}: {result.shortfall}", 1)
 
@@ -66,11 +67,12 @@ def solve(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
 @app.command()
 def compare(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
     """Every strategy, cheapest first."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         results = api.compare(spec, **common)
-    terminal.show(results, tables.compare_blocks(results), as_json)
+    terminal.show(results, text.compare_blocks(results), as_json)
 
 
 @app.command()
@@ -83,7 +85,8 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """One reading, from the densities to the light."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     values = {}
     for reading in readings:
@@ -94,7 +97,7 @@ def explain(
             raise InputError(f"{reading}: write SENSOR=VALUE, such as x=45.5") from None
     with _common(sets) as common:
         result = api.explain(spec, values, **common)
-    terminal.show(result, tables.explain_blocks(result), as_json)
+    terminal.show(result, text.explain_blocks(result), as_json)
 
 
 @app.command()
@@ -113,7 +116,8 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Cross-check the C, then write its headers."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         result = api.build(
@@ -121,7 +125,7 @@ def build(
         )
     verb = "stale" if check else "written"
     lines = [f"{path}: {verb if path in result.changed else 'up to date'}" for path in result.files]
-    checked = [tables.verify_sentence(result.verified)] if result.verified else []
+    checked = [text.verify_sentence(result.verified)] if result.verified else []
     terminal.show(result, ["\n".join(checked + lines), *result.notes], as_json)
     raise typer.Exit(int(check and bool(result.changed)))
 
@@ -137,11 +141,12 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """The compiled C against the float reference."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         result = api.verify(spec, headers=headers, on=on, **common)
-    terminal.show(result, tables.verify_blocks(result), as_json)
+    terminal.show(result, text.verify_blocks(result), as_json)
     raise typer.Exit(int(not result.passed))
 
 
@@ -156,11 +161,12 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Logs through the compiled C."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         result = api.replay(spec, logs, on=on, csv=csv, plot=plot, **common)
-    terminal.show(result, tables.replay_blocks(result), as_json)
+    terminal.show(result, text.replay_blocks(result), as_json)
 
 
 @app.command()
@@ -177,11 +183,12 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Synthetic signals and faults through the compiled C."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         result = api.simulate(spec, on=on, long=long, seed=seed, csv=csv, plot=plot, **common)
-    terminal.show(result, tables.simulate_blocks(result), as_json)
+    terminal.show(result, text.simulate_blocks(result), as_json)
     raise typer.Exit(int(not result.passed))
 
 
@@ -193,13 +200,14 @@ def report(
     as_json: Json = False,
 ) -> None:
     """One HTML file for a design review."""
-    from . import api, tables, terminal
+    from . import api, text
+    from .text import terminal
 
     with _common(sets) as common:
         check = api.report(spec, out, **common)
     terminal.show(
         {"files": [out], "verified": check},
-        [f"{tables.verify_sentence(check)}\n{out}: written"],
+        [f"{text.verify_sentence(check)}\n{out}: written"],
         as_json,
     )
     raise typer.Exit(int(not check.passed))
@@ -219,7 +227,8 @@ def init(
     as_json: Json = False,
 ) -> None:
     """A commented starter spec."""
-    from . import starter, terminal
+    from .commands import starter
+    from .text import terminal
 
     path, advice = starter.write_starter(name, preset, log, label, fault)
     terminal.show(

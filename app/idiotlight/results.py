@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from idiotlight_sim.firmware import FunctionCost
+from idiotlight_sim.backends.calls import FunctionCost
 
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
 """Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from idiotlight_generator.c.headers import Headers, render
-from idiotlight_generator.design import Design
 from idiotlight_generator.integer.plan import Plan, plan
+from idiotlight_generator.model.design import Design
 
-from .host import HostFirmware
-from .noise import NoiseRig
-from .rates import Outcomes, outcomes
+from .backends.host import HostFirmware
+from .measure.noise import NoiseRig
+from .measure.rates import Outcomes, outcomes
 
 
 @dataclass(frozen=True, eq=False)

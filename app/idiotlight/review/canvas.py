@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from idiotlight_generator.channel import Channel
-from idiotlight_generator.signals import Level
+from idiotlight_generator.model.answers import Level
+from idiotlight_generator.model.signals import Channel
 
 NORMAL, FAULT, INK = "#1f6fb2", "#b3261e", "#222222"
 LEVEL_COLOURS = {

@@ -7,21 +7,21 @@ from contextlib import suppress
 from markupsafe import Markup
 
 from idiotlight_generator.c.text import templates
-from idiotlight_generator.errors import GoalError, InputError
+from idiotlight_generator.common.errors import GoalError, InputError
 from idiotlight_generator.integer.graph import Input
-from idiotlight_generator.rows import silent
-from idiotlight_sim.cores.images import CORES
-from idiotlight_sim.replay import play
+from idiotlight_generator.model.rows import silent
+from idiotlight_sim.backends.images import CORES
+from idiotlight_sim.measure.replay import play
 
-from .. import tables
-from ..building import function_costs, verified
-from ..comparison import compared
-from ..figures import solved
-from ..pipeline import Alarm
+from .. import text as words
+from ..commands.building import function_costs, verified
+from ..commands.comparison import compared
+from ..commands.pipeline import Alarm
+from ..commands.simulation import played_scenarios, scenario_result
+from ..commands.solving import solved
+from ..commands.timelines import Timeline
 from ..results import Solved, Verified
-from ..simulation import played_scenarios, scenario_result
-from ..tables import Block, Table, number, percent
-from ..timelines import Timeline
+from ..text import Block, Table, number, percent
 from .canvas import exported, styled
 from .rule_pictures import Picture, rule_pictures, strategies_picture
 from .sliders import slider_data
@@ -45,10 +45,10 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
             runs, scenarios = _runs(alarm)
             drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
     evidence: list[Block] = [
-        *(tables.log_blocks(result, result.logs) if result.logs else ()),
-        *(tables.stream_blocks(result.stream) if result.stream else ()),
-        *tables.rate_blocks(result),
-        *(tables.compare_blocks(rivals) if len(rivals) > 1 else ()),
+        *(words.log_blocks(result, result.logs) if result.logs else ()),
+        *(words.stream_blocks(result.stream) if result.stream else ()),
+        *words.rate_blocks(result),
+        *(words.compare_blocks(rivals) if len(rivals) > 1 else ()),
         *scenarios,
     ]
     text = (
@@ -64,7 +64,7 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
             timelines=wide,
             evidence=evidence,
             code=[
-                tables.verify_sentence(check),
+                words.verify_sentence(check),
                 "\n".join(result.region),
                 *_ranges(alarm),
                 *costs.result(),
@@ -123,14 +123,14 @@ def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
         Picture("Synthetic scenarios through the compiled C.", timelines_figure(design, runs))
     )
     rate = design.timing.stream.sample_rate if design.timing else None
-    return pictures, [tables.scenario_table(list(map(scenario_result, played)), rate)]
+    return pictures, [words.scenario_table(list(map(scenario_result, played)), rate)]
 
 
 def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
     shipped, stream = result.shipped, result.stream
     for problem in filter(None, (result.defect, result.shortfall, check.failure)):
         yield "Do not ship", f"{problem[0].upper()}{problem[1:]}."
-    yield "The rule", tables.headline(result).partition(": ")[2]
+    yield "The rule", words.headline(result).partition(": ")[2]
     lights = [
         line
         for line in result.region
@@ -142,7 +142,7 @@ def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
     if stream:
         yield (
             "How often wrongly, how soon rightly",
-            f"{tables.stream_sentence(stream)} ({tables.stream_basis(stream).capitalize()}.)",
+            f"{words.stream_sentence(stream)} ({words.stream_basis(stream).capitalize()}.)",
         )
     else:
         chance = shipped.p_false_alarm
@@ -151,7 +151,7 @@ def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
             if chance
             else "On none of the healthy readings"
         )
-        yield "How often wrongly", f"{often} ({tables.BASES[shipped.basis]})."
+        yield "How often wrongly", f"{often} ({words.BASES[shipped.basis]})."
         if shipped.sensitivity is not None:
             yield (
                 "How soon rightly",
@@ -159,7 +159,7 @@ def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
             )
     if result.logs:
         yield "What the logs prove", result.logs.provable
-    yield "The C", tables.verify_sentence(check)
+    yield "The C", words.verify_sentence(check)
 
 
 def _assumptions(alarm: Alarm, result: Solved) -> Iterator[str]:
@@ -211,7 +211,7 @@ def _core_tables(alarm: Alarm) -> Iterator[Block]:
     target = alarm.spec.target
     for name in CORES if target == "portable" else [target]:
         try:
-            yield tables.cost_table(
+            yield words.cost_table(
                 name,
                 function_costs(alarm, name, alarm.compiled.headers, ("read", "screen", "step")),
             )

@@ -9,14 +9,14 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from idiotlight_generator.arrays import Floats
-from idiotlight_generator.rows import codes_of, values_of
-from idiotlight_generator.signals import Level, Reason
+from idiotlight_generator.common.arrays import Floats
+from idiotlight_generator.model.answers import Level, Reason
+from idiotlight_generator.model.rows import codes_of, values_of
 from idiotlight_generator.theory.gaussian import log_ratio
-from idiotlight_sim.firmware import Flag, Op
+from idiotlight_sim.backends.calls import Flag, Op
 
-from ..evidence import row_sweep
-from ..pipeline import Alarm
+from ..commands.evidence import row_sweep
+from ..commands.pipeline import Alarm
 from ..results import Solved
 from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
 

@@ -4,11 +4,11 @@ import base64
 
 import numpy as np
 
-from idiotlight_generator.signals import Level, Reason
-from idiotlight_sim.firmware import Op
-from idiotlight_sim.inputs import flattened
+from idiotlight_generator.model.answers import Level, Reason
+from idiotlight_sim.backends.calls import Op
+from idiotlight_sim.checks.inputs import flattened
 
-from ..pipeline import Alarm
+from ..commands.pipeline import Alarm
 
 _CELLS = 70_000
 

@@ -8,15 +8,15 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from idiotlight_generator.arrays import Floats
-from idiotlight_generator.design import Design
-from idiotlight_generator.signals import GAUGE_ALARM, GAUGE_FULL, Level
+from idiotlight_generator.common.arrays import Floats
+from idiotlight_generator.model.answers import GAUGE_ALARM, GAUGE_FULL, Level
+from idiotlight_generator.model.design import Design
+from idiotlight_generator.solve.calibrate import Choice
+from idiotlight_generator.solve.over_time import StreamModel
 from idiotlight_generator.spec import units
-from idiotlight_generator.stream import UNMEASURABLE
-from idiotlight_generator.stream.calibrate import Choice
-from idiotlight_generator.stream.model import StreamModel
+from idiotlight_generator.theory.chain import UNMEASURABLE
 
-from ..timelines import Timeline
+from ..commands.timelines import Timeline
 from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
 
 MOST_TIMELINES = 12

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ..channel import Channel
-from ..errors import InputError
-from ..regions import Bound, Region
+from ..common.errors import InputError
+from ..model.regions import Bound, Region
+from ..model.signals import Channel
 from .text import code_type, comment, literal
 
 

@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import dataclass
 from functools import partial
 
-from ..channel import Channel
-from ..design import Distance
 from ..integer.graph import Lookup
 from ..integer.plan import Plan, StagePlan
 from ..integer.ramp import Ramp
-from ..signals import GAUGE_ALARM, Level, Reason
+from ..model.answers import GAUGE_ALARM, Level, Reason
+from ..model.design import Distance
+from ..model.signals import Channel
 from ..spec import Spec
 from .arithmetic import Arithmetic
 from .constants import Conditions, Constants

@@ -12,7 +12,7 @@ from jinja2 import (
     select_autoescape,
 )
 
-from ..channel import Channel
+from ..model.signals import Channel
 
 
 def comment(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..spec.model import Target
+from ..spec.tables import Target
 from .graph import Clamp, Magnitude, Node, Sum, Term
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..design import Design
+from ..model.design import Design
 from .ramp import Ramp
 from .scores import Score
 

@@ -13,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from ..arrays import Floats
+from ..common.arrays import Floats
 from .geometry import Geometry
 from .graph import Node, Overflow, Term, affine, clamp, finest_shift, magnitude, split_affine, total
 

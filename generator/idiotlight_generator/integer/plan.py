@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from ..design import Design, Distance, Stage
-from ..signals import GAUGE_ALARM
+from ..model.answers import GAUGE_ALARM
+from ..model.design import Design, Distance, Stage
 from .filters import FilterPlan, plan_filter
 from .geometry import Needs
 from .graph import signed_bits

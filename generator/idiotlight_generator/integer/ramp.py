@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..signals import GAUGE_ALARM, GAUGE_FULL
+from ..model.answers import GAUGE_ALARM, GAUGE_FULL
 
 
 @dataclass(frozen=True)

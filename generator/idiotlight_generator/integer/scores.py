@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..design import Distance
-from ..errors import GoalError
-from ..problem import Problem
+from ..common.errors import GoalError
+from ..model.design import Distance
+from ..model.problem import Problem
 from ..theory.gaussian import Form
 from . import forms
 from .cost import cost

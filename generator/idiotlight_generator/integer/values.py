@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..channel import Channel
+from ..model.signals import Channel
 from .graph import Input, Lookup, Node, affine, clamp, finest_shift
 
 _SEGMENTS = 32

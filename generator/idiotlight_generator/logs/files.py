@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..common.errors import InputError
 
 MAX_BYTES = 2 * 10**9
 HEAD_BYTES = 1 << 18

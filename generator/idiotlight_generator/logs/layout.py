@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError
+from ..common.errors import InputError
 from .cells import is_data, is_number, is_numeric, is_word
 from .files import HEAD_BYTES
 

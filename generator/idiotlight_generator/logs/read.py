@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..parallel import in_parallel
+from ..common.errors import InputError
+from ..common.parallel import in_parallel
 from .cells import GROUPED, MAYBE_THOUSANDS, NO_READING, Label, is_number, is_word, sort_labels
 from .files import load
 from .layout import Layout, sniff

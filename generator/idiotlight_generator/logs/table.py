@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..common.errors import InputError
 from .cells import is_numeric, looks_cut
 from .files import HEAD_BYTES, count
 from .layout import ONE_COLUMN, PADDING, PAIR_VALUE, STAMP, Layout, field_pattern, split, tidy

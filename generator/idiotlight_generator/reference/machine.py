@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..design import Design
-from ..signals import GAUGE_ALARM, GAUGE_FULL, Level, Reason
+from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason
+from ..model.design import Design
 
 
 @dataclass

@@ -7,10 +7,10 @@ from functools import reduce
 
 import numpy as np
 
-from ..arrays import Bytes, Codes, Floats, Mask
-from ..design import Design, Distance, Stage
-from ..regions import Region
-from ..signals import GAUGE_ALARM, GAUGE_FULL, Level, Reason
+from ..common.arrays import Bytes, Codes, Floats, Mask
+from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason
+from ..model.design import Design, Distance, Stage
+from ..model.regions import Region
 
 Inputs = Sequence[Codes] | Codes
 _TESTS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}

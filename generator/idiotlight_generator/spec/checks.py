@@ -3,9 +3,9 @@
 import difflib
 from collections.abc import Iterable
 
-from ..errors import InputError
+from ..common.errors import InputError
 from . import units
-from .model import Decision, Population, Sensor, Spec, Stream
+from .tables import Decision, Population, Sensor, Spec, Stream
 
 MAX_TIMER = 2**31 - 1
 MAX_BUDGET = 1e15

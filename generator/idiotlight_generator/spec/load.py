@@ -11,23 +11,23 @@ from charset_normalizer import from_bytes
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ..errors import GoalError, InputError
-from . import model
+from ..common.errors import GoalError, InputError
+from . import tables
 from .checks import check, suggestion
-from .model import Spec
+from .tables import Spec
 
 MAX_BYTES = 1 << 20
-_TABLES: dict[str, type[model.Table]] = {
+_TABLES: dict[str, type[tables.Table]] = {
     "": Spec,
-    "decision": model.Decision,
-    "cost": model.Cost,
-    "stream": model.Stream,
-    "normal": model.Population,
-    "fault": model.Fault,
-    "data": model.Data,
-    "sensor": model.Sensor,
-    "ntc": model.Ntc,
-    "scenario": model.Scenario,
+    "decision": tables.Decision,
+    "cost": tables.Cost,
+    "stream": tables.Stream,
+    "normal": tables.Population,
+    "fault": tables.Fault,
+    "data": tables.Data,
+    "sensor": tables.Sensor,
+    "ntc": tables.Ntc,
+    "scenario": tables.Scenario,
 }
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..common.arrays import Floats
 
 Interval = tuple[float, float]
 

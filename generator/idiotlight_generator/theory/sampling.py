@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
+from ..common.arrays import Floats
 from .gaussian import Form, Gaussian
 from .tails import saddle
 

@@ -1,6 +1,6 @@
 """Recursions over time, without a Python loop over the samples."""
 
-from ..arrays import Floats
+from ..common.arrays import Floats
 
 
 def leaky_sum(terms: Floats, keep: float) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..spec.model import Cost
+from ..spec.tables import Cost
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import GoalError
+from ..common.arrays import Floats
+from ..common.errors import GoalError
 from .gaussian import Form, Gaussian, complement
 
 _UNDERFLOW = -700.0

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats
+from ..common.arrays import Floats
 from .gaussian import Form, Gaussian, Interval, complement, edges_of, log_ratio, overlap
 from .roots import between
 from .stakes import Stakes

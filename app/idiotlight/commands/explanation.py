@@ -1,0 +1,62 @@
+"""One reading, from the densities to the light."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.model.answers import Level, Reason
+from idiotlight_generator.theory.gaussian import log_ratio
+from idiotlight_generator.theory.stakes import posterior
+from idiotlight_sim.backends.calls import Op
+
+from ..results import Explained
+from .device import to_codes
+from .pipeline import Alarm
+
+
+def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
+    problem, solution, host = alarm.problem, alarm.compiled.design.solution, alarm.compiled.host
+    codes = to_codes(alarm.spec, problem.channels, values)
+    for channel in problem.channels:
+        low, high = channel.bounds
+        if not low - (high - low) <= values[channel.name] <= high + (high - low):
+            raise InputError(
+                f"{channel.name}={values[channel.name]:g} is far outside its range of {low:g} "
+                f"to {high:g}; values are physical, not codes"
+            )
+    reading = np.array([values[problem.channels[i].name] for i in alarm.recipe.active], dtype=float)
+    logistic = alarm.recipe.strategy == "logistic" and not solution.lone_side
+    evidence = float(
+        (solution.optimum.score if logistic else log_ratio(solution.normal, solution.fault))(
+            reading
+        )
+    )
+    chance = posterior(evidence, problem.prior) if problem.prior else None
+    if_alarm = if_quiet = None
+    if (costs := alarm.spec.decision.cost) and chance is not None:
+        if_alarm = chance * costs.true_alarm + (1 - chance) * costs.false_alarm
+        if_quiet = chance * costs.miss + (1 - chance) * costs.true_quiet
+    got = host.run(Op.READ, codes)
+    lit = host.run(Op.SAMPLE, np.repeat(codes, 10**6 if alarm.spec.stream else 1, axis=1)).alarm
+    normal, fault = (
+        math.exp(min(float(p.log_density(reading)), 700)) for p in (solution.normal, solution.fault)
+    )
+    return Explained(
+        {
+            channel.name: int(code)
+            for channel, code in zip(problem.channels, codes[:, 0], strict=True)
+        },
+        normal,
+        fault,
+        evidence / math.log(10),
+        chance,
+        if_alarm,
+        if_quiet,
+        Level(got.level[0]).name,
+        Reason(got.reason[0]).name,
+        int(got.gauge[0]),
+        Level(host.run(Op.SCREEN, codes).level[0]).name if solution.triage else None,
+        int(lit.argmax()) + 1 if lit.any() else None,
+    )

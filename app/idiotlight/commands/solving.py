@@ -1,0 +1,259 @@
+"""An alarm's figures, each marked with where it comes from."""
+
+import math
+from dataclasses import replace
+
+from idiotlight_generator.model.answers import Level
+from idiotlight_generator.solve.calibrate import Figures
+from idiotlight_generator.solve.selection import FEW_ROWS
+from idiotlight_generator.solve.strategies import Recipe, solve
+from idiotlight_generator.spec import units
+from idiotlight_generator.theory.gaussian import separation
+from idiotlight_sim.backends.calls import Flag, Op
+from idiotlight_sim.measure.replay import Counts
+
+from ..results import Band, Basis, FilterOption, Optimum, Outcome, Shipped, Solved, StreamFigures
+from ..text.describe import filter_setting, region_lines
+from . import evidence
+from .evidence import Tally
+from .pipeline import Alarm
+from .what_if import expected_cost, what_if
+
+
+def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
+    """`brief` leaves out what a comparison has no room for."""
+    problem, design = alarm.problem, alarm.compiled.design
+    stakes, notes = problem.stakes, list(alarm.notes)
+    optimum, logs, over_time = _optimum(alarm), None, None
+    if blocks := alarm.blocks:
+        found = evidence.log_tally(alarm, blocks)
+        logs, over_time = evidence.log_evidence(alarm, blocks, found), found
+        if design.timing:
+            found = evidence.tally(alarm.compiled, blocks.files, Op.DECIDE)
+        optimum, shipped, note = _against_logs(alarm, optimum, found)
+        notes.append(note)
+    else:
+        shipped = _modelled(alarm, "estimate" if alarm.compiled.outcomes[0].error else "exact")
+    trusted = (
+        stakes and not brief and optimum.basis != "withheld" and alarm.recipe.tuning == "model"
+    )
+    if trusted and (hint := _triage_hint(alarm, optimum)):
+        notes.append(hint)
+    names = [channel.name for channel in problem.channels]
+    return Solved(
+        alarm.spec.name,
+        alarm.recipe.strategy,
+        names,
+        [names[i] for i in alarm.recipe.active],
+        alarm.recipe.tuning,
+        alarm.why,
+        problem.prior,
+        optimum,
+        shipped,
+        stakes.expected(1, 0) if stakes else None,
+        stakes.expected(0, 1) if stakes else None,
+        None if shipped.cost is None or optimum.cost is None else shipped.cost - optimum.cost,
+        region_lines(design),
+        _outcomes(alarm, shipped),
+        what_if(problem, stakes, design.solution) if trusted and stakes else [],
+        _stream(alarm, over_time),
+        logs,
+        notes,
+        alarm.defect,
+        alarm.shortfall,
+    )
+
+
+def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped, str]:
+    """The model's figures if the logs bear them out, else the counted ones."""
+    shipped = _modelled(alarm, "extrapolated")
+    if (
+        any(alarm.noise[i].drifts for i in alarm.recipe.active)
+        or 0 < found.total.faulty < FEW_ROWS
+        or found.total.normal < FEW_ROWS
+        or found.contradicts(shipped.p_false_alarm, miss=False)
+        or found.contradicts(shipped.p_miss or 0, miss=True)
+    ):
+        withheld = Optimum(None, None, None, "withheld", optimum.thresholds, optimum.d_prime)
+        return (
+            replace(withheld, weights=optimum.weights, regions=optimum.regions),
+            _counted(alarm, found.total, "held_out" if found.held_out else "replayed"),
+            "Model figures for one reading are withheld: the logs do not bear out a Gaussian.",
+        )
+    note = "Model figures are extrapolated from a Gaussian fit; the logs do not contradict them."
+    return replace(optimum, basis="extrapolated"), shipped, note
+
+
+def _optimum(alarm: Alarm) -> Optimum:
+    problem, solution = alarm.problem, alarm.compiled.design.solution
+    rule, stakes, triage = solution.optimum, problem.stakes, solution.triage
+    false_alarm, miss = solution.optimum_rates
+    asked = triage.second_tests(triage.stakes.prior) if triage else None
+    on_evidence = solution.recipe.tuning == "model"
+    return Optimum(
+        stakes.expected(false_alarm, miss, problem.fees(1 if asked is None else asked))
+        if stakes
+        else None,
+        false_alarm,
+        miss,
+        "exact",
+        solution.thresholds,
+        separation(solution.normal, solution.fault)[1],
+        rule.level if on_evidence else None,
+        math.exp(min(rule.level, 700)) if on_evidence and not stakes else None,
+        None if rule.weights is None else rule.weights.tolist(),
+        asked,
+        [Band(r.low, r.high, r.action) for r in triage.regions] if triage else None,
+        [triage.normal_outcomes, triage.fault_outcomes] if triage else None,
+    )
+
+
+def _shipped(
+    alarm: Alarm,
+    basis: Basis,
+    false_alarm: float,
+    miss: float | None,
+    warning: float,
+    invalid: float,
+    asked: float,
+) -> Shipped:
+    problem, triage = alarm.problem, alarm.recipe.strategy == "triage"
+    cost = positive = negative = None
+    if miss is not None and (prior := problem.prior):
+        caught, quiet = prior * (1 - miss), (1 - prior) * (1 - false_alarm)
+        positive = caught / alarms if (alarms := caught + (1 - prior) * false_alarm) else None
+        negative = quiet / silences if (silences := quiet + prior * miss) else None
+        if problem.stakes:
+            cost = problem.stakes.expected(false_alarm, miss, problem.fees(asked if triage else 1))
+    sensitivity = None if miss is None else 1 - miss
+    return Shipped(
+        cost,
+        false_alarm,
+        miss,
+        basis,
+        sensitivity,
+        1 - false_alarm,
+        positive,
+        negative,
+        warning,
+        invalid,
+        asked if triage else None,
+    )
+
+
+def _modelled(alarm: Alarm, basis: Basis) -> Shipped:
+    normal, fault = alarm.compiled.outcomes
+    prior = alarm.problem.prior or 0.0
+    asked = (1 - prior) * normal.of(flag=Flag.SECOND) + prior * fault.of(flag=Flag.SECOND)
+    rates = normal.of(Level.ALARM), fault.of(Level.ALARM, but=True)
+    shipped = _shipped(
+        alarm, basis, *rates, normal.of(Level.WARNING), normal.of(Level.SENSOR_FAULT), asked
+    )
+    return replace(
+        shipped, p_false_alarm_error=normal.error or None, p_miss_error=fault.error or None
+    )
+
+
+def _counted(alarm: Alarm, counts: Counts, basis: Basis) -> Shipped:
+    miss = counts.misses / counts.faulty if counts.faulty else None
+    shares = (
+        count / counts.samples
+        for count in (counts.warnings, counts.sensor_faults, counts.second_tests)
+    )
+    return _shipped(alarm, basis, counts.false_alarms / counts.normal, miss, *shares)
+
+
+def _outcomes(alarm: Alarm, shipped: Shipped) -> list[Outcome]:
+    prior, costs = alarm.problem.prior, alarm.spec.decision.cost
+    rows = [
+        ("false_alarm", shipped.p_false_alarm, False),
+        ("true_quiet", shipped.specificity, False),
+    ]
+    if shipped.p_miss is not None:
+        rows = [("true_alarm", 1 - shipped.p_miss, True), ("miss", shipped.p_miss, True), *rows]
+    found = []
+    for name, chance, faulty in rows:
+        joint = chance * (prior if faulty else 1 - prior) if prior else None
+        share = (
+            joint * getattr(costs, name) / shipped.cost
+            if joint is not None and shipped.cost
+            else None
+        )
+        found.append(Outcome(name.replace("_", " "), chance, joint, share))
+    asked = 1.0 if shipped.p_second_test is None else shipped.p_second_test
+    if shipped.cost and (fees := alarm.problem.fees(asked)):
+        found.append(Outcome("fees", asked, None, fees / shipped.cost))
+    return found
+
+
+def _triage_hint(alarm: Alarm, optimum: Optimum) -> str | None:
+    problem = alarm.problem
+    if alarm.spec.decision.strategy != "auto" or problem.fees() == problem.fees(0):
+        return None
+    assert problem.stakes and optimum.cost is not None
+    triage = solve(problem, Recipe("triage", tuple(range(len(problem.channels)))))
+    if (cost := expected_cost(problem, problem.stakes, triage)) > optimum.cost - abs(
+        optimum.cost
+    ) / 100:
+        return None
+    return (
+        f"Triage would be cheaper, at {cost:.6g}: it reads {problem.channels[0].name} first, "
+        "and the rest only when worth their fees. It changes the C functions, so ask for it: "
+        'strategy = "triage".'
+    )
+
+
+def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
+    design, model = alarm.compiled.design, alarm.model
+    if not (design.timing and model):
+        return None
+
+    def option(figures: Figures) -> FilterOption:
+        between = None if alarm.contradicted else figures.between.mean
+        setting = filter_setting(model.timed(figures.filter))
+        return FilterOption(
+            figures.filter.kind, setting, between, figures.delay.mean, figures.delay.p99
+        )
+
+    basis: Basis
+    if choice := alarm.choice:
+        own, method, error = (
+            option(choice.figures),
+            choice.figures.between.method,
+            choice.figures.between.error,
+        )
+        basis = (
+            "withheld"
+            if alarm.contradicted
+            else "extrapolated"
+            if alarm.blocks
+            else "estimate"
+            if error
+            else "exact"
+        )
+    else:
+        assert found
+        counts = found.total
+        between = counts.normal / counts.false_onsets if counts.false_onsets else None
+        delay = 1 + counts.delay / counts.events_detected if counts.events_detected else None
+        own = FilterOption(design.timing.filter.kind, filter_setting(design), between, delay, None)
+        basis, method, error = (
+            "held_out" if found.held_out else "replayed",
+            "counted on the logs",
+            1 / math.sqrt(counts.false_onsets or 1),
+        )
+    rate = model.stream.sample_rate
+    per_second = rate / own.samples_to_false_alarm if own.samples_to_false_alarm else None
+    return StreamFigures(
+        **vars(own),
+        basis=basis,
+        method=method,
+        false_alarm_error=error if per_second else None,
+        false_alarms_per_day=per_second and per_second * 86400,
+        false_alarms_per_year=per_second and per_second * units.YEAR,
+        sample_rate=rate,
+        autocorrelation=model.rho,
+        off_delay=design.timing.off_delay,
+        latch=model.stream.latch,
+        options=[option(figures) for figures in choice.options] if choice else [],
+    )

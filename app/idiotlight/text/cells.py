@@ -1,0 +1,53 @@
+"""Tables, and how numbers are written in them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from idiotlight_generator.spec import units
+from idiotlight_generator.theory.chain import UNMEASURABLE
+
+BASES = {
+    "exact": "exact on the model",
+    "estimate": "estimated on the model",
+    "extrapolated": "extrapolated from the fit",
+    "held_out": "measured, held out",
+    "replayed": "measured on the logs",
+    "withheld": "withheld",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = Table | str
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 10 ** min(digits, 6) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def percent(value: float | None) -> str:
+    """Never rounded up to a certainty."""
+    if value is None:
+        return "-"
+    nines = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
+    return f"{100 * value:.{min(max(4, nines + 1), 15)}g}%"
+
+
+def seconds(samples: float | None, rate: float | None) -> str:
+    if samples is None:
+        return "-"
+    if samples >= UNMEASURABLE:
+        return "practically never"
+    return units.spoken(samples / rate) if rate else f"{number(samples, 4)} samples"
+
+
+def interval(pair: tuple[float, float] | None) -> str:
+    return f"{number(pair[0], 3)} to {number(pair[1], 3)}" if pair else "-"

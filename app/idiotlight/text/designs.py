@@ -1,0 +1,315 @@
+"""What `solve` and `compare` say."""
+
+from collections.abc import Iterator, Sequence
+
+from idiotlight_generator.spec import units
+from idiotlight_generator.theory.chain import UNMEASURABLE
+
+from ..results import LogEvidence, Solved, StreamFigures
+from .cells import BASES, Block, Table, interval, number, percent, seconds
+
+
+def headline(result: Solved) -> str:
+    tuned = ", tuned on the rows" if result.tuning == "empirical" else ""
+    why = f" Chosen because {result.why}." if result.why else ""
+    return f"{result.name}: {result.strategy} on {', '.join(result.reads)}{tuned}.{why}"
+
+
+def solve_blocks(result: Solved) -> Iterator[Block]:
+    yield headline(result)
+    if result.logs:
+        yield from log_blocks(result, result.logs)
+    if result.stream:
+        yield from stream_blocks(result.stream)
+        yield "One reading by itself, as read() judges it:"
+    yield "\n".join(result.region)
+    yield from rate_blocks(result)
+    yield from result.notes
+    if result.defect:
+        yield f"Not buildable: {result.defect}."
+
+
+def rate_blocks(result: Solved) -> Iterator[Block]:
+    optimum, shipped = result.optimum, result.shipped
+    rows = [
+        [
+            name,
+            number(rates.cost, 7),
+            number(rates.p_false_alarm),
+            number(rates.p_miss),
+            BASES[rates.basis],
+        ]
+        for name, rates in (("shipped C", shipped), ("optimum", optimum))
+    ]
+    if shipped.p_false_alarm_error:
+        rows.insert(
+            1,
+            [
+                "  numerical error",
+                "",
+                number(shipped.p_false_alarm_error, 2),
+                number(shipped.p_miss_error, 2),
+                "",
+            ],
+        )
+    if result.never_cost is not None:
+        rows += [
+            ["never alarm", number(result.never_cost, 7), "0", "1", ""],
+            ["always alarm", number(result.always_cost, 7), "1", "0", ""],
+        ]
+    yield Table("Per reading", ["", "cost", "P(false alarm)", "P(miss)", "basis"], rows)
+    facts = [f"d' is {optimum.d_prime:.4g}."]
+    if optimum.thresholds:
+        on = (
+            f" on the sum with weights {', '.join(f'{w:.8g}' for w in optimum.weights)}"
+            if optimum.weights
+            else ""
+        )
+        facts.append(
+            f"The optimum changes action{on} at "
+            f"{', '.join(f'{t:.10g}' for t in optimum.thresholds)}."
+        )
+    if result.guard_cost is not None:
+        facts.append(
+            f"Guards, rounding and any fixed threshold add {result.guard_cost:.3g} to its cost."
+        )
+    if ratio := optimum.implied_cost_ratio:
+        odds = (
+            f" At this prior, a miss costs {(1 - result.prior) / result.prior / ratio:.4g} "
+            "false alarms."
+            if result.prior
+            else ""
+        )
+        facts.append(
+            f"The threshold implies that P(normal) x cost(false alarm) is {ratio:.4g} times "
+            f"P(fault) x cost(miss).{odds}"
+        )
+    facts.append(
+        f"Sensitivity is {percent(shipped.sensitivity)} and specificity "
+        f"{percent(shipped.specificity)}."
+    )
+    if shipped.positive_predictive_value is not None:
+        facts.append(
+            f"{percent(shipped.positive_predictive_value)} of alarms are true, and "
+            f"{percent(shipped.negative_predictive_value)} of quiet readings."
+        )
+    if shipped.basis not in ("held_out", "replayed"):
+        facts.append(f"{percent(shipped.p_warning)} of normal readings warn.")
+    if shipped.p_second_test is not None:
+        facts.append(f"The second test is taken for {percent(shipped.p_second_test)} of readings.")
+    yield " ".join(facts)
+    yield Table(
+        "Outcomes of the shipped C",
+        ["", "conditional", "joint", "share of cost"],
+        [
+            [o.name, number(o.conditional), number(o.joint), percent(o.cost_share)]
+            for o in result.outcomes
+        ],
+    )
+    if optimum.outcome_table:
+        yield Table(
+            "Triage's optimum",
+            ["", "quiet on first", "quiet after second", "alarm after second", "alarm on first"],
+            [
+                [name, *map(number, row)]
+                for name, row in zip(("normal", "fault"), optimum.outcome_table, strict=True)
+            ],
+        )
+    if result.what_if:
+        rows = [[w.change, number(w.cost), f"+{w.excess:.1%}"] for w in result.what_if]
+        yield Table(
+            "What if (the rule without guards)", ["", "cost", "over the best for that case"], rows
+        )
+
+
+def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
+    counts = logs.counts
+    normal, faulty = (
+        (counts.false_alarms or 0) + (counts.true_quiet or 0),
+        (counts.misses or 0) + (counts.true_alarms or 0),
+    )
+    rows = [
+        [
+            "false alarms" + ", as rows lit" * bool(result.stream),
+            f"{counts.false_alarms:,} of {normal:,}",
+            number(1 - (counts.specificity or 0), 3),
+            interval(logs.p_false_alarm_interval),
+        ]
+    ]
+    if counts.sensitivity is not None:
+        rows.append(
+            [
+                "misses",
+                f"{counts.misses:,} of {faulty:,}",
+                number(1 - counts.sensitivity, 3),
+                interval(logs.p_miss_interval),
+            ]
+        )
+        rows.append(["events caught", f"{counts.events_detected} of {counts.events}", "", ""])
+    rows.append(["onsets", f"{counts.onsets:,}", "", ""])
+    if counts.cost is not None:
+        rows.append(["cost", "", number(counts.cost, 3), interval(logs.cost_interval)])
+        rows += [
+            [f"cost of {name} alarming", "", number(cost, 3), ""]
+            for name, cost in (("never", result.never_cost), ("always", result.always_cost))
+        ]
+    yield Table(
+        f"The compiled C on the logs, {logs.method}", ["", "count", "rate", "95% interval"], rows
+    )
+    facts = [logs.provable]
+    if logs.roc_area is not None:
+        facts.append(
+            f"Accuracy is {percent(counts.accuracy)} on these rows and "
+            f"{percent(counts.accuracy_at_prior)} at the prior; ROC area {logs.roc_area:.4f}."
+        )
+    if counts.skipped:
+        facts.append(f"{counts.skipped:,} rows were empty or cut off, and skipped.")
+    yield " ".join(facts)
+    yield "\n".join(f"{finding}." for finding in logs.findings)
+    if logs.thresholds and not result.stream:
+        yield Table(
+            "Thresholds, on the rows of the fit",
+            ["threshold", "sensitivity", "specificity", "cost", ""],
+            [
+                [
+                    number(t.threshold),
+                    percent(t.sensitivity),
+                    percent(t.specificity),
+                    number(t.cost, 3),
+                    "chosen" * t.chosen,
+                ]
+                for t in logs.thresholds
+            ],
+        )
+
+
+def stream_sentence(stream: StreamFigures) -> str:
+    rate, parts = stream.sample_rate, []
+    if stream.false_alarms_per_day and stream.false_alarms_per_year:
+        daily = stream.false_alarms_per_day >= 1
+        often = (
+            f"{number(stream.false_alarms_per_day if daily else stream.false_alarms_per_year, 3)} "
+            f"a {'day' if daily else 'year'}"
+        )
+        error = (
+            f" ± {stream.false_alarm_error:.0%}" if (stream.false_alarm_error or 0) >= 0.005 else ""
+        )
+        parts.append(
+            "A false alarm practically never comes."
+            if (stream.samples_to_false_alarm or 0) >= UNMEASURABLE
+            else f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} "
+            f"on average: {often}."
+        )
+    elif stream.basis == "withheld":
+        parts.append(
+            "The model's false-alarm rate is withheld, because the logs do not bear it out."
+        )
+    if (stream.samples_to_detect or 0) >= UNMEASURABLE:
+        parts.append("A fault is practically never caught.")
+    elif stream.samples_to_detect:
+        most = (
+            f", and 99% within {seconds(stream.samples_to_detect_99, rate)}"
+            if stream.samples_to_detect_99
+            else ""
+        )
+        parts.append(
+            f"A fault is caught in {seconds(stream.samples_to_detect, rate)} "
+            f"({number(stream.samples_to_detect, 4)} samples) on average{most}."
+        )
+    return " ".join(parts)
+
+
+def stream_basis(stream: StreamFigures) -> str:
+    return BASES["extrapolated" if stream.basis == "withheld" else stream.basis]
+
+
+def stream_blocks(stream: StreamFigures) -> Iterator[Block]:
+    rate = stream.sample_rate
+    yield (
+        f"Over time, at {rate:g} Hz, the filter is {stream.filter}: {stream.setting}; off-delay "
+        f"{seconds(stream.off_delay, rate)}{'; latching' * stream.latch}.\n"
+        f"{stream_sentence(stream)}\n"
+        f"These figures are {stream_basis(stream)} ({stream.method}), at autocorrelation "
+        f"{stream.autocorrelation:.3g}."
+    )
+    if len(stream.options) > 1:
+        rows = [
+            [
+                option.filter + " (chosen)" * (option.setting == stream.setting),
+                number(
+                    option.samples_to_false_alarm
+                    and rate * units.YEAR / option.samples_to_false_alarm,
+                    3,
+                ),
+                seconds(option.samples_to_detect, rate),
+                seconds(option.samples_to_detect_99, rate),
+                option.setting,
+            ]
+            for option in stream.options
+        ]
+        yield Table(
+            "Each filter at its fastest",
+            ["", "false/year", "mean delay", "99% within", "setting"],
+            rows,
+        )
+
+
+def compare_blocks(results: Sequence[Solved]) -> Iterator[Block]:
+    first, rows = results[0], []
+    for result in results:
+        cost, rates = result.shipped.cost, (result.shipped.p_false_alarm, result.shipped.p_miss)
+        if result.logs:
+            counts = result.logs.counts
+            cost, rates = (
+                counts.cost,
+                (
+                    1 - (counts.specificity or 0),
+                    None if counts.sensitivity is None else 1 - counts.sensitivity,
+                ),
+            )
+        rows.append(
+            [
+                f"{result.strategy} on {', '.join(result.use)}",
+                ", ".join(f"{t:.5g}" for t in result.optimum.thresholds) or "-",
+                f"{result.optimum.d_prime:.3g}",
+                number(cost),
+                interval(result.logs.cost_interval) if result.logs else number(result.optimum.cost),
+                *(number(None if rate is None else rate * 1e7, 3) for rate in rates),
+                *(
+                    [seconds(result.stream.samples_to_detect, result.stream.sample_rate)]
+                    if result.stream
+                    else []
+                ),
+            ]
+        )
+    columns = [
+        "",
+        "thresholds",
+        "d'",
+        "cost",
+        "95% interval" if first.logs else "optimum",
+        "false alarms",
+        "misses",
+        *["delay"] * bool(first.stream),
+    ]
+    if first.never_cost is not None and first.always_cost is not None:
+        never, many = first.never_cost <= first.always_cost, number(1e7)
+        row = (
+            ["never alarm", "", "", number(first.never_cost), "", "0", many]
+            if never
+            else ["always alarm", "", "", number(first.always_cost), "", many, "0"]
+        )
+        rows.append(row + [""] * (len(columns) - len(row)))
+    where = f", {first.logs.method}" if first.logs else ""
+    yield Table(
+        f"The shipped C of each strategy{where}; errors per 10 million normal or faulty readings",
+        columns,
+        rows,
+    )
+    if first.logs:
+        yield "\n".join(
+            dict.fromkeys(
+                f"{f}." for result in results if result.logs for f in result.logs.findings
+            )
+        )
+    yield from (note for note in first.notes if note.startswith("Left out"))

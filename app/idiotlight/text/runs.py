@@ -1,0 +1,125 @@
+"""What the commands that run the compiled C say."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from idiotlight_sim.backends.calls import FunctionCost
+
+from ..results import Explained, Replayed, ScenarioResult, Simulated, Verified
+from .cells import Block, Table, number, percent, seconds
+
+
+def explain_blocks(result: Explained) -> Iterator[Block]:
+    rows = [
+        ["density if normal", number(result.density_normal, 4)],
+        ["density if faulty", number(result.density_fault, 4)],
+        ["log10 of the likelihood ratio", number(result.log10_lr)],
+        ["P(fault | reading), by Bayes' rule", number(result.posterior)],
+        ["expected cost of alarming", number(result.cost_of_alarm)],
+        ["expected cost of staying quiet", number(result.cost_of_quiet)],
+    ]
+    yield Table("The model", ["", ""], rows)
+    codes = ", ".join(f"{name} = {code}" for name, code in result.codes.items())
+    screen = f"screen() gives {result.screen}, and " if result.screen else ""
+    yield (
+        f"At codes {codes}, {screen}read() gives {result.level}, reason {result.reason}, "
+        f"gauge {result.gauge}."
+    )
+    if result.samples_to_alarm:
+        yield f"Held steady, it makes step() alarm on sample {result.samples_to_alarm:,}."
+
+
+def verify_sentence(result: Verified) -> str:
+    if not result.passed:
+        return f"FAILED: {result.failure}."
+    agreement = "none differs from the float reference"
+    if result.differing:
+        agreement = (
+            f"{result.differing:,} differ from the float reference, all within "
+            f"{result.worst_distance:.2f} codes of a boundary ({result.tolerance:.3g} allowed)"
+        )
+    steps = f"; {result.steps:,} steps follow it too" * bool(result.steps)
+    there = (
+        f" On {'the emulated ' * bool(result.functions)}{result.on}, {result.identical:,} "
+        "calls match the host bit for bit." * bool(result.identical)
+    )
+    return (
+        f"Passed on {'all ' * result.exhaustive}{result.inputs:,} "
+        f"{'aimed ' * (not result.exhaustive)}inputs: {agreement}{steps}.{there}"
+    )
+
+
+def cost_table(core: str, functions: Sequence[FunctionCost]) -> Table:
+    unit = functions[0].unit
+    rows = [
+        [f.function, f"{f.mean:.0f}", str(f.worst), str(f.flash), str(f.stack)] for f in functions
+    ]
+    return Table(
+        f"Emulated {core}, gcc -Os",
+        ["", f"mean {unit}", f"worst {unit}", "flash bytes", "stack bytes"],
+        rows,
+    )
+
+
+def verify_blocks(result: Verified) -> Iterator[Block]:
+    yield verify_sentence(result)
+    if result.functions:
+        yield cost_table(result.on, result.functions)
+    if result.state_bytes:
+        yield f"The state takes {result.state_bytes} bytes."
+
+
+def replay_blocks(result: Replayed) -> Iterator[Block]:
+    shares = ("sensitivity", "specificity", "accuracy", "accuracy_at_prior")
+    rows = [
+        [
+            name.replace("_", " ").replace("delay", "delay, samples"),
+            percent(value)
+            if name in shares
+            else f"{value:,}"
+            if isinstance(value, int)
+            else number(value, 4),
+        ]
+        for name, value in vars(result).items()
+        if value is not None and (value or name not in ("second_tests", "skipped"))
+    ]
+    yield Table("The logs through the compiled C", ["", ""], rows)
+    if result.false_alarms is None:
+        yield (
+            "The logs have no labels, so alarms are counted but not judged; name the column "
+            "in data.label (--set data.label=NAME)."
+        )
+
+
+def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> Table:
+    rows = [
+        [
+            s.name,
+            *(
+                seconds(n, rate)
+                for n in (s.samples_to_warning, s.samples_to_alarm, s.samples_to_sensor_fault)
+            ),
+            str(s.onsets),
+            s.final_level,
+            f"{'met' if s.passed else 'FAILED'}: {s.expect}" if s.expect else "",
+        ]
+        for s in scenarios
+    ]
+    return Table(
+        "Synthetic scenarios; times are from the event",
+        ["", "warning", "alarm", "sensor fault", "onsets", "ends", "expectation"],
+        rows,
+    )
+
+
+def simulate_blocks(result: Simulated) -> Iterator[Block]:
+    rate = result.sample_rate
+    yield scenario_table(result.scenarios, rate)
+    if run := result.long_run:
+        low, high = (seconds(end, rate) for end in run.interval)
+        span = f"more than {low}" if math.isinf(run.interval[1]) else f"{low} to {high}"
+        predicted = f"; predicted {seconds(run.predicted, rate)}" if run.predicted else ""
+        yield (
+            f"{seconds(run.samples, rate)} of synthetic healthy noise gave "
+            f"{run.false_alarms:,} false alarms: {span} between them (95%){predicted}."
+        )

@@ -1,0 +1,48 @@
+"""Prints results and progress. Users' text is never read as markup."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from ..results import plain
+from .cells import Block, Table
+
+
+def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(plain(result), indent=2))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as Grid
+
+    console = Console(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120
+    )
+    for i, block in enumerate(filter(None, blocks)):
+        console.print("\n" * (i > 0) + (block.title if isinstance(block, Table) else block))
+        if isinstance(block, Table):
+            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(block.columns))
+            for column in block.columns:
+                grid.add_column(column, overflow="fold")
+            for row in block.rows:
+                grid.add_row(*row)
+            console.print(grid)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
+    """On a terminal only, and on stderr."""
+    if not sys.stderr.isatty():
+        yield lambda task, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        row = bar.add_task("starting", total=None)
+        yield lambda task, done, total: bar.update(
+            row, description=task, completed=done, total=total or None
+        )

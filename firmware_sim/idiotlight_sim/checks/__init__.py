@@ -1,0 +1,1 @@
+"""The compiled headers against the float reference."""

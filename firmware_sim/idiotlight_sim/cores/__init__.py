@@ -1,1 +1,0 @@
-"""Emulated cores: the real cross-compilers, and simavr or unicorn."""

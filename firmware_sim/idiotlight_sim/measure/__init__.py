@@ -1,0 +1,1 @@
+"""Runs the compiled headers on synthetic readings and noise."""

@@ -1,0 +1,84 @@
+"""Cuts logs into blocks of time, and deals them into folds. Rows are never shuffled."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from .rows import Piece, Rows
+
+_FOLDS, _FOLDS_IF_LONG, _LONG = 5, 3, 500_000
+_BLOCKS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    files: Rows
+    """One piece for each file."""
+    rows: Rows
+    """The same rows, one piece for each block."""
+    runs: tuple[tuple[Piece, int], ...]
+    """The unbroken stretches that are held out, each with its fold."""
+    fold: tuple[int, ...]
+    """The fold of each block."""
+    method: str
+
+    @property
+    def folds(self) -> list[int]:
+        return sorted(set(self.fold))
+
+    def only(self, sensors: list[int]) -> "Blocks":
+        pieces = tuple(Piece(piece.codes[sensors], piece.fault) for piece in self.files.pieces)
+        return cut_into_blocks(replace(self.files, pieces=pieces))
+
+    def without(self, fold: int) -> Rows:
+        kept = (p for p, other in zip(self.rows.pieces, self.fold, strict=True) if other != fold)
+        return Rows(tuple(kept), self.rows.labelled)
+
+    def held_out(self, fold: int) -> list[Piece]:
+        return [run for run, other in self.runs if other == fold]
+
+    def trained_on(self, fold: int) -> list[Piece]:
+        return [run for run, other in self.runs if other != fold]
+
+
+def blocks_in(run: Piece, total: int) -> int:
+    """Into how many blocks a stretch is cut. Blocks are the units that standard errors count."""
+    return min(len(run), max(1, round(_BLOCKS * len(run) / total)))
+
+
+def cut_into_blocks(files: Rows) -> Blocks:
+    """Whole files where there are enough, else stretches of each file, else of each class."""
+    pieces, folds = files.pieces, _FOLDS if len(files) < _LONG else _FOLDS_IF_LONG
+    method = "whole files"
+    runs = [(piece, i * min(folds, len(pieces)) // len(pieces)) for i, piece in enumerate(pieces)]
+    if len(pieces) < 3 or not _balanced(runs):
+        method = "blocks of time"
+        runs = [(run, i) for piece in pieces for i, run in enumerate(piece.split(folds))]
+    if not _balanced(runs):
+        runs = [(run, i) for piece in pieces for i, run in _by_class(piece, folds)]
+    runs = [(run, fold) for run, fold in runs if len(run)]
+    blocks = [
+        (block, fold) for run, fold in runs for block in run.split(blocks_in(run, len(files)))
+    ]
+    rows = Rows(tuple(block for block, _ in blocks), files.labelled, files.skipped)
+    return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method)
+
+
+def _balanced(runs: list[tuple[Piece, int]]) -> bool:
+    """Whether no fold takes away more than 60% of either class."""
+    counts = np.zeros((_FOLDS, 2))
+    for run, fold in runs:
+        counts[fold] += len(run) - run.faults, run.faults
+    return bool((counts <= 0.6 * counts.sum(axis=0)).all())
+
+
+def _by_class(piece: Piece, folds: int) -> list[tuple[int, Piece]]:
+    rank = np.where(piece.fault, np.cumsum(piece.fault), np.cumsum(~piece.fault)) - 1
+    fold = rank * folds // np.where(piece.fault, piece.faults, len(piece) - piece.faults)
+    cuts = np.r_[0, np.flatnonzero(np.diff(fold)) + 1, len(piece)]
+    if len(cuts) > 200:
+        # Labels that alternate this often leave no stretches to keep; regroup the rows by fold.
+        masks = [fold == i for i in range(folds)]
+        return [(i, Piece(piece.codes[:, m], piece.fault[m])) for i, m in enumerate(masks)]
+    return [(int(fold[a]), piece[a:b]) for a, b in pairwise(cuts)]

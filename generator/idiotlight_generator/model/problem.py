@@ -1,0 +1,157 @@
+"""What is to be solved: the sensors in use, the two populations, and the stakes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..common.arrays import Floats
+from ..common.errors import InputError
+from ..logs import find_logs
+from ..spec import units
+from ..spec.tables import Population, Spec
+from ..theory.gaussian import Gaussian
+from ..theory.stakes import Stakes
+from .folds import Blocks, cut_into_blocks
+from .moments import Moments, class_moments, refuse_degenerate
+from .rows import Progress, Rows, read_rows, silent
+from .signals import Channel
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    spec: Spec
+    channels: tuple[Channel, ...]
+    normal: Gaussian
+    fault: Gaussian
+    prior: float | None
+    rows: Rows | None = None
+    healthy: Moments | None = None
+    """The normal rows of the logs."""
+
+    @property
+    def stakes(self) -> Stakes | None:
+        cost = self.spec.decision.cost
+        return Stakes(self.prior, cost) if cost and self.prior else None
+
+    @property
+    def samples_between_false_alarms(self) -> float | None:
+        stream = self.spec.stream
+        if stream and stream.false_alarms:
+            return units.samples_between(stream.false_alarms, stream.sample_rate)
+        return None
+
+    @property
+    def budget(self) -> float | None:
+        """The chance of a false alarm that one reading is allowed, if there are no costs."""
+        between = self.samples_between_false_alarms
+        if self.stakes or self.spec.decision.max_false_alarm or not between:
+            return self.spec.decision.max_false_alarm
+        return 1 / between
+
+    def fees(self, second_tests: float = 1.0) -> float:
+        """Per reading, if that share of readings takes the sensors after the first."""
+        first, *later = (channel.sensor.fee for channel in self.channels)
+        return first + second_tests * sum(later)
+
+    @property
+    def steps(self) -> Floats:
+        """The physical size of a code; on a curve, the coarser of those at the two means."""
+        means = zip(self.channels, self.normal.mean, self.fault.mean, strict=True)
+        return np.array([max(c.step(normal), c.step(fault)) for c, normal, fault in means])
+
+    @property
+    def tolerance(self) -> float:
+        """The accuracy promise, in codes."""
+        roots = (p.root / self.steps[:, None] for p in (self.normal, self.fault))
+        return max(1.0, 0.01 * min(float(np.linalg.svdvals(root)[-1]) for root in roots))
+
+
+def channels_of(spec: Spec) -> tuple[Channel, ...]:
+    return tuple(Channel(spec.sensor[i]) for i in spec.used)
+
+
+def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
+    if not spec.logs:
+        return None
+    channels = channels_of(spec)
+    paths = find_logs(spec.logs.files or (), spec.path.parent)
+    blocks = cut_into_blocks(read_rows(paths, channels, spec.data, progress))
+    pooled = class_moments(blocks.rows, channels, fault=False)
+    if blocks.rows.labelled:
+        pooled += class_moments(blocks.rows, channels, fault=True)
+    refuse_degenerate(pooled, channels)
+    return blocks
+
+
+def pose(spec: Spec, rows: Rows | None = None) -> Problem:
+    channels = channels_of(spec)
+    prior, healthy = spec.decision.prior, None
+    if rows:
+        healthy = class_moments(rows, channels, fault=False)
+        normal = healthy.gaussian(channels)
+    else:
+        assert spec.normal and spec.normal.mean
+        mean = np.array(spec.normal.mean)[spec.used]
+        normal = Gaussian(mean, _covariance(spec, "normal", spec.normal))
+    if rows and rows.labelled:
+        fault = class_moments(rows, channels, fault=True).gaussian(channels)
+        prior = prior or rows.faults / len(rows)
+    else:
+        fault = _stated_fault(spec, normal)
+    problem = Problem(spec, channels, normal, fault, prior, rows, healthy)
+    _check_ranges(problem)
+    return problem
+
+
+def _stated_fault(spec: Spec, normal: Gaussian) -> Gaussian:
+    fault = spec.fault
+    if not fault:
+        limits = zip((spec.sensor[i].limit for i in spec.used), normal.mean, strict=True)
+        return replace(normal, mean=np.array([m if at is None else at for at, m in limits]))
+    mean = np.array(fault.mean or fault.shift)[spec.used] + (normal.mean if fault.shift else 0)
+    spread = fault.sigma or fault.covariance
+    return Gaussian(mean, _covariance(spec, "fault", fault) if spread else normal.cov)
+
+
+def _covariance(spec: Spec, key: str, population: Population) -> Floats:
+    if population.covariance:
+        key += ".covariance"
+        cov = np.array(population.covariance)
+    else:
+        key += ".correlation"
+        sigma, given = np.array(population.sigma), population.correlation
+        correlation = np.array([[1, given], [given, 1]] if isinstance(given, float) else given)
+        if given is None:
+            correlation = np.eye(len(sigma))
+        if not np.allclose(np.diag(correlation), 1):
+            raise InputError(f"{key} must have ones on its diagonal")
+        cov = correlation * np.outer(sigma, sigma)
+    if (np.diag(cov) > 0).all():
+        correlation = cov / np.sqrt(np.diag(cov)) / np.sqrt(np.diag(cov))[:, None]
+        if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-9):
+            raise InputError(f"{key} is not symmetric")
+        if np.linalg.eigvalsh(correlation)[0] > 1e-12:
+            return np.asarray(((cov + cov.T) / 2)[np.ix_(spec.used, spec.used)])
+    raise InputError(f"{key} is not positive definite: no readings can vary together like that")
+
+
+def _check_ranges(problem: Problem) -> None:
+    for i, channel in enumerate(problem.channels):
+        low, high = channel.bounds
+        for key, population in (("normal", problem.normal), ("fault", problem.fault)):
+            mean, sigma = population.mean[i], population.sigma[i]
+            if not low <= mean <= high and problem.rows and key == "normal":
+                raise InputError(f"the logs put {channel.name} outside its range; check its curve")
+            if not (problem.rows and problem.rows.labelled) and not low <= mean <= high:
+                raise InputError(
+                    f"{key}.mean puts {channel.name} at {mean:g}, outside its range of "
+                    f"{low:g} to {high:g}; values are physical, not codes"
+                )
+            if not 1e-12 * (high - low) <= sigma <= 1e3 * (high - low):
+                raise InputError(
+                    f"{key}.sigma of {channel.name} is {sigma:g}, out of all proportion to its "
+                    f"range of {low:g} to {high:g}; check the unit"
+                )
+        valid, mean = channel.sensor.valid, problem.normal.mean[i]
+        if valid and not valid[0] <= mean <= valid[1]:
+            raise InputError(f"sensor.{channel.name}.valid leaves out the normal mean, {mean:g}")
