@@ -42,7 +42,8 @@ test: .venv/.with-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 golden: .venv/.installed
-	for name in screening overheat bearing; do $(BIN)/idiotlight build examples/$$name.toml -o tests/golden || exit; done
+	for spec in $(patsubst %,examples/%.toml,screening overheat bearing triage tyre) tests/golden/*.toml; do \
+	  $(BIN)/idiotlight build $$spec -o tests/golden || exit; done
 
 lint: .venv/.with-lint
 	$(BIN)/ruff check .

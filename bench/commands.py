@@ -21,7 +21,7 @@ def fastest(function, number=1):
 
 def error_rates():
     problem = pose(load_spec(SCREENING))
-    normal, fault, level = problem.normal, problem.fault, problem.stakes.level
+    normal, fault, level = problem.normal, problem.fault, problem.stakes.threshold
     form = rules.quadratic(normal, fault, level).score.substitute(np.zeros(2), np.eye(2))
     quad = {"q2": form.a, "q1": form.b, "q0": form.c}
 

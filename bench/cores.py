@@ -19,7 +19,7 @@ SCALE = "(100.0f / 4095)"
 def emlearn_source(problem):
     populations = problem.normal, problem.fault
     mixture = GaussianMixture(2, covariance_type="full")
-    odds = math.exp(-problem.stakes.level)
+    odds = math.exp(-problem.stakes.threshold)
     mixture.weights_ = np.array([1, odds]) / (1 + odds)
     mixture.means_ = np.array([p.mean for p in populations])
     mixture.covariances_ = np.array([p.cov for p in populations])
@@ -37,7 +37,7 @@ int decide(uint16_t x, uint16_t y) {{
 
 
 def m2cgen_source(stage):
-    form = stage.score.substitute(np.zeros(2), np.eye(2))
+    form = stage.score.form.substitute(np.zeros(2), np.eye(2))
     model = LogisticRegression()
     model.coef_ = np.array([[*form.b, form.a[0, 0], 2 * form.a[0, 1], form.a[1, 1]]])
     model.intercept_, model.classes_ = np.array([form.c - stage.alarm]), np.array([0, 1])
@@ -74,15 +74,14 @@ def main():
         design = compiled.design
         found = {"idiotlight, bare rule": ours(core, compiled, "score")}
         for path in sorted((Path(__file__).parent / "baselines").glob("*.c")):
-            found[f"`{path.name}`"] = theirs(core, compiled, path.read_text())
-        found["m2cgen"] = theirs(core, compiled, m2cgen_source(design.main))
+            found[f"`{path.name}`"] = theirs(core, compiled, path.read_text())[0]
+        found["m2cgen"] = theirs(core, compiled, m2cgen_source(design.rule.main))[0]
         found["emlearn"] = theirs(
-            with_libc(core), compiled, emlearn_source(design.problem), [f"-I{emlearn.includedir}"]
-        )
-        found["idiotlight, all of `read`"] = ours(core, compiled, "read")
-        found["idiotlight, `bearing_step`"] = ours(
-            core, compiled_for(EXAMPLES / "bearing.toml", core), "step"
-        )
+            with_libc(core),
+            compiled,
+            emlearn_source(design.rule.problem),
+            [f"-I{emlearn.includedir}"],
+        )[0]
         columns[f"{core.name} {core.unit}"] = found
     rows = [
         [name, *(f"{c[name].worst} / {c[name].flash}" for c in columns.values())] for name in found

@@ -8,11 +8,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from idiotlight.commands.pipeline import make
+from idiotlight.commands.making import make
 from idiotlight_generator.spec import load_spec
-from idiotlight_sim.backends.calls import requests
-from idiotlight_sim.backends.cores import profile, subjects, time_function
-from idiotlight_sim.checks.inputs import aimed
+from idiotlight_sim.measure.costs import profile, requests_for, subjects, time_function
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -45,16 +43,19 @@ def compiled_for(spec, core, **overrides):
 
 
 def ours(core, compiled, function):
-    return profile(core, compiled.design, compiled.headers, [function])[0]
+    return profile(core, compiled.design, compiled.interface, [function])[0]
 
 
-def theirs(core, compiled, source, flags=()):
-    """Times `int decide(codes...)` on the same inputs. Also: how often it agrees with our rule."""
-    api, codes = compiled.headers.interface, aimed(compiled.design, 1000)
-    subject = replace(subjects(api)[0], name="decide")
-    given = requests(api, subject.op, codes)
-    found, trace = time_function(core, compiled.headers, subject, given, {"peer.c": source}, flags)
-    agreement = ((trace.answers.value != 0) == compiled.host.run(subject.op, codes).alarm).mean()
-    if agreement < 0.6:
-        sys.exit(f"a peer on {core.name} computes another rule: it agrees on {agreement:.0%}")
-    return found
+def theirs(core, compiled, source, flags=(), function="score"):
+    """Times `int decide(...)` on the inputs that one of our functions gets. Also its answers."""
+    api = compiled.interface
+    subject = next(s for s in subjects(api) if s.label.split()[0] == function)
+    given = requests_for(compiled.design, api, subject)
+    subject = replace(subject, name="decide", result="int")
+    found, trace = time_function(core, api, subject, given, {"peer.c": source}, flags)
+    answers = trace.answers.value[given[1:, 0] == subject.op]
+    if function == "score":
+        agreement = ((answers != 0) == compiled.host.run(subject.op, given[1:, 1:].T).alarm).mean()
+        if agreement < 0.6:
+            sys.exit(f"a peer on {core.name} computes another rule: it agrees on {agreement:.0%}")
+    return found, answers

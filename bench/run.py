@@ -6,11 +6,15 @@ import sys
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-PARTS = ["cores", "shapes", "commands", "logs"]
+# The tests' own generators of specs and mutants serve here too.
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "tests")
+PARTS = ["cores", "routines", "shapes", "commands", "logs"]
+CHECKS = ["sweep", "mutation"]
+"""These take long, and run only by name."""
 
 for part in sys.argv[1:] or PARTS:
-    if part not in PARTS:
-        sys.exit(f"there is no benchmark {part}; choose from {', '.join(PARTS)}")
+    if part not in PARTS + CHECKS:
+        sys.exit(f"there is no benchmark {part}; choose from {', '.join(PARTS + CHECKS)}")
     # Each in a process of its own, since importing emlearn changes how numpy treats errors.
     command = [sys.executable, "-c", f"import {part}; {part}.main()"]
     subprocess.run(command, cwd=Path(__file__).parent, check=True)

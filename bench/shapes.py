@@ -46,41 +46,40 @@ SHAPES = {
 
 def float_source(compiled):
     """Horner's form in float32 on centred codes, with the scaling folded in."""
-    design, api = compiled.design, compiled.headers.interface
-    solution, channels = design.solution, design.channels
+    design, api = compiled.design, compiled.interface
+    solution, sensors = design.rule.solution, design.sensors
     centre = [
-        int(c.code(mean)) for c, mean in zip(channels, design.problem.normal.mean, strict=True)
+        int(c.code(mean)) for c, mean in zip(sensors, design.rule.problem.normal.mean, strict=True)
     ]
     # Centring costs an integer subtraction, and only 24-bit codes need it.
-    centre = [code * (c.sensor.bits > 16) for c, code in zip(channels, centre, strict=True)]
-    origin = np.array([float(c.value(code)) for c, code in zip(channels, centre, strict=True)])
-    form = solution.rule.form.substitute(origin, np.diag([c.step(0) for c in channels]))
+    centre = [code * (c.bits > 16) for c, code in zip(sensors, centre, strict=True)]
+    origin = np.array([float(c.value(code)) for c, code in zip(sensors, centre, strict=True)])
+    form = solution.boundary.form.substitute(origin, np.diag([c.step(0) for c in sensors]))
     terms = []
-    for i in range(len(channels)):
+    for i in range(len(sensors)):
         bent = [
             f"{form.a[i, j] * (1 + (j > i)):.9e}f * u{j} + "
-            for j in range(i, len(channels))
+            for j in range(i, len(sensors))
             if form.a[i, j]
         ]
         terms.append(f"({''.join(bent)}{form.b[i]:.9e}f) * u{i}")
     early = ""
-    for region in solution.triage.regions if solution.triage else ():
-        if region.action != "second_test" and region.low < channels[0].bounds[1]:
+    for region in solution.triage.bands if solution.triage else ():
+        if region.action != "second_test" and region.low < sensors[0].bounds[1]:
             edges = [(">=", region.low), ("<", region.high)]
             tests = [
-                f"u0 {op} {channels[0].position(at):.9e}f"
+                f"u0 {op} {sensors[0].position(at):.9e}f"
                 for op, at in edges
-                if 0 < at < channels[0].bounds[1]
+                if 0 < at < sensors[0].bounds[1]
             ]
             early += f"if ({' && '.join(tests)}) return {int(region.action == 'alarm')};"
     codes = ", ".join(
-        f"u{i} = (int32_t){name} - {at}" if at else f"u{i} = {name}"
-        for i, (name, at) in enumerate(zip(api.arguments, centre, strict=True))
+        f"u{i} = (int32_t){sensor.name}_code - {at}" if at else f"u{i} = {sensor.name}_code"
+        for i, (sensor, at) in enumerate(zip(sensors, centre, strict=True))
     )
-    parameters = ", ".join(map(" ".join, zip(api.types, api.arguments, strict=True)))
     return (
-        f"#include <stdint.h>\nint decide({parameters}) {{ const float {codes}; {early}"
-        f"return {' + '.join(terms)} >= {solution.rule.level - form.c:.9e}f; }}"
+        f"#include <stdint.h>\nint decide({api.read.parameters}) {{ const float {codes}; {early}"
+        f"return {' + '.join(terms)} >= {solution.boundary.threshold - form.c:.9e}f; }}"
     )
 
 
@@ -90,8 +89,8 @@ def main():
         rows.append([name])
         for core in CORES.values():
             compiled = compiled_for(spec, core, **overrides)
-            own = ours(core, compiled, "read" if compiled.design.screen else "score").worst
-            plain = theirs(core, compiled, float_source(compiled)).worst
+            own = ours(core, compiled, "read" if compiled.design.rule.screens else "score").worst
+            plain = theirs(core, compiled, float_source(compiled))[0].worst
             rows[-1].append(f"{own} / {plain} ({plain / own:.1f}x)")
     table(
         "Worst call: ours / plain float",

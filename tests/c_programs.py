@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from idiotlight_generator.model.rows import values_of
-from idiotlight_sim.backends.calls import Op, harness
-from idiotlight_sim.backends.host import HostFirmware, load
+from idiotlight_sim.backends.calls import Op
+from idiotlight_sim.backends.host import HostFirmware
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 UBSAN = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
@@ -43,14 +43,10 @@ def run_c(folder, name, body):
 
 
 def sanitised(alarm):
-    firmware = HostFirmware.__new__(HostFirmware)
-    firmware.interface = alarm.compiled.headers.interface
-    source = harness("harness/host.c.j2", firmware.interface)
-    firmware._library = load(alarm.compiled.headers.files, source, ["-O0", *UBSAN])
-    return firmware
+    return HostFirmware(alarm.compiled.interface, ["-O0", *UBSAN])
 
 
 def every_code(alarm):
-    (channel,) = alarm.problem.channels
-    codes = np.arange(channel.lowest, channel.highest + 1, dtype=np.int32)[None]
-    return values_of([channel], codes)[:, 0], alarm.compiled.host.run(Op.READ, codes)
+    (sensor,) = alarm.problem.signals
+    codes = np.arange(sensor.lowest, sensor.highest + 1, dtype=np.int32)[None]
+    return values_of([sensor], codes)[:, 0], alarm.compiled.host.run(Op.READ, codes)

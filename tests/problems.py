@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from hypothesis import strategies as st
 
-from idiotlight.commands.pipeline import make
+from idiotlight.commands.making import make
 from idiotlight_generator.spec import load_spec
 
 ROOT = Path(__file__).parents[1]

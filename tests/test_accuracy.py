@@ -12,8 +12,10 @@ import idiotlight
 from c_programs import run_c, sanitised, write_headers
 from idiotlight import Level
 from idiotlight.commands.solving import solved
+from idiotlight_generator.model.regions import inside, named
 from idiotlight_generator.model.rows import codes_of, values_of
-from idiotlight_sim.backends.calls import Flag, Op
+from idiotlight_generator.solve.runner import Flag
+from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.checks.inputs import aimed, beyond_bits
 from problems import (
     EXAMPLES,
@@ -29,10 +31,10 @@ from problems import (
 def test_the_screening_score_differs_from_float64_only_within_one_code(screening):
     def rule(x, y):
         x, y = x * (100 / 4095), y * (100 / 4095)
-        published = (-0.0547584575 * x + 0.1506153092 * y - 3.0509654976) * x + (
+        tabled = (-0.0547584575 * x + 0.1506153092 * y - 3.0509654976) * x + (
             5.5245093554 - 0.1102224693 * y
         ) * y
-        return published - 85.5203886867 >= 2.535738979
+        return tabled - 85.5203886867 >= 2.535738979
 
     angles = np.linspace(0, 2 * np.pi, 64)[:, None]
     for start in range(0, 4096, 256):
@@ -61,8 +63,10 @@ def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
     alarm = alarm_of(spec)
     design, problem, firmware = alarm.compiled.design, alarm.problem, sanitised(alarm)
     codes = aimed(design, 4000)
-    got, values = firmware.run(Op.READ, codes), values_of(problem.channels, codes)
-    assert (got.value == alarm.compiled.plan.main.score.node.evaluate(list(codes))).all()
+    got, values = firmware.run(Op.READ, codes), values_of(problem.signals, codes)
+    assert (
+        got.value == alarm.compiled.plan.rule.main.score.node.evaluate(named(design.sensors, codes))
+    ).all()
     assert ((got.gauge >= 192) == (got.level == Level.ALARM)).all()
     assert (firmware.run(Op.READ, beyond_bits(design, codes)).level == Level.SENSOR_FAULT).all()
 
@@ -76,9 +80,9 @@ def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
             assert (
                 got.level[~limited & ((column < low) | (column > high))] == Level.SENSOR_FAULT
             ).all()
-    if design.corner is not None:
-        past = (sides * (values - design.corner) >= 0).all(axis=1)
-        assert np.isin(got.level[past], (Level.ALARM, Level.SENSOR_FAULT)).all()
+    past = inside(design.rule.main.corner, named(design.sensors, codes))
+    if design.rule.solution.sides[0] or not design.rule.screens:
+        assert np.isin(got.level[past & (got.level > 0)], (Level.ALARM, Level.SENSOR_FAULT)).all()
 
     if alarm.recipe.strategy == "quadratic":
         # Where the C and the textbook disagree, the textbook agrees somewhere within the tolerance.
@@ -92,7 +96,7 @@ def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
         precisions = [np.linalg.inv(p.cov) for p in (normal, fault)]
         constant = (
             np.linalg.slogdet(normal.cov)[1] - np.linalg.slogdet(fault.cov)[1]
-        ) / 2 - problem.stakes.level
+        ) / 2 - problem.stakes.threshold
 
         def margin(z):
             pulls = [
@@ -135,7 +139,7 @@ def test_monte_carlo_through_the_c_agrees_with_shipped(seed):
         readings = (
             population.mean + rng.standard_normal((count, len(population.mean))) @ population.root.T
         )
-        seen = alarm.compiled.host.run(Op.DECIDE, codes_of(problem.channels, readings)).alarm.mean()
+        seen = alarm.compiled.host.run(Op.DECIDE, codes_of(problem.signals, readings)).alarm.mean()
         assert (
             abs(seen - chance)
             <= 4.5 * np.hypot(np.sqrt(chance * (1 - chance) / count), error or 0) + 2 / count
@@ -168,7 +172,9 @@ def test_the_last_resort_follows_a_parabola_on_narrow_24_bit_populations():
         "fault": {"mean": [8e6 + 9, 8e6 - 3], "covariance": [[8, 4], [4, 8]]},
     }
     spec = lone() | populations | {"sensor": sensors}
-    assert alarm_of(spec, strategy="quadratic").compiled.plan.main.score.shape == "principal axes"
+    assert (
+        alarm_of(spec, strategy="quadratic").compiled.plan.rule.main.score.shape == "principal axes"
+    )
     assert idiotlight.verify(spec, overrides={"strategy": "quadratic"}).passed
 
 
@@ -192,7 +198,7 @@ def test_the_printed_threshold_is_the_solved_one(tmp_path):
     alarm = alarm_of(lone((60, 8), (90, 8)))
     code = int(np.ceil((75 + 64 / 30 * np.log(0.999 / 0.2) + 40) * 4095 / 165))
     body = (
-        f"P(OIL_T_ALARM); for (int c = {code - 1}; c <= {code + 1}; c++) {{ "
+        f"P(OIL_T_ALARM_CODE); for (int c = {code - 1}; c <= {code + 1}; c++) {{ "
         f"P(oil_read(c).level); P(oil_score(c) >= OIL_ALARM_SCORE); }}"
     )
     assert run_c(write_headers(alarm, tmp_path), "oil", body) == [code, 2, 0, 3, 1, 3, 1]

@@ -100,9 +100,9 @@ def test_a_limit_needs_two_samples_and_bypasses_the_filter():
 
 
 def test_a_frozen_sensor_is_a_fault_only_if_asked():
-    signal = [59, 61] * 20 + [60] * 40 + [61]
+    signal = [59, 61] * 20 + [60] * 40 + [61, 59] * 100
     got = device(stuck="3 s").run(signal)
-    assert np.flatnonzero(got.level == Level.SENSOR_FAULT).tolist() == list(range(70, 80))
+    assert np.flatnonzero(got.level == Level.SENSOR_FAULT).tolist() == list(range(70, 80 + 128))
     assert got.reason[70] == Reason.STUCK and (device().run(signal).level == Level.OK).all()
 
 
@@ -135,17 +135,18 @@ def test_the_state_tells_why_it_tripped(tmp_path):
 def test_a_latch_holds_until_it_is_acknowledged_and_the_cause_has_gone():
     firmware = device(latch=True)
     firmware.acknowledge()
-    assert firmware.run([HOT] + [HEALTHY] * 50).level[-1] == Level.ALARM
-    firmware.step(HOT)
+    assert firmware.run([HOT] * 2 + [HEALTHY] * 50).level[-1] == Level.ALARM
+    firmware.run([HOT] * 2)
     firmware.acknowledge()
     assert firmware.step(HOT).level == Level.ALARM
     assert firmware.run([HEALTHY] * 20).level[-1] == Level.OK
-    assert firmware.run([HOT] + [HEALTHY] * 50).level[-1] == Level.ALARM
+    assert firmware.run([HOT] * 2 + [HEALTHY] * 50).level[-1] == Level.ALARM
 
 
 def test_an_inhibit_hides_the_statistics_but_not_a_limit():
     firmware = device(startup="1 s", limit=110)
-    assert firmware.run([HOT] * 11).level.tolist() == [Level.UNKNOWN] * 10 + [Level.ALARM]
+    levels = firmware.run([HOT] * 12).level.tolist()
+    assert levels == [Level.UNKNOWN] * 10 + [Level.WARNING, Level.ALARM]
     firmware.inhibit(30)
     assert (firmware.run([HEALTHY] * 30).level == Level.ALARM).all()
     firmware.reset()
@@ -172,7 +173,7 @@ def test_the_gauge_and_a_warning_come_before_the_alarm():
 
 
 def test_a_second_reading_that_never_comes_is_a_sensor_fault(tmp_path):
-    stream = {"sample_rate": 1, "second_within": 3}
+    stream = {"sample_rate": 1, "second_within": 3, "filter": "none"}
     write_headers(alarm_of(EXAMPLES / "triage.toml", stream=stream), tmp_path)
     body = """triage_state_t s; triage_init(&s); P(triage_step_screen(&s, 1638).level);
         for (int i = 0; i < 4; i++) { P(triage_step_screen(&s, 2252).level); P(s.reading.level); }

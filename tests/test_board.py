@@ -29,6 +29,11 @@ GPIO_OUT, GPIO_DIR, LAMP_PIN = 0x50000504, 0x50000514, 13
 FRAME_END = b"\x7e"
 
 
+@pytest.fixture(autouse=True)
+def no_bootloader(monkeypatch):
+    monkeypatch.setattr(board, "_BOOT", 0.05)
+
+
 @pytest.fixture(scope="module")
 def tools():
     needed = ("make", "arm-none-eabi-gcc", "qemu-system-arm")
@@ -118,7 +123,9 @@ def agent(spec, folder, alter=lambda: None):
 def lower_threshold(folder):
     path = folder / "overheat_constants.h"
     text = path.read_text()
-    (line,) = [x for x in text.splitlines() if x.startswith("#define OVERHEAT_TEMPERATURE_ALARM ")]
+    (line,) = [
+        x for x in text.splitlines() if x.startswith("#define OVERHEAT_TEMPERATURE_ALARM_CODE ")
+    ]
     code = line.split()[2]
     path.write_text(text.replace(line, line.replace(code, f"({code} - 1U)")))
 

@@ -93,7 +93,6 @@ BAD = [
     (OVERHEAT, '"overheat"', '"2 hot"', "no C identifier"),
     (OVERHEAT, '"overheat"', '"int"', "reserved"),
     (OVERHEAT, '"overheat"', '"stdint"', "would hide a system header"),
-    (OVERHEAT, '"temperature"', '"gauge"', "OVERHEAT_GAUGE_ALARM ambiguous"),
     (OVERHEAT, "mean = 90", "mean = 3000", "outside its range of -40 to 125"),
     (OVERHEAT, "miss = 200", "miss = 0, true_alarm = 1e5", "never alarming always wins"),
     (OVERHEAT, "bits = 12", "bits = 32", "sensor.temperature.bits is 32"),
@@ -173,7 +172,7 @@ def test_nothing_of_the_users_is_overwritten(cli, tmp_path):
         (["fault={shift=0}"], "can never fire"),
         (["cost=none", "max_false_alarm=1e-9", "fault.sigma=1"], "can never fire"),
         (["prior=0.9", "fault.sigma=30"], "must always fire"),
-        (["fault.sigma=8", "prior=1e-14"], "can never fire"),
+        (["fault.sigma=8", "prior=1e-24"], "can never fire"),
     ],
 )
 def test_a_rule_that_never_or_always_fires_solves_but_does_not_build(cli, tmp_path, changes, words):

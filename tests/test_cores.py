@@ -1,5 +1,6 @@
 """The headers on emulated cores."""
 
+import importlib
 import re
 import subprocess
 
@@ -11,16 +12,17 @@ from c_programs import STRICT, need, write_headers
 from idiotlight.commands.building import function_costs
 from idiotlight_sim.backends.cores import CoreFirmware
 from idiotlight_sim.backends.images import CORES
-from idiotlight_sim.backends.places import same_as_host
+from idiotlight_sim.checks.alike import same_as_host
 from idiotlight_sim.checks.self_test import self_test_header
 from problems import EXAMPLES, ROOT, SCREENING, alarm_of, lone, random_spec, random_stream, seeds
 
 REQUIRED = {
-    "avr": (240, 280, 450),
-    "cortex-m0": (25, 88, 110),
-    "cortex-m4": (22, 80, 90),
-    "rv32": (28, 100, 110),
+    "avr": (184, 184, 309),
+    "cortex-m0": (20, 60, 76),
+    "cortex-m4": (16, 56, 64),
+    "rv32": (19, 64, 64),
 }
+"""The bare rule's worst time and flash, and the worst time of `read`: within 5% of 0.1.0's."""
 
 
 @pytest.mark.parametrize("core", REQUIRED)
@@ -36,12 +38,22 @@ def test_the_screening_rule_is_within_its_cycles_and_flash(core):
     )
 
 
+@pytest.mark.parametrize(("core", "most"), [("avr", (65, 140)), ("cortex-m0", (32, 130))])
+def test_a_plain_threshold_costs_what_it_would_written_directly(core, most, monkeypatch):
+    need(CORES[core].compiler)
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    (worst, flash), _ = importlib.import_module("routines").costs("overheat", CORES[core])
+    assert 10 < worst <= most[0] and 50 < flash <= most[1]
+
+
 def test_the_bearing_step_is_within_its_cycles_and_state():
     need("avr-gcc", "arm-none-eabi-gcc")
     alarm = alarm_of(EXAMPLES / "bearing.toml")
-    for core, most in (("avr", 200), ("cortex-m0", 115)):
-        assert 50 < function_costs(alarm, core, alarm.compiled.headers, ("step",))[0].worst <= most
-        assert CoreFirmware(CORES[core], alarm.compiled.headers).state_bytes <= 16
+    for core, most in (("avr", 184), ("cortex-m0", 98)):
+        assert (
+            50 < function_costs(alarm, core, alarm.compiled.interface, ("step",))[0].worst <= most
+        )
+        assert CoreFirmware(CORES[core], alarm.compiled.interface).state_bytes <= 24
 
 
 @given(seeds)
@@ -51,7 +63,7 @@ def test_random_specs_are_bit_identical_on_every_core(seed):
     compiled = alarm_of(random_spec(seed) if seed % 3 else random_stream(seed)).compiled
     for core in CORES.values():
         found = same_as_host(
-            compiled.design, compiled.host, CoreFirmware(core, compiled.headers), 600
+            compiled.design, compiled.host, CoreFirmware(core, compiled.interface), 600
         )
         assert (found.failure, found.inputs > 600) == (None, True)
 
@@ -59,12 +71,12 @@ def test_random_specs_are_bit_identical_on_every_core(seed):
 def test_a_16_bit_overflow_passes_on_the_host_and_fails_on_the_avr(tmp_path):
     need("avr-gcc")
     path = write_headers(alarm_of(lone()), tmp_path) / "oil.h"
-    assert "(uint32_t)rise * " in path.read_text()
-    path.write_text(
-        path.read_text().replace(
-            "((uint32_t)rise * OIL_GAUGE_GAIN)", "(uint32_t)(rise * OIL_GAUGE_GAIN)"
-        )
+    wide, narrow = (
+        "((int32_t)code * OIL_T_VALUE_GAIN)",
+        "(int32_t)(code * 2U * 16384U / 32768U * OIL_T_VALUE_GAIN)",
     )
+    assert wide in path.read_text()
+    path.write_text(path.read_text().replace(wide, narrow))
     assert idiotlight.verify(lone(), headers=tmp_path).passed
     assert "but the host gives" in idiotlight.verify(lone(), headers=tmp_path, on="avr").failure
 
@@ -84,7 +96,7 @@ def test_a_missing_cross_compiler_names_its_package(monkeypatch):
 
 def test_the_self_test_passes_and_can_fail(tmp_path):
     alarm = alarm_of(lone(stream={"sample_rate": 1, "filter": "average"}))
-    ((name, text),) = self_test_header(alarm.compiled).items()
+    ((name, text),) = self_test_header(alarm.design, alarm.compiled.host).items()
     (write_headers(alarm, tmp_path) / name).write_text(text)
     (tmp_path / "main.c").write_text(
         f'#include "{name}"\nint main(void) {{ return oil_self_test() ? 0 : 7; }}\n'
@@ -100,7 +112,7 @@ def test_the_self_test_passes_and_can_fail(tmp_path):
     constants = tmp_path / "oil_constants.h"
     constants.write_text(
         re.sub(
-            r"(OIL_T_ALARM +UINT16_C\()(\d+)",
+            r"(OIL_T_ALARM_CODE +UINT16_C\()(\d+)",
             lambda m: f"{m[1]}{int(m[2]) + 1}",
             constants.read_text(),
         )

@@ -15,7 +15,7 @@ CODES = np.arange(4096, dtype=np.int32)[None]
 
 
 def celsius(ntc):
-    share = np.clip(CODES[0] / 4095, 1e-6, 1 - 1e-6)
+    share = np.clip(CODES[0] / 4096, 1e-6, 1 - 1e-6)
     ohms = 4700 * ((1 - share) / share if "to" in ntc else share / (1 - share))
     if "beta" in ntc:
         return 1 / (1 / 298.15 + np.log(ohms / 10000) / 3950) - 273.15
@@ -27,10 +27,11 @@ def celsius(ntc):
 def test_an_ntc_has_exact_thresholds_and_sees_opens_and_shorts(ntc):
     alarm = alarm_of(lone((60, 8), (90, 8), range=[-40, 150], ntc=ntc))
     got, true = alarm.compiled.host.run(Op.READ, CODES), celsius(ntc)
-    rated = (true >= -40) & (true <= 150)
+    cold_rail = CODES[0] < 41 if "to" in ntc else CODES[0] > 4054
+    rated = (true >= -40) & (true <= 150) & ~cold_rail
     assert ((got.level == Level.SENSOR_FAULT) == ~rated).all() and not rated[[0, -1]].any()
     assert (got.alarm == (rated & (true >= 75 + 64 / 30 * np.log(0.999 / 0.2)))).all()
-    value = alarm.compiled.plan.values[0]
+    value = alarm.compiled.plan.values["t"]
     shown = alarm.compiled.host.run(Op.VALUE, CODES).value / value.scale
     assert np.abs(shown - true)[rated].max() <= value.error < 0.25
 
@@ -42,7 +43,7 @@ def test_a_table_is_joined_by_straight_lines():
     edge = 75 + 64 / 30 * np.log(0.999 / 0.2)
     lit = np.flatnonzero(alarm.compiled.host.run(Op.READ, CODES).alarm)
     assert (lit[0], lit[-1]) == (np.ceil(1000 + (edge - 50) * 2000 / 30), 4000)
-    shown = alarm.compiled.host.run(Op.VALUE, CODES).value / alarm.compiled.plan.values[0].scale
+    shown = alarm.compiled.host.run(Op.VALUE, CODES).value / alarm.compiled.plan.values["t"].scale
     assert shown[[0, 550, 2000, 3500]] == approx([0, 25, 65, 105], abs=0.01)
 
 

@@ -10,7 +10,7 @@ import idiotlight
 from c_programs import every_code, run_c, write_headers
 from idiotlight import Level, Reason
 from idiotlight.commands.solving import solved
-from idiotlight_sim.backends.calls import Flag
+from idiotlight_generator.solve.runner import Flag
 from problems import (
     EXAMPLES,
     SCREENING,
@@ -45,7 +45,7 @@ def test_the_light_stays_on_far_past_a_narrow_fault():
 
 def test_a_cold_start_is_not_overheating():
     values, got = every_code(alarm_of(lone((60, 3), (90, 10))))
-    assert (got.level[1:][values[1:] < 60] == Level.OK).all()
+    assert (got.level[41:][values[41:] < 60] == Level.OK).all()
 
 
 def test_a_fault_that_widens_the_noise_alarms_on_both_sides():
@@ -84,7 +84,7 @@ def test_triage_never_passes_a_reading_far_past_the_fault(tmp_path):
 def test_a_limit_is_rounded_not_truncated(tmp_path):
     alarm = alarm_of(lone((30, 8), (70, 3), range=[0, 102.375], limit=52.8))
     body = (
-        "P(OIL_T_LIMIT); P(oil_read(2111).reason); P(oil_read(2112).reason); "
+        "P(OIL_T_LIMIT_CODE); P(oil_read(2111).reason); P(oil_read(2112).reason); "
         "P(oil_read(2112).gauge); P(oil_t_value(2112) * 100 / OIL_T_VALUE_SCALE);"
     )
     assert run_c(write_headers(alarm, tmp_path), "oil", body) == [

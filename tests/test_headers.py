@@ -1,14 +1,21 @@
 """The headers as files: their text, their arguments, and compiling them."""
 
+import re
 import subprocess
 import sys
+from collections import Counter
+from importlib.metadata import version
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import idiotlight
 from c_programs import STRICT, need, run_c, sanitised, write_headers
 from idiotlight import Level
+from idiotlight_sim.backends.calls import Op
+from idiotlight_sim.checks.inputs import aimed, beyond_bits
+from idiotlight_sim.checks.scripts import script
 from idiotlight_sim.checks.sequences import check_sequences
 from problems import (
     EXAMPLES,
@@ -21,14 +28,112 @@ from problems import (
     seeds,
 )
 
+GOLDEN = ROOT / "tests" / "golden"
+SPECS = [
+    *(EXAMPLES / f"{name}.toml" for name in ("screening", "overheat", "bearing", "triage", "tyre")),
+    *sorted(GOLDEN.glob("*.toml")),
+]
+every_spec = pytest.mark.parametrize(
+    "spec", sorted({*SPECS, *EXAMPLES.glob("*.toml")}), ids=lambda path: path.stem
+)
 
-@pytest.mark.parametrize("name", ["screening", "overheat", "bearing"])
-def test_golden_headers(name):
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
+def test_golden_headers(spec):
     """`make golden` refreshes them; review the difference as a user would read it."""
-    assert (
-        idiotlight.build(EXAMPLES / f"{name}.toml", ROOT / "tests" / "golden", check=True).changed
-        == []
+    assert idiotlight.build(spec, GOLDEN, check=True).changed == []
+
+
+def untidiness(files):
+    """Long lines, double casts, constants with no meaning, and names that nothing uses."""
+    text = "".join(files.values())
+    name = min(files, key=len).removesuffix(".h")
+    yield from (line for line in text.splitlines() if len(line) > 100)
+    yield from re.findall(r"\(u?int\w+_t\)\(?\(u?int\w+_t\)\w+\)?[;,]", text)
+    yield from re.findall(r"(?<!\*/)\n#define \w+  .*[^/\n]\n", text)
+    code = re.sub(r"(?s)/\*.*?\*/|#if defined.*?#endif", "", text)
+    public = (
+        r"read|screen|score|\w+_value|init|step\w*|missed|latest|lamp|acknowledge|inhibit|"
+        r"constants|reason_\w+|unknown|ok|warning|alarm|sensor_fault|need_second|"
+        r"gauge_(warning|alarm)|alarm_score|\w+_scale|sample_period_us"
     )
+    counts = Counter(re.findall(rf"(?i)\b{name}_(\w+)", code))
+    yield from (
+        word for word, n in counts.items() if n < 2 and not re.fullmatch(public, word.lower())
+    )
+    state = re.search(rf"(?s)struct {{([^}}]*)}} {name}_state_t", code)
+    for field in re.findall(r"(\w+);", state[1]) if state else ():
+        if not re.match("trip|fault", field) and not re.search(rf"state->{field}\b(?! = )", code):
+            yield field
+
+
+@every_spec
+def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
+    need("gcc", "gcov")
+    alarm = alarm_of(spec)
+    design, api = alarm.design, alarm.compiled.interface
+    assert list(untidiness(api.headers.files)) == []
+    codes = aimed(design, 20_000)
+    codes = np.hstack([codes, beyond_bits(design, codes)])
+    ops = [Op.READ, *(Op.VALUE + i for i in range(len(codes)))]
+    calls = [api.requests(np.full(codes.shape[1], op), codes) for op in ops]
+    calls += [api.requests(*script(design, 100_000))] if api.stateful else []
+    loop = f"""#include <stdio.h>
+        int main(void) {{
+            static {api.name}_state_t state;
+            int32_t row[{len(codes) + 1}];
+            while (fread(row, sizeof row, 1, stdin)) {api.name}_probe(&state, row[0], row + 1);
+        }}"""
+    (write_headers(alarm, tmp_path) / "main.c").write_text(api.harness("probe.h") + loop)
+    subprocess.run(
+        ["gcc", "--coverage", "-fkeep-inline-functions", "main.c", "-o", "main"],
+        cwd=tmp_path,
+        check=True,
+    )
+    subprocess.run([tmp_path / "main"], input=np.vstack(calls).tobytes(), check=True)
+    subprocess.run(["gcov", "main.c"], cwd=tmp_path, check=True, capture_output=True)
+    lines = (tmp_path / f"{api.name}.h.gcov").read_text().splitlines()
+    assert len(lines) > 50 and [line for line in lines if "#####" in line] == []
+
+
+def test_the_banner_says_what_a_reviewer_needs():
+    banner = " ".join(
+        (GOLDEN / "bearing.h").read_text().partition("*/")[0].replace("*", " ").split()
+    )
+    assert banner.startswith(
+        f"/ bearing.h, from bearing.toml by idiotlight {version('idiotlight')}."
+    )
+    for words in (
+        "when vibration stays at or above 4.5",
+        "in 1 s at 5 mm/s",
+        "a year",
+        "sigma 0.5",
+        "10 Hz",
+    ):
+        assert words in banner
+
+
+def test_alarms_oil_and_oil_temp_both_work_and_a_true_clash_stops_the_compiler(tmp_path):
+    for name in ("oil", "oil_temp", "oil_gauge"):
+        write_headers(
+            alarm_of(lone(stream={"sample_rate": 1}), name=name, **{"sensor.t.name": "temp"}),
+            tmp_path,
+        )
+    for names in (("oil", "oil_temp"), ("oil_temp", "oil")):
+        (tmp_path / "both.h").write_text("".join(f'#include "{name}.h"\n' for name in names))
+        body = (
+            "P(oil_read(3500).level == OIL_ALARM); P(oil_temp_read(3500).level == OIL_TEMP_ALARM);"
+        )
+        assert run_c(tmp_path, "both", body) == [1, 1]
+    clash = '#include "oil.h"\n#include "oil_gauge.h"\n'
+    done = subprocess.run(
+        ["cc", "-fsyntax-only", "-xc", "-"],
+        input=clash,
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode and "is taken" in done.stderr
 
 
 def test_triage_on_the_second_sensor_keeps_the_order_of_the_arguments(tmp_path):
@@ -62,6 +167,7 @@ def test_random_headers_compile_clean_two_to_a_file(tmp_path_factory, seed):
     write_headers(alarm_of(random_spec(seed), name="other"), folder)
     stream = alarm_of(random_stream(seed))
     assert check_sequences(stream.compiled.plan, sanitised(stream), 4000).failure is None
+    assert list(untidiness(stream.compiled.headers.files)) == []
     write_headers(stream, folder)
     (folder / "both.c").write_text('#include "fuzz.h"\n#include "other.h"\n#include "fuzz.h"\n')
     for compiler in ("gcc", "clang"):

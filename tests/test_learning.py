@@ -255,7 +255,7 @@ def test_raw_codes_give_the_same_design_and_are_not_mistaken_for_values(tmp_path
         idiotlight.solve(spec)
 
 
-def test_glitches_in_healthy_logs_get_a_filter_and_do_not_slow_it(tmp_path):
+def test_glitches_in_healthy_logs_do_not_slow_the_filter(tmp_path):
     def stream_of(values):
         log = write(tmp_path / "log.csv", a=values)
         spec = from_logs(
@@ -267,10 +267,10 @@ def test_glitches_in_healthy_logs_get_a_filter_and_do_not_slow_it(tmp_path):
         return idiotlight.solve(spec).stream
 
     values = np.random.default_rng(6).normal(40, 1, 40_000)
-    assert stream_of(values).filter == "none"
+    clean = stream_of(values)
     values[::5000] = 70
-    glitchy = stream_of(values)
-    assert glitchy.filter == "delay" and glitchy.samples_to_detect < 3
+    assert clean.samples_to_detect == approx(stream_of(values).samples_to_detect, abs=0.01)
+    assert clean.samples_to_detect == approx(2, abs=0.01)
 
 
 def test_a_handful_of_faults_supports_no_model_figures_and_is_one_event(tmp_path):

@@ -1,4 +1,4 @@
-"""The optimum, against published figures and multiple-precision cases."""
+"""The optimum, against tabled figures and multiple-precision cases."""
 
 import json
 import math
@@ -12,7 +12,8 @@ from scipy import integrate, special
 
 import idiotlight
 from idiotlight_generator.model.problem import pose
-from idiotlight_generator.solve.strategies import Recipe, solve
+from idiotlight_generator.model.solution import Recipe
+from idiotlight_generator.solve.strategies import solve
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory.gaussian import Gaussian, log_ratio
 from idiotlight_generator.theory.tails import many_tails
@@ -31,7 +32,7 @@ def shown(text):
 
 def solution_of(spec, strategy, **overrides):
     problem = pose(load_spec(spec, overrides))
-    return problem, solve(problem, Recipe(strategy, tuple(range(len(problem.channels)))))
+    return problem, solve(problem, Recipe(strategy, tuple(range(len(problem.signals)))))
 
 
 def optimum_cost(spec, strategy, **overrides):
@@ -80,7 +81,7 @@ def test_every_row_of_the_screening_table(miss):
 
 
 def test_the_coefficients_of_the_screening_rule():
-    form = solution_of(SCREENING, "quadratic")[1].rule.form.substitute(np.zeros(2), np.eye(2))
+    form = solution_of(SCREENING, "quadratic")[1].boundary.form.substitute(np.zeros(2), np.eye(2))
     expected = "-0.0547584575 0.1506153092 -0.1102224693 -3.0509654976 5.5245093554 -85.5203886867"
     assert [form.a[0, 0], 2 * form.a[0, 1], form.a[1, 1], *form.b, form.c] == list(
         map(shown, expected.split())
@@ -103,7 +104,7 @@ def test_triage_outcomes_and_the_worth_of_the_second_test():
 
 def test_a_free_second_test_is_always_taken():
     triage = solution_of(SCREENING, "triage", **{"sensor.y.fee": 0})[1].triage
-    assert [region.action for region in triage.regions] == ["second_test"]
+    assert [region.action for region in triage.bands] == ["second_test"]
     assert sum(triage.normal_outcomes[2:]) == shown("0.0016339604")
 
 

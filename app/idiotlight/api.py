@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike
 
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.logs import find_logs
-from idiotlight_generator.model.problem import channels_of
 from idiotlight_generator.model.rows import Piece, Progress, Rows, read_rows, silent
+from idiotlight_generator.model.sensors import sensors_of
+from idiotlight_generator.solve.counts import Counts, count
 from idiotlight_generator.spec import Spec, blaming, load_spec
 from idiotlight_sim.backends.places import check_place, open_firmware
-from idiotlight_sim.backends.toolchain import host_compiler
-from idiotlight_sim.measure.replay import Counts, count, play
 
 from .commands import files, timelines
 from .commands.building import built, inputs_of, verified
@@ -24,7 +23,7 @@ from .commands.comparison import compared
 from .commands.device import Device, Values, to_codes
 from .commands.evidence import replayed
 from .commands.explanation import explained
-from .commands.pipeline import Alarm, make
+from .commands.making import make
 from .commands.simulation import long_run, played_scenarios, scenario_result
 from .commands.solving import solved
 from .commands.timelines import Timeline
@@ -43,11 +42,6 @@ def _spec(source: Source, overrides: Overrides) -> Spec:
     return load_spec(source if isinstance(source, Mapping) else Path(source), overrides)
 
 
-def _alarm(spec: Spec, progress: Progress) -> Alarm:
-    host_compiler()
-    return make(spec, progress)
-
-
 def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
@@ -55,7 +49,7 @@ def _path(file: File | None) -> Path | None:
 @_own_errstate
 def solve(spec: Source, *, overrides: Overrides = None, progress: Progress = silent) -> Solved:
     """The rule and its error rates."""
-    return solved(_alarm(_spec(spec, overrides), progress))
+    return solved(make(_spec(spec, overrides), progress))
 
 
 @_own_errstate
@@ -75,7 +69,7 @@ def explain(
     progress: Progress = silent,
 ) -> Explained:
     """One reading, given as a physical value for each sensor's name."""
-    return explained(_alarm(_spec(spec, overrides), progress), values)
+    return explained(make(_spec(spec, overrides), progress), values)
 
 
 @_own_errstate
@@ -91,7 +85,7 @@ def build(
     progress: Progress = silent,
 ) -> Built:
     """Cross-checks the headers and writes those that changed; `check` only lists those."""
-    alarm = _alarm(_spec(spec, overrides), progress)
+    alarm = make(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
     return built(
         alarm, Path(out), check=check, agent=agent, self_test=self_test, depfile=_path(depfile)
@@ -109,7 +103,7 @@ def verify(
 ) -> Verified:
     """The compiled C against the float reference; then, `on` a core or board, against the host."""
     check_place(on)
-    alarm = _alarm(_spec(spec, overrides), progress)
+    alarm = make(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
     return verified(alarm, _path(headers), on)
 
@@ -134,21 +128,21 @@ def replay(
     with blaming(parsed.path):
         inputs = inputs_of(parsed)
     files.refuse_to_overwrite(map(_path, (csv, plot)), [*paths, *inputs])
-    alarm = _alarm(parsed, progress)
+    alarm = make(parsed, progress)
     total, runs = Counts(), []
-    with closing(open_firmware(on, alarm.compiled.headers, alarm.compiled.host)) as firmware:
+    with closing(open_firmware(on, alarm.compiled.host)) as firmware:
         for i, piece in enumerate(rows.pieces):
             progress("replaying", i, len(rows.pieces))
-            answers = play(firmware, piece)
+            answers = firmware.run(firmware.interface.sample, piece.codes)
             total += count(answers, piece.fault)
             if csv or plot:
                 title = paths[i].name if paths else "array"
                 runs.append(
                     Timeline(title, piece.codes, answers, piece.fault if rows.labelled else None)
                 )
-    timelines.save(alarm.compiled.design, runs, _path(csv), _path(plot))
+    timelines.save(alarm.design, runs, _path(csv), _path(plot))
     return replayed(
-        alarm.problem, total, rows, healthy=bool(parsed.logs and parsed.logs.label is None)
+        alarm.design, total, rows, healthy=bool(parsed.logs and parsed.logs.label is None)
     )
 
 
@@ -156,7 +150,7 @@ def _rows(
     spec: Spec, logs: object, labels: ArrayLike | None, progress: Progress
 ) -> tuple[list[Path], Rows]:
     with blaming(spec.path):
-        channels = channels_of(spec)
+        sensors = sensors_of(spec)
     given = [logs] if isinstance(logs, str | PathLike) else logs
     if (
         isinstance(given, Sequence)
@@ -164,8 +158,8 @@ def _rows(
         and all(isinstance(log, str | PathLike) for log in given)
     ):
         paths = find_logs([str(log) for log in given], Path())
-        return paths, read_rows(paths, channels, spec.data, progress, label_optional=True)
-    codes = to_codes(spec, channels, cast(Values, logs))
+        return paths, read_rows(paths, sensors, spec.data, progress, label_optional=True)
+    codes = to_codes(spec, sensors, cast(Values, logs))
     fault = np.zeros(codes.shape[1]) if labels is None else np.asarray(labels)
     if fault.shape != codes.shape[1:] or not np.isin(fault, (0, 1)).all():
         raise InputError(f"labels must be {codes.shape[1]} values, one for each row, each 0 or 1")
@@ -187,13 +181,13 @@ def simulate(
     """The spec's scenarios, or a default set; then `long` of healthy noise, on the host."""
     check_place(on)
     timelines.check_plot(_path(plot))
-    alarm = _alarm(_spec(spec, overrides), progress)
+    alarm = make(_spec(spec, overrides), progress)
     files.refuse_to_overwrite(map(_path, (csv, plot)), inputs_of(alarm.spec))
-    with closing(open_firmware(on, alarm.compiled.headers, alarm.compiled.host)) as firmware:
+    with closing(open_firmware(on, alarm.compiled.host)) as firmware:
         played = played_scenarios(alarm, firmware, seed)
     healthy = long_run(alarm, long, seed, progress)
     runs = [Timeline(each.scenario.name, each.codes, each.answers) for each in played]
-    timelines.save(alarm.compiled.design, runs, _path(csv), _path(plot))
+    timelines.save(alarm.design, runs, _path(csv), _path(plot))
     rate = alarm.spec.stream.sample_rate if alarm.spec.stream else None
     return Simulated(
         all(p.passed is not False for p in played),
@@ -210,7 +204,7 @@ def report(
     """Writes one HTML file for a design review, and returns the cross-check that it shows."""
     from .review.page import page
 
-    alarm = _alarm(_spec(spec, overrides), progress)
+    alarm = make(_spec(spec, overrides), progress)
     files.refuse_to_overwrite([Path(out)], inputs_of(alarm.spec))
     progress("drawing", 0, 0)
     text, check = page(alarm)
@@ -221,4 +215,4 @@ def report(
 @_own_errstate
 def load(spec: Source, *, overrides: Overrides = None) -> Device:
     """The compiled firmware, to read arrays with or to step inside a plant model."""
-    return Device(_alarm(_spec(spec, overrides), silent).compiled)
+    return Device(make(_spec(spec, overrides), silent).compiled)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -266,8 +267,18 @@ def main() -> None:
     # Importing makes many objects and no garbage; at exit, none is worth collecting.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # A terminal that lacks a character of a unit gets its escape instead.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="idiotlight")
+        try:
+            app(prog_name="idiotlight")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        # Python flushes stdout again as it exits, and would fail again.
+        sys.stdout = io.StringIO()
+        _stop(f"cannot write {error.filename or 'the output'}: {error.strerror}", 2)
     except (InputError, GoalError) as error:
         if "--json" in sys.argv:
             import json

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from idiotlight_generator.solve.what_if import WhatIf
 from idiotlight_sim.backends.calls import FunctionCost
 
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
@@ -86,14 +87,6 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class WhatIf:
-    change: str
-    cost: float
-    excess: float
-    """Over the best rule for that case, as a share of its cost."""
-
-
-@dataclass(frozen=True)
 class FilterOption:
     filter: str
     setting: str
@@ -107,11 +100,15 @@ class StreamFigures(FilterOption):
     basis: Basis
     method: str
     false_alarm_error: float | None
-    """One standard error, as a share of `samples_to_false_alarm`."""
+    """One standard error, as a share of `samples_to_false_alarm`, where that was measured."""
     false_alarms_per_day: float | None
     false_alarms_per_year: float | None
     sample_rate: float
     autocorrelation: float
+    autocorrelation_range: tuple[float, float]
+    """The figures are the worst over this range; `autocorrelation` is where false alarms are."""
+    samples_to_sensor_fault: float
+    """On healthy equipment."""
     off_delay: int
     latch: bool
     options: list[FilterOption]
@@ -183,6 +180,8 @@ class Solved:
     never_cost: float | None
     guard_cost: float | None
     """What guards and rounding add to the optimum's cost."""
+    light: list[str]
+    """When the light comes on, in words."""
     region: list[str]
     outcomes: list[Outcome]
     what_if: list[WhatIf]
@@ -192,7 +191,7 @@ class Solved:
     defect: str | None
     """Why `build` would refuse it."""
     shortfall: str | None
-    """Why `detect_within` is not met."""
+    """Which of the spec's goals is not met: `detect_within`, or a `valid` that defeats it."""
 
 
 @dataclass(frozen=True)

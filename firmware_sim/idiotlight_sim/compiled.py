@@ -1,20 +1,30 @@
 """A design, carried through plan and headers to code that runs on this machine."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from idiotlight_generator.c.headers import Headers, render
-from idiotlight_generator.integer.plan import Plan, plan
-from idiotlight_generator.model.design import Design
+import numpy as np
 
-from .backends.host import HostFirmware
+from idiotlight_generator.c.headers import Headers, render
+from idiotlight_generator.common.arrays import Codes, Floats
+from idiotlight_generator.integer.plan import Plan, plan, plan_trials
+from idiotlight_generator.model.answers import Level
+from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.filters import Timing
+from idiotlight_generator.model.rows import Piece
+from idiotlight_generator.solve.runner import Answers, Integers, Outcomes, Ranks
+from idiotlight_generator.theory.gaussian import Gaussian
+
+from .backends.calls import Interface, Op
+from .backends.host import HostFirmware, buffers, load
 from .measure.noise import NoiseRig
-from .measure.rates import Outcomes, outcomes
+from .measure.rates import outcomes
 
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    """Each stage is made when it is first asked for."""
+    """The solver's `Runner`. Each stage is made when it is first asked for."""
 
     design: Design
 
@@ -27,15 +37,67 @@ class Compiled:
         return render(self.plan)
 
     @cached_property
-    def host(self) -> HostFirmware:
-        return HostFirmware(self.headers)
+    def interface(self) -> Interface:
+        return Interface(self.headers, self.design.sensors)
 
     @cached_property
-    def rig(self) -> NoiseRig:
-        return NoiseRig(self.design, self.headers)
+    def host(self) -> HostFirmware:
+        return HostFirmware(self.interface)
+
+    @cached_property
+    def _rig(self) -> NoiseRig:
+        return NoiseRig(self.interface)
 
     @cached_property
     def outcomes(self) -> list[Outcomes]:
-        """Of one reading, for the normal population and for the fault."""
-        problem = self.design.problem
-        return outcomes(self.design, self.host, [problem.normal, problem.fault])
+        problem = self.design.rule.problem
+        return outcomes(self.design, self.host, [problem.normal, problem.fault], Op.DECIDE)
+
+    def first_step(self, population: Gaussian) -> Outcomes:
+        return outcomes(self.design, self.host, [population], Op.FRESH)[0]
+
+    def play(self, codes: Codes, *, alone: bool = False) -> Answers:
+        return self.host.run(Op.DECIDE if alone else self.interface.sample, codes)
+
+    def hold(self, codes: Codes, most: int) -> Integers:
+        return self.host.hold(codes, most)
+
+    def waits(
+        self, population: Gaussian, rho: float, until: Level, samples: int, seed: int
+    ) -> Iterator[tuple[int, Integers]]:
+        return self._rig.waits(population, rho, until, samples, seed)
+
+    def split(self, rho: float, ranks: Ranks) -> Iterator[Floats]:
+        return self._rig.split(self.design.rule.problem.normal, rho, ranks, self.plan.rule)
+
+    def trials(self, timings: Sequence[Timing], runs: Sequence[Sequence[Piece]]) -> Integers:
+        """The header is compiled once, with its filter's constants turned into variables."""
+        widest, filters = plan_trials(self.design, timings)
+        headers = render(widest)
+        assert headers.header.stream and widest.rule.filter
+        defined = {name for group in headers.header.groups for name in group.members}
+        macros = {
+            role: f"{headers.header.name}_{role}".upper() for role in widest.rule.filter.numbers
+        }
+        macros = {role: macro for role, macro in macros.items() if macro in defined}
+        library = load(
+            Interface(headers, self.design.sensors), "trials.c", ["-O2"], macros=macros.values()
+        )
+        numbers = np.array(
+            [[each.numbers[role].value for role in macros] for each in filters], np.int64
+        )
+        blocks = [block for run in runs for block in run]
+        codes = np.ascontiguousarray(np.hstack([block.codes for block in blocks]).T)
+        fault = np.concatenate([block.fault for block in blocks])
+        sizes = np.array(
+            [(len(block), i == 0) for run in runs for i, block in enumerate(run)], np.int64
+        )
+        counts = np.zeros((len(timings), len(blocks), 3), np.int64)
+        library.il__trials(
+            *buffers(numbers),
+            len(numbers),
+            *buffers(codes, fault, sizes),
+            len(sizes),
+            *buffers(counts),
+        )
+        return counts

@@ -5,59 +5,96 @@
 
 #include <stdint.h>
 
+/* A compiler only warns of a macro that is defined twice, and the light would then be wrong. */
+#if defined(BEARING_FINGERPRINT) || defined(BEARING_UNKNOWN) || defined(BEARING_OK) || \
+    defined(BEARING_WARNING) || defined(BEARING_ALARM) || defined(BEARING_SENSOR_FAULT) || \
+    defined(BEARING_NEED_SECOND) || defined(BEARING_REASON_NONE) || defined(BEARING_REASON_RULE) \
+    || defined(BEARING_REASON_LIMIT) || defined(BEARING_REASON_CORNER) || \
+    defined(BEARING_REASON_IMPLAUSIBLE) || defined(BEARING_REASON_INHIBITED) || \
+    defined(BEARING_REASON_BAD_CODE) || defined(BEARING_REASON_INVALID) || \
+    defined(BEARING_REASON_STUCK) || defined(BEARING_REASON_NO_SECOND) || \
+    defined(BEARING_GAUGE_WARNING) || defined(BEARING_GAUGE_ALARM) || \
+    defined(BEARING_VIBRATION_CODE_MAX) || defined(BEARING_VIBRATION_VALID_MIN) || \
+    defined(BEARING_VIBRATION_ALARM_CODE) || defined(BEARING_VIBRATION_WARNING_CODE) || \
+    defined(BEARING_VIBRATION_PLAUSIBLE_MAX) || defined(BEARING_VIBRATION_VALUE_SCALE) || \
+    defined(BEARING_VIBRATION_VALUE_GAIN) || defined(BEARING_VIBRATION_VALUE_OFFSET) || \
+    defined(BEARING_ALARM_SCORE) || defined(BEARING_SCORE_AT_ALARM) || defined(BEARING_SCORE_FULL) \
+    || defined(BEARING_SCORE_ZERO) || defined(BEARING_SCORE_SLOPE) || \
+    defined(BEARING_SAMPLE_PERIOD_US) || defined(BEARING_CONFIRM) || defined(BEARING_LAMP_TEST) || \
+    defined(BEARING_DOUBT_STEP) || defined(BEARING_DOUBT_MAX) || defined(BEARING_FLASH_MASK) || \
+    defined(BEARING_WINK_MASK) || defined(BEARING_SCORE_FLOOR) || defined(BEARING_SCORE_CEILING) \
+    || defined(BEARING_DRAIN) || defined(BEARING_WARNING_EVIDENCE) || \
+    defined(BEARING_ALARM_EVIDENCE) || defined(BEARING_EVIDENCE_MAX) || \
+    defined(BEARING_EVIDENCE_SLOPE)
+#error "one of these names is taken; rename the alarm or its sensor"
+#endif
+
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x6CC13AC6UL
+#define BEARING_FINGERPRINT  0x75AAC285UL
 
 /* Levels. */
-#define BEARING_UNKNOWN       UINT8_C(0)
-#define BEARING_OK            UINT8_C(1)
-#define BEARING_WARNING       UINT8_C(2)
-#define BEARING_ALARM         UINT8_C(3)
-#define BEARING_SENSOR_FAULT  UINT8_C(4)
-#define BEARING_NEED_SECOND   UINT8_C(5)
+#define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */
+#define BEARING_OK            UINT8_C(1) /* healthy */
+#define BEARING_WARNING       UINT8_C(2) /* near the alarm */
+#define BEARING_ALARM         UINT8_C(3) /* the light is on */
+#define BEARING_SENSOR_FAULT  UINT8_C(4) /* the readings cannot be believed */
+#define BEARING_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define BEARING_REASON_NONE         UINT8_C(0)
-#define BEARING_REASON_RULE         UINT8_C(1)
-#define BEARING_REASON_LIMIT        UINT8_C(2)
-#define BEARING_REASON_CORNER       UINT8_C(3)
-#define BEARING_REASON_IMPLAUSIBLE  UINT8_C(4)
-#define BEARING_REASON_INHIBITED    UINT8_C(5)
-#define BEARING_REASON_BAD_CODE     UINT8_C(6)
-#define BEARING_REASON_INVALID      UINT8_C(7)
-#define BEARING_REASON_STUCK        UINT8_C(8)
-#define BEARING_REASON_NO_SECOND    UINT8_C(9)
+#define BEARING_REASON_NONE         UINT8_C(0) /* nothing is amiss */
+#define BEARING_REASON_RULE         UINT8_C(1) /* the evidence */
+#define BEARING_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
+#define BEARING_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
+#define BEARING_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
+#define BEARING_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
+#define BEARING_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
+#define BEARING_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
+#define BEARING_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
+#define BEARING_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
 
-/* The gauge: 0 at a typical normal reading, 255 at full scale. */
-#define BEARING_GAUGE_WARNING  UINT8_C(153)
-#define BEARING_GAUGE_ALARM    UINT8_C(192)
+/* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
+#define BEARING_GAUGE_WARNING  UINT8_C(153) /* a warning from here */
+#define BEARING_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* vibration: 12-bit code, 0 = 0 mm/s, 4095 = 20 mm/s; high is the fault side. */
-#define BEARING_VIBRATION_VALUE_SCALE    INT32_C(1000)    /* bearing_vibration_value() is good to 0.0005 mm/s */
-#define BEARING_VIBRATION_CODE_MAX       UINT16_C(4095)   /* 20 mm/s */
+#define BEARING_VIBRATION_CODE_MAX       UINT16_C(4095)  /* 20 mm/s: no code lies past it */
+#define BEARING_VIBRATION_VALID_MIN      UINT16_C(41)    /* 0.2 mm/s: past it, a sensor fault */
+#define BEARING_VIBRATION_ALARM_CODE     UINT16_C(1415)  /* 6.9109 mm/s: read() alarms from here */
+#define BEARING_VIBRATION_WARNING_CODE   UINT16_C(1297)  /* 6.3346 mm/s: read() warns from here */
+/* 7.0525 mm/s: healthy equipment stays within it */
+#define BEARING_VIBRATION_PLAUSIBLE_MAX  UINT16_C(1444)
+#define BEARING_VIBRATION_VALUE_SCALE    INT32_C(1000)   /* values in 1 mm/s */
+/* the weight of code in value, in units of 2^-16 */
 #define BEARING_VIBRATION_VALUE_GAIN     INT32_C(320078)
+/* the offset of value, in units of 2^-16 */
 #define BEARING_VIBRATION_VALUE_OFFSET   INT32_C(33063)
-#define BEARING_VIBRATION_ALARM          UINT16_C(1415)   /* 6.9109 mm/s */
-#define BEARING_VIBRATION_VALID_MIN      UINT16_C(1)      /* 0.00488 mm/s */
-#define BEARING_VIBRATION_PLAUSIBLE_MAX  UINT16_C(1444)   /* 7.0525 mm/s */
-#define BEARING_VIBRATION_WARNING        UINT16_C(1297)   /* 6.3346 mm/s */
 
-/* The score and its levels. */
-#define BEARING_ALARM_SCORE  ((int32_t)BEARING_VIBRATION_ALARM)  /* 6.9109 mm/s */
-#define BEARING_GAUGE_ZERO   INT16_C(819)                        /* 4 mm/s */
-#define BEARING_GAUGE_FULL   INT16_C(1611)                       /* 7.8681 mm/s */
-#define BEARING_GAUGE_GAIN   UINT16_C(21112)
+/* The score, and the marks on it. */
+#define BEARING_ALARM_SCORE     INT32_C(1415) /* 6.9109 mm/s: the rule's alarm from here */
+#define BEARING_SCORE_AT_ALARM  INT16_C(1417) /* 6.9206 mm/s: gauge 192 */
+#define BEARING_SCORE_FULL      INT16_C(1613) /* 7.8779 mm/s: gauge 255 */
+#define BEARING_SCORE_ZERO      INT16_C(821)  /* 4.01 mm/s: gauge 0 */
+#define BEARING_SCORE_SLOPE     UINT16_C(165) /* counts of the gauge for each unit, times 2^9 */
 
-/* The filter: cusum. Times are in samples, at 10 Hz. */
-#define BEARING_SAMPLE_PERIOD_US   UINT32_C(100000)  /* between calls of bearing_step() */
-#define BEARING_CONFIRM            UINT8_C(2)        /* 0.2 s */
-#define BEARING_LAMP_TEST          UINT8_C(20)       /* 2 s */
-#define BEARING_FILTER_GAUGE_FULL  UINT16_C(1237)
-#define BEARING_FILTER_GAUGE_GAIN  UINT16_C(13515)
-#define BEARING_FILTER_FLOOR       INT16_C(456)      /* 2.227 mm/s */
-#define BEARING_FILTER_CEILING     INT16_C(1396)     /* 6.8181 mm/s */
-#define BEARING_FILTER_DRAIN       UINT16_C(465)
-#define BEARING_FILTER_WARNING     UINT16_C(742)
-#define BEARING_FILTER_ALARM       UINT16_C(931)
+/* Time, in samples at 10 Hz. */
+/* microseconds between calls of bearing_step() */
+#define BEARING_SAMPLE_PERIOD_US  UINT32_C(100000)
+#define BEARING_CONFIRM           UINT8_C(2)       /* 0.2 s: confirms a limit or a sensor fault */
+#define BEARING_LAMP_TEST         UINT8_C(21)      /* 2.1 s: calls until the lamp test ends */
+#define BEARING_DOUBT_STEP        UINT8_C(32)      /* samples of doubt for each invalid one */
+#define BEARING_DOUBT_MAX         UINT8_C(128)     /* samples of doubt; more is a sensor fault */
+#define BEARING_FLASH_MASK        UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
+#define BEARING_WINK_MASK         UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
+
+/* The filter: a running sum of the excess. */
+#define BEARING_SCORE_FLOOR       INT16_C(465)   /* 2.271 mm/s: a lower score counts as this */
+#define BEARING_SCORE_CEILING     INT16_C(1390)  /* 6.7888 mm/s: a higher score counts as this */
+/* in evidence: taken off each sample: the threshold's input */
+#define BEARING_DRAIN             UINT16_C(458)
+#define BEARING_WARNING_EVIDENCE  UINT16_C(730)  /* in evidence: a warning from here */
+/* in evidence: an alarm from here, until it is 0 again */
+#define BEARING_ALARM_EVIDENCE    UINT16_C(916)
+#define BEARING_EVIDENCE_MAX      UINT16_C(1217) /* in evidence: where the sum stops */
+#define BEARING_EVIDENCE_SLOPE    UINT16_C(107)  /* counts of the gauge for each unit, times 2^9 */
 
 #endif

@@ -5,47 +5,71 @@
 
 #include <stdint.h>
 
+/* A compiler only warns of a macro that is defined twice, and the light would then be wrong. */
+#if defined(OVERHEAT_FINGERPRINT) || defined(OVERHEAT_UNKNOWN) || defined(OVERHEAT_OK) || \
+    defined(OVERHEAT_WARNING) || defined(OVERHEAT_ALARM) || defined(OVERHEAT_SENSOR_FAULT) || \
+    defined(OVERHEAT_NEED_SECOND) || defined(OVERHEAT_REASON_NONE) || \
+    defined(OVERHEAT_REASON_RULE) || defined(OVERHEAT_REASON_LIMIT) || \
+    defined(OVERHEAT_REASON_CORNER) || defined(OVERHEAT_REASON_IMPLAUSIBLE) || \
+    defined(OVERHEAT_REASON_INHIBITED) || defined(OVERHEAT_REASON_BAD_CODE) || \
+    defined(OVERHEAT_REASON_INVALID) || defined(OVERHEAT_REASON_STUCK) || \
+    defined(OVERHEAT_REASON_NO_SECOND) || defined(OVERHEAT_GAUGE_WARNING) || \
+    defined(OVERHEAT_GAUGE_ALARM) || defined(OVERHEAT_TEMPERATURE_CODE_MAX) || \
+    defined(OVERHEAT_TEMPERATURE_VALID_MIN) || defined(OVERHEAT_TEMPERATURE_ALARM_CODE) || \
+    defined(OVERHEAT_TEMPERATURE_WARNING_CODE) || defined(OVERHEAT_TEMPERATURE_VALUE_SCALE) || \
+    defined(OVERHEAT_TEMPERATURE_VALUE_GAIN) || defined(OVERHEAT_TEMPERATURE_VALUE_OFFSET) || \
+    defined(OVERHEAT_ALARM_SCORE) || defined(OVERHEAT_SCORE_AT_ALARM) || \
+    defined(OVERHEAT_SCORE_FULL) || defined(OVERHEAT_SCORE_ZERO) || defined(OVERHEAT_SCORE_SLOPE)
+#error "one of these names is taken; rename the alarm or its sensor"
+#endif
+
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define OVERHEAT_FINGERPRINT  0x2210EFFCUL
+#define OVERHEAT_FINGERPRINT  0xC9C25588UL
 
 /* Levels. */
-#define OVERHEAT_UNKNOWN       UINT8_C(0)
-#define OVERHEAT_OK            UINT8_C(1)
-#define OVERHEAT_WARNING       UINT8_C(2)
-#define OVERHEAT_ALARM         UINT8_C(3)
-#define OVERHEAT_SENSOR_FAULT  UINT8_C(4)
-#define OVERHEAT_NEED_SECOND   UINT8_C(5)
+#define OVERHEAT_UNKNOWN       UINT8_C(0) /* no verdict yet */
+#define OVERHEAT_OK            UINT8_C(1) /* healthy */
+#define OVERHEAT_WARNING       UINT8_C(2) /* near the alarm */
+#define OVERHEAT_ALARM         UINT8_C(3) /* the light is on */
+#define OVERHEAT_SENSOR_FAULT  UINT8_C(4) /* the readings cannot be believed */
+#define OVERHEAT_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define OVERHEAT_REASON_NONE         UINT8_C(0)
-#define OVERHEAT_REASON_RULE         UINT8_C(1)
-#define OVERHEAT_REASON_LIMIT        UINT8_C(2)
-#define OVERHEAT_REASON_CORNER       UINT8_C(3)
-#define OVERHEAT_REASON_IMPLAUSIBLE  UINT8_C(4)
-#define OVERHEAT_REASON_INHIBITED    UINT8_C(5)
-#define OVERHEAT_REASON_BAD_CODE     UINT8_C(6)
+#define OVERHEAT_REASON_NONE         UINT8_C(0) /* nothing is amiss */
+#define OVERHEAT_REASON_RULE         UINT8_C(1) /* the evidence */
+#define OVERHEAT_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
+#define OVERHEAT_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
+#define OVERHEAT_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
+#define OVERHEAT_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
+#define OVERHEAT_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
+/* only a broken sensor reads so, or a read failed */
 #define OVERHEAT_REASON_INVALID      UINT8_C(7)
-#define OVERHEAT_REASON_STUCK        UINT8_C(8)
-#define OVERHEAT_REASON_NO_SECOND    UINT8_C(9)
+#define OVERHEAT_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
+#define OVERHEAT_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
 
-/* The gauge: 0 at a typical normal reading, 255 at full scale. */
-#define OVERHEAT_GAUGE_WARNING  UINT8_C(176)
-#define OVERHEAT_GAUGE_ALARM    UINT8_C(192)
+/* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
+#define OVERHEAT_GAUGE_WARNING  UINT8_C(176) /* a warning from here */
+#define OVERHEAT_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* temperature: 12-bit code, 0 = -40 degC, 4095 = 125 degC; high is the fault side. */
-#define OVERHEAT_TEMPERATURE_VALUE_SCALE    INT32_C(100)        /* overheat_temperature_value() is good to 0.0051 degC */
-#define OVERHEAT_TEMPERATURE_CODE_MAX       UINT16_C(4095)      /* 125 degC */
-#define OVERHEAT_TEMPERATURE_VALUE_GAIN     INT32_C(264064)
-#define OVERHEAT_TEMPERATURE_VALUE_OFFSET   INT32_C(262110272)
-#define OVERHEAT_TEMPERATURE_ALARM          UINT16_C(3037)      /* 82.37 degC */
-#define OVERHEAT_TEMPERATURE_VALID_MIN      UINT16_C(1)         /* -39.96 degC */
-#define OVERHEAT_TEMPERATURE_PLAUSIBLE_MAX  UINT16_C(3695)      /* 108.88 degC */
-#define OVERHEAT_TEMPERATURE_WARNING        UINT16_C(2992)      /* 80.557 degC */
+#define OVERHEAT_TEMPERATURE_CODE_MAX      UINT16_C(4095)     /* 125 degC: no code lies past it */
+/* -38.35 degC: past it, a sensor fault */
+#define OVERHEAT_TEMPERATURE_VALID_MIN     UINT16_C(41)
+/* 82.37 degC: read() alarms from here */
+#define OVERHEAT_TEMPERATURE_ALARM_CODE    UINT16_C(3037)
+/* 80.557 degC: read() warns from here */
+#define OVERHEAT_TEMPERATURE_WARNING_CODE  UINT16_C(2992)
+#define OVERHEAT_TEMPERATURE_VALUE_SCALE   INT32_C(100)       /* values in 1 degC */
+/* the weight of code in value, in units of 2^-16 */
+#define OVERHEAT_TEMPERATURE_VALUE_GAIN    INT32_C(264064)
+/* the offset of value, in units of 2^-16 */
+#define OVERHEAT_TEMPERATURE_VALUE_OFFSET  INT32_C(262110272)
 
-/* The score and its levels. */
-#define OVERHEAT_ALARM_SCORE  ((int32_t)OVERHEAT_TEMPERATURE_ALARM)  /* 82.37 degC */
-#define OVERHEAT_GAUGE_ZERO   INT16_C(2482)                          /* 60.007 degC */
-#define OVERHEAT_GAUGE_FULL   INT16_C(3220)                          /* 89.744 degC */
-#define OVERHEAT_GAUGE_GAIN   UINT16_C(22672)
+/* The score, and the marks on it. */
+#define OVERHEAT_ALARM_SCORE     INT32_C(3037) /* 82.37 degC: the rule's alarm from here */
+#define OVERHEAT_SCORE_AT_ALARM  INT16_C(3038) /* 82.41 degC: gauge 192 */
+#define OVERHEAT_SCORE_FULL      INT16_C(3219) /* 89.703 degC: gauge 255 */
+#define OVERHEAT_SCORE_ZERO      INT16_C(2485) /* 60.128 degC: gauge 0 */
+#define OVERHEAT_SCORE_SLOPE     UINT16_C(89)  /* counts of the gauge for each unit, times 2^8 */
 
 #endif

@@ -5,64 +5,106 @@
 
 #include <stdint.h>
 
+/* A compiler only warns of a macro that is defined twice, and the light would then be wrong. */
+#if defined(SCREENING_FINGERPRINT) || defined(SCREENING_UNKNOWN) || defined(SCREENING_OK) || \
+    defined(SCREENING_WARNING) || defined(SCREENING_ALARM) || defined(SCREENING_SENSOR_FAULT) || \
+    defined(SCREENING_NEED_SECOND) || defined(SCREENING_REASON_NONE) || \
+    defined(SCREENING_REASON_RULE) || defined(SCREENING_REASON_LIMIT) || \
+    defined(SCREENING_REASON_CORNER) || defined(SCREENING_REASON_IMPLAUSIBLE) || \
+    defined(SCREENING_REASON_INHIBITED) || defined(SCREENING_REASON_BAD_CODE) || \
+    defined(SCREENING_REASON_INVALID) || defined(SCREENING_REASON_STUCK) || \
+    defined(SCREENING_REASON_NO_SECOND) || defined(SCREENING_GAUGE_WARNING) || \
+    defined(SCREENING_GAUGE_ALARM) || defined(SCREENING_X_CODE_MAX) || \
+    defined(SCREENING_X_VALID_MIN) || defined(SCREENING_X_CORNER_CODE) || \
+    defined(SCREENING_X_PLAUSIBLE_MIN) || defined(SCREENING_X_PLAUSIBLE_MAX) || \
+    defined(SCREENING_X_SAFE_CODE) || defined(SCREENING_X_VALUE_SCALE) || \
+    defined(SCREENING_X_VALUE_GAIN) || defined(SCREENING_X_VALUE_OFFSET) || \
+    defined(SCREENING_Y_CODE_MAX) || defined(SCREENING_Y_VALID_MIN) || \
+    defined(SCREENING_Y_CORNER_CODE) || defined(SCREENING_Y_PLAUSIBLE_MIN) || \
+    defined(SCREENING_Y_PLAUSIBLE_MAX) || defined(SCREENING_Y_SAFE_CODE) || \
+    defined(SCREENING_Y_VALUE_SCALE) || defined(SCREENING_Y_VALUE_GAIN) || \
+    defined(SCREENING_Y_VALUE_OFFSET) || defined(SCREENING_ALARM_SCORE) || \
+    defined(SCREENING_AXIS_1_X_GAIN) || defined(SCREENING_AXIS_1_Y_GAIN) || \
+    defined(SCREENING_AXIS_1_OFFSET) || defined(SCREENING_AXIS_2_OFFSET) || \
+    defined(SCREENING_WARNING_SCORE) || defined(SCREENING_SCORE_AT_ALARM) || \
+    defined(SCREENING_SCORE_FULL) || defined(SCREENING_SCORE_AT_WARNING) || \
+    defined(SCREENING_SCORE_ZERO) || defined(SCREENING_SCORE_SLOPE)
+#error "one of these names is taken; rename the alarm or its sensor"
+#endif
+
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SCREENING_FINGERPRINT  0xE4E2638FUL
+#define SCREENING_FINGERPRINT  0x28AD6ABAUL
 
 /* Levels. */
-#define SCREENING_UNKNOWN       UINT8_C(0)
-#define SCREENING_OK            UINT8_C(1)
-#define SCREENING_WARNING       UINT8_C(2)
-#define SCREENING_ALARM         UINT8_C(3)
-#define SCREENING_SENSOR_FAULT  UINT8_C(4)
-#define SCREENING_NEED_SECOND   UINT8_C(5)
+#define SCREENING_UNKNOWN       UINT8_C(0) /* no verdict yet */
+#define SCREENING_OK            UINT8_C(1) /* healthy */
+#define SCREENING_WARNING       UINT8_C(2) /* near the alarm */
+#define SCREENING_ALARM         UINT8_C(3) /* the light is on */
+#define SCREENING_SENSOR_FAULT  UINT8_C(4) /* the readings cannot be believed */
+#define SCREENING_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define SCREENING_REASON_NONE         UINT8_C(0)
-#define SCREENING_REASON_RULE         UINT8_C(1)
-#define SCREENING_REASON_LIMIT        UINT8_C(2)
-#define SCREENING_REASON_CORNER       UINT8_C(3)
-#define SCREENING_REASON_IMPLAUSIBLE  UINT8_C(4)
-#define SCREENING_REASON_INHIBITED    UINT8_C(5)
-#define SCREENING_REASON_BAD_CODE     UINT8_C(6)
+#define SCREENING_REASON_NONE         UINT8_C(0) /* nothing is amiss */
+#define SCREENING_REASON_RULE         UINT8_C(1) /* the evidence */
+#define SCREENING_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
+#define SCREENING_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
+#define SCREENING_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
+#define SCREENING_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
+#define SCREENING_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
+/* only a broken sensor reads so, or a read failed */
 #define SCREENING_REASON_INVALID      UINT8_C(7)
-#define SCREENING_REASON_STUCK        UINT8_C(8)
-#define SCREENING_REASON_NO_SECOND    UINT8_C(9)
+#define SCREENING_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
+#define SCREENING_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
 
-/* The gauge: 0 at a typical normal reading, 255 at full scale. */
-#define SCREENING_GAUGE_WARNING  UINT8_C(174)
-#define SCREENING_GAUGE_ALARM    UINT8_C(192)
+/* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
+#define SCREENING_GAUGE_WARNING  UINT8_C(174) /* a warning from here */
+#define SCREENING_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* x: 12-bit code, 0 = 0, 4095 = 100; high is the fault side. */
-#define SCREENING_X_VALUE_SCALE    INT32_C(100)     /* screening_x_value() is good to 0.005 */
-#define SCREENING_X_CODE_MAX       UINT16_C(4095)   /* 100 */
+#define SCREENING_X_CODE_MAX       UINT16_C(4095)  /* 100: no code lies past it */
+#define SCREENING_X_VALID_MIN      UINT16_C(41)    /* 1: past it, a sensor fault */
+#define SCREENING_X_CORNER_CODE    UINT16_C(2253)  /* 55.018: the corner */
+#define SCREENING_X_PLAUSIBLE_MIN  UINT16_C(83)    /* 2.03: healthy equipment stays within it */
+#define SCREENING_X_PLAUSIBLE_MAX  UINT16_C(3193)  /* 77.973: healthy equipment stays within it */
+#define SCREENING_X_SAFE_CODE      UINT16_C(1638)  /* 40: the safe side starts here */
+#define SCREENING_X_VALUE_SCALE    INT32_C(100)    /* values in 1 unit */
+/* the weight of code in value, in units of 2^-17 */
 #define SCREENING_X_VALUE_GAIN     INT32_C(320078)
-#define SCREENING_X_VALUE_OFFSET   INT32_C(65831)
-#define SCREENING_X_VALID_MIN      UINT16_C(1)      /* 0.0244 */
-#define SCREENING_X_PLAUSIBLE_MIN  UINT16_C(83)     /* 2.03 */
-#define SCREENING_X_PLAUSIBLE_MAX  UINT16_C(3193)   /* 77.973 */
-#define SCREENING_X_TYPICAL        UINT16_C(1638)   /* 40 */
-#define SCREENING_X_CORNER         UINT16_C(2253)   /* 55.018 */
+#define SCREENING_X_VALUE_OFFSET   INT32_C(65831)  /* the offset of value, in units of 2^-17 */
 
 /* y: 12-bit code, 0 = 0, 4095 = 100; high is the fault side. */
-#define SCREENING_Y_VALUE_SCALE    INT32_C(100)     /* screening_y_value() is good to 0.005 */
-#define SCREENING_Y_CODE_MAX       UINT16_C(4095)   /* 100 */
+#define SCREENING_Y_CODE_MAX       UINT16_C(4095)  /* 100: no code lies past it */
+#define SCREENING_Y_VALID_MIN      UINT16_C(41)    /* 1: past it, a sensor fault */
+#define SCREENING_Y_CORNER_CODE    UINT16_C(2335)  /* 57.021: the corner */
+#define SCREENING_Y_PLAUSIBLE_MIN  UINT16_C(103)   /* 2.515: healthy equipment stays within it */
+#define SCREENING_Y_PLAUSIBLE_MAX  UINT16_C(2845)  /* 69.475: healthy equipment stays within it */
+#define SCREENING_Y_SAFE_CODE      UINT16_C(1474)  /* 35.995: the safe side starts here */
+#define SCREENING_Y_VALUE_SCALE    INT32_C(100)    /* values in 1 unit */
+/* the weight of code in value, in units of 2^-17 */
 #define SCREENING_Y_VALUE_GAIN     INT32_C(320078)
-#define SCREENING_Y_VALUE_OFFSET   INT32_C(65831)
-#define SCREENING_Y_VALID_MIN      UINT16_C(1)      /* 0.0244 */
-#define SCREENING_Y_PLAUSIBLE_MIN  UINT16_C(103)    /* 2.515 */
-#define SCREENING_Y_PLAUSIBLE_MAX  UINT16_C(2845)   /* 69.475 */
-#define SCREENING_Y_TYPICAL        UINT16_C(1474)   /* 35.995 */
-#define SCREENING_Y_CORNER         UINT16_C(2335)   /* 57.021 */
+#define SCREENING_Y_VALUE_OFFSET   INT32_C(65831)  /* the offset of value, in units of 2^-17 */
 
-/* The score and its levels. */
-#define SCREENING_ALARM_SCORE    (-INT32_C(10531441))  /* log-likelihood ratio 2.5357 */
-#define SCREENING_AXIS_1_X_GAIN  UINT16_C(1010)
-#define SCREENING_AXIS_1_Y_GAIN  UINT16_C(1478)
-#define SCREENING_AXIS_1_OFFSET  INT32_C(1516617)
-#define SCREENING_AXIS_2_OFFSET  INT16_C(4482)
-#define SCREENING_GAUGE_ZERO     (-INT32_C(23105664))  /* log-likelihood ratio -22.252 */
-#define SCREENING_GAUGE_FULL     (-INT32_C(6405524))   /* log-likelihood ratio 10.669 */
-#define SCREENING_GAUGE_GAIN     UINT16_C(256)
-#define SCREENING_WARNING_SCORE  (-INT32_C(11699464))  /* log-likelihood ratio 0.23315 */
+/* The score, and the marks on it. */
+/* log-likelihood ratio 2.5357: the rule's alarm from here */
+#define SCREENING_ALARM_SCORE       (-INT32_C(10531441))
+/* the weight of x_code in axis_1, in units of 2^-8 */
+#define SCREENING_AXIS_1_X_GAIN     UINT16_C(1010)
+/* the weight of y_code in axis_1, in units of 2^-8 */
+#define SCREENING_AXIS_1_Y_GAIN     UINT16_C(1478)
+/* the offset of axis_1, in units of 2^-8 */
+#define SCREENING_AXIS_1_OFFSET     INT32_C(1516617)
+/* the offset of axis_2, in its own units */
+#define SCREENING_AXIS_2_OFFSET     INT16_C(4482)
+/* log-likelihood ratio 0.23315: the rule's warning from here */
+#define SCREENING_WARNING_SCORE     (-INT32_C(11699464))
+/* log-likelihood ratio 2.5587: gauge 192 */
+#define SCREENING_SCORE_AT_ALARM    (-INT32_C(10519816))
+/* log-likelihood ratio 10.698: gauge 255 */
+#define SCREENING_SCORE_FULL        (-INT32_C(6391048))
+/* log-likelihood ratio 0.23315: gauge 174 */
+#define SCREENING_SCORE_AT_WARNING  (-INT32_C(11699464))
+#define SCREENING_SCORE_ZERO        (-INT32_C(23102728)) /* log-likelihood ratio -22.247: gauge 0 */
+/* counts of the gauge for each unit, times 2^16 */
+#define SCREENING_SCORE_SLOPE       UINT16_C(1)
 
 #endif

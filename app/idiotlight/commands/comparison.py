@@ -7,15 +7,13 @@ from idiotlight_generator.common.parallel import in_parallel
 from idiotlight_generator.model.problem import load_blocks
 from idiotlight_generator.model.rows import Progress
 from idiotlight_generator.spec import Spec, blaming
-from idiotlight_sim.backends.toolchain import host_compiler
 
 from ..results import Solved
-from .pipeline import make
+from .making import make
 from .solving import solved
 
 
 def compared(spec: Spec, progress: Progress) -> list[Solved]:
-    host_compiler()
     with blaming(spec.path):
         blocks = load_blocks(spec, progress)
     use = spec.decision.use or [sensor.name for sensor in spec.sensor]

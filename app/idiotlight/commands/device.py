@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level, Reason
-from idiotlight_generator.model.signals import Channel
+from idiotlight_generator.model.sensors import Sensor
+from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import Spec
 from idiotlight_generator.spec.checks import suggestion
-from idiotlight_sim.backends.calls import Op, sample_op
+from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.compiled import Compiled
 
 Values = ArrayLike | Mapping[str, ArrayLike]
@@ -34,8 +35,8 @@ class Readings:
     gauge: Bytes
 
 
-def to_codes(spec: Spec, channels: Sequence[Channel], values: Values) -> Codes:
-    names = [channels[i].name for i in spec.argument_order]
+def to_codes(spec: Spec, sensors: Sequence[Sensor], values: Values) -> Codes:
+    names = [sensors[i].name for i in spec.argument_order]
     if isinstance(values, Mapping):
         for name in set(values) - {sensor.name for sensor in spec.sensor}:
             raise InputError(f"there is no sensor {name}; {suggestion(str(name), names)}")
@@ -61,7 +62,11 @@ def to_codes(spec: Spec, channels: Sequence[Channel], values: Values) -> Codes:
         raise InputError(
             f"row {int(np.isfinite(table).all(axis=1).argmin())} of the readings is not finite"
         )
-    return np.stack([c.code(table[:, names.index(c.name)]) for c in channels])
+    return np.stack([c.code(table[:, names.index(c.name)]) for c in sensors])
+
+
+def _reading(got: Answers) -> Reading:
+    return Reading(Level(got.level.item()), Reason(got.reason.item()), got.gauge.item())
 
 
 class Device:
@@ -69,8 +74,8 @@ class Device:
 
     def __init__(self, compiled: Compiled) -> None:
         self._design, self._host = compiled.design, compiled.host
-        self._sample = sample_op(compiled.headers.interface)
-        self._order = np.argsort(compiled.headers.interface.order).tolist()
+        self._sample = compiled.interface.sample
+        self._order = np.argsort(compiled.design.spec.argument_order).tolist()
         self.reset()
 
     def read(self, values: Values) -> Readings:
@@ -85,12 +90,18 @@ class Device:
 
     def step(self, *values: float) -> Reading:
         """One sample, with the sensors in the order of the C arguments."""
-        channels, order = self._design.channels, self._order
-        if len(values) != len(channels) or not all(map(math.isfinite, values)):
-            raise InputError(f"step takes {len(channels)} finite values, not {values}")
-        codes = np.array([[channel.code(values[order[i]])] for i, channel in enumerate(channels)])
-        got = self._host.resume(self._state, self._sample, codes)
-        return Reading(Level(got.level.item()), Reason(got.reason.item()), got.gauge.item())
+        sensors, order = self._design.sensors, self._order
+        if len(values) != len(sensors) or not all(map(math.isfinite, values)):
+            raise InputError(f"step takes {len(sensors)} finite values, not {values}")
+        codes = np.array([[sensor.code(values[order[i]])] for i, sensor in enumerate(sensors)])
+        return _reading(self._host.resume(self._state, self._sample, codes))
+
+    def missed(self) -> Reading:
+        """In place of `step`, when a read failed."""
+        return _reading(self._call(Op.MISSED, 0))
+
+    def latest(self) -> Reading:
+        return _reading(self._call(Op.LAMP, 0))
 
     def reset(self) -> None:
         self._state = self._host.new_state()
@@ -104,13 +115,13 @@ class Device:
         self._call(Op.INHIBIT, samples)
 
     def lamp(self, milliseconds: int) -> bool:
-        return bool(self._call(Op.LAMP, milliseconds % 2**31))
+        return bool(self._call(Op.LAMP, milliseconds % 2**31).value[0])
 
     def _codes(self, values: Values) -> Codes:
-        return to_codes(self._design.problem.spec, self._design.channels, values)
+        return to_codes(self._design.spec, self._design.sensors, values)
 
-    def _call(self, op: Op, argument: int) -> int:
-        if not self._design.timing:
-            raise InputError(f"{op.name.lower()} needs a [stream] table in the spec")
-        codes = np.full((len(self._design.channels), 1), argument, np.int32)
-        return int(self._host.resume(self._state, op, codes).value[0])
+    def _call(self, op: Op, argument: int) -> Answers:
+        if not self._design.timers:
+            raise InputError("that function needs a [stream] table in the spec")
+        codes = np.full((len(self._design.sensors), 1), argument, np.int32)
+        return self._host.resume(self._state, op, codes)

@@ -7,26 +7,34 @@ import numpy as np
 
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level, Reason
+from idiotlight_generator.model.rows import values_of
+from idiotlight_generator.solve.steady import samples_to_light
 from idiotlight_generator.theory.gaussian import log_ratio
 from idiotlight_generator.theory.stakes import posterior
 from idiotlight_sim.backends.calls import Op
 
 from ..results import Explained
 from .device import to_codes
-from .pipeline import Alarm
+from .making import Alarm
 
 
 def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
-    problem, solution, host = alarm.problem, alarm.compiled.design.solution, alarm.compiled.host
-    codes = to_codes(alarm.spec, problem.channels, values)
-    for channel in problem.channels:
-        low, high = channel.bounds
-        if not low - (high - low) <= values[channel.name] <= high + (high - low):
+    problem, solution, host = (
+        alarm.problem,
+        alarm.design.rule.solution,
+        alarm.compiled.host,
+    )
+    codes = to_codes(alarm.spec, alarm.design.sensors, values)
+    for sensor in alarm.design.sensors:
+        low, high = sensor.bounds
+        if not low - (high - low) <= values[sensor.name] <= high + (high - low):
             raise InputError(
-                f"{channel.name}={values[channel.name]:g} is far outside its range of {low:g} "
+                f"{sensor.name}={values[sensor.name]:g} is far outside its range of {low:g} "
                 f"to {high:g}; values are physical, not codes"
             )
-    reading = np.array([values[problem.channels[i].name] for i in alarm.recipe.active], dtype=float)
+    reading = np.array(
+        [values[alarm.design.sensors[i].name] for i in alarm.recipe.active], dtype=float
+    )
     logistic = alarm.recipe.strategy == "logistic" and not solution.lone_side
     evidence = float(
         (solution.optimum.score if logistic else log_ratio(solution.normal, solution.fault))(
@@ -39,14 +47,18 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         if_alarm = chance * costs.true_alarm + (1 - chance) * costs.false_alarm
         if_quiet = chance * costs.miss + (1 - chance) * costs.true_quiet
     got = host.run(Op.READ, codes)
-    lit = host.run(Op.SAMPLE, np.repeat(codes, 10**6 if alarm.spec.stream else 1, axis=1)).alarm
+    lit = (
+        samples_to_light(alarm.compiled, values_of(alarm.design.sensors, codes)[0])
+        if alarm.spec.stream
+        else 0
+    )
     normal, fault = (
         math.exp(min(float(p.log_density(reading)), 700)) for p in (solution.normal, solution.fault)
     )
     return Explained(
         {
-            channel.name: int(code)
-            for channel, code in zip(problem.channels, codes[:, 0], strict=True)
+            sensor.name: int(code)
+            for sensor, code in zip(alarm.design.sensors, codes[:, 0], strict=True)
         },
         normal,
         fault,
@@ -58,5 +70,5 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         Reason(got.reason[0]).name,
         int(got.gauge[0]),
         Level(host.run(Op.SCREEN, codes).level[0]).name if solution.triage else None,
-        int(lit.argmax()) + 1 if lit.any() else None,
+        lit or None,
     )

@@ -8,26 +8,26 @@ import numpy as np
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.rows import CHUNK, Progress, codes_of
+from idiotlight_generator.solve.counts import count_runs
 from idiotlight_generator.spec import blaming, units
+from idiotlight_generator.theory.intervals import poisson_interval
 from idiotlight_sim.backends.calls import Firmware, Op
-from idiotlight_sim.measure.replay import count_runs
 from idiotlight_sim.measure.scenarios import Played, default_scenarios, play_scenario
 
 from ..results import LongRun, ScenarioResult
-from .evidence import poisson_interval
-from .pipeline import Alarm
+from .making import Alarm
 
 _MOST_SAMPLES = 1e13
 
 
 def played_scenarios(alarm: Alarm, firmware: Firmware, seed: int) -> list[Played]:
-    design = alarm.compiled.design
-    rho = alarm.model.rho if alarm.model else 0.0
+    design = alarm.design
+    rho = alarm.rho
     memory = (
         alarm.choice.figures.delay.mean
         if alarm.choice
-        else alarm.shape.memory[0]
-        if alarm.shape
+        else alarm.outline.memory[0]
+        if alarm.outline
         else 1
     )
     with blaming(alarm.spec.path):
@@ -71,7 +71,7 @@ def long_run(
         return None
     alarms = 0
     if alarm.model:
-        runs = compiled.rig.alarms(normal, alarm.model.rho, samples, seed + 1000)
+        runs = compiled.waits(normal, alarm.rho, Level.ALARM, samples, seed + 1000)
         predicted = alarm.choice.figures.between.mean if alarm.choice else None
         start = time.perf_counter()
         for done, ended in runs:
@@ -82,7 +82,7 @@ def long_run(
         predicted, start = 1 / chance if chance else math.inf, time.perf_counter()
         for done in range(0, samples, CHUNK):
             noise = rng.standard_normal((min(CHUNK, samples - done), len(normal.mean)))
-            codes = codes_of(alarm.problem.channels, normal.mean + noise @ normal.root.T)
+            codes = codes_of(alarm.problem.signals, normal.mean + noise @ normal.root.T)
             alarms += int(compiled.host.run(Op.DECIDE, codes).alarm.sum())
             progress("healthy noise", done, samples)
     speed = samples / (time.perf_counter() - start)

@@ -4,32 +4,32 @@ import math
 from dataclasses import replace
 
 from idiotlight_generator.model.answers import Level
+from idiotlight_generator.solve import validation
 from idiotlight_generator.solve.calibrate import Figures
-from idiotlight_generator.solve.selection import FEW_ROWS
-from idiotlight_generator.solve.strategies import Recipe, solve
+from idiotlight_generator.solve.counts import Counts
+from idiotlight_generator.solve.runner import Flag
+from idiotlight_generator.solve.steady import onsets
+from idiotlight_generator.solve.validation import Tally
+from idiotlight_generator.solve.what_if import cheaper_triage, what_if
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.gaussian import separation
-from idiotlight_sim.backends.calls import Flag, Op
-from idiotlight_sim.measure.replay import Counts
 
 from ..results import Band, Basis, FilterOption, Optimum, Outcome, Shipped, Solved, StreamFigures
-from ..text.describe import filter_setting, region_lines
+from ..text.describe import filter_setting, light_sentence, region_lines
 from . import evidence
-from .evidence import Tally
-from .pipeline import Alarm
-from .what_if import expected_cost, what_if
+from .making import Alarm
 
 
 def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
     """`brief` leaves out what a comparison has no room for."""
-    problem, design = alarm.problem, alarm.compiled.design
+    problem, design = alarm.problem, alarm.design
     stakes, notes = problem.stakes, list(alarm.notes)
     optimum, logs, over_time = _optimum(alarm), None, None
     if blocks := alarm.blocks:
-        found = evidence.log_tally(alarm, blocks)
+        found = validation.log_tally(alarm, blocks)
         logs, over_time = evidence.log_evidence(alarm, blocks, found), found
-        if design.timing:
-            found = evidence.tally(alarm.compiled, blocks.files, Op.DECIDE)
+        if design.timers:
+            found = validation.tally(alarm.compiled, blocks.files, alone=True)
         optimum, shipped, note = _against_logs(alarm, optimum, found)
         notes.append(note)
     else:
@@ -37,9 +37,17 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
     trusted = (
         stakes and not brief and optimum.basis != "withheld" and alarm.recipe.tuning == "model"
     )
-    if trusted and (hint := _triage_hint(alarm, optimum)):
-        notes.append(hint)
-    names = [channel.name for channel in problem.channels]
+    if (
+        trusted
+        and stakes
+        and (cost := cheaper_triage(problem, stakes, optimum.cost or 0)) is not None
+    ):
+        notes.append(
+            f"Triage would be cheaper, at {cost:.6g}: it reads {problem.signals[0].name} first, "
+            "and the rest only when worth their fees. It changes the C functions, so ask for it: "
+            'strategy = "triage".'
+        )
+    names = [sensor.name for sensor in problem.signals]
     return Solved(
         alarm.spec.name,
         alarm.recipe.strategy,
@@ -53,9 +61,10 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         stakes.expected(1, 0) if stakes else None,
         stakes.expected(0, 1) if stakes else None,
         None if shipped.cost is None or optimum.cost is None else shipped.cost - optimum.cost,
+        [light_sentence(design, onset) for onset in onsets(alarm.compiled)],
         region_lines(design),
         _outcomes(alarm, shipped),
-        what_if(problem, stakes, design.solution) if trusted and stakes else [],
+        what_if(problem, stakes, design.rule.solution) if trusted and stakes else [],
         _stream(alarm, over_time),
         logs,
         notes,
@@ -66,14 +75,7 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
 
 def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped, str]:
     """The model's figures if the logs bear them out, else the counted ones."""
-    shipped = _modelled(alarm, "extrapolated")
-    if (
-        any(alarm.noise[i].drifts for i in alarm.recipe.active)
-        or 0 < found.total.faulty < FEW_ROWS
-        or found.total.normal < FEW_ROWS
-        or found.contradicts(shipped.p_false_alarm, miss=False)
-        or found.contradicts(shipped.p_miss or 0, miss=True)
-    ):
+    if not validation.bears_out(alarm, found):
         withheld = Optimum(None, None, None, "withheld", optimum.thresholds, optimum.d_prime)
         return (
             replace(withheld, weights=optimum.weights, regions=optimum.regions),
@@ -81,11 +83,11 @@ def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum
             "Model figures for one reading are withheld: the logs do not bear out a Gaussian.",
         )
     note = "Model figures are extrapolated from a Gaussian fit; the logs do not contradict them."
-    return replace(optimum, basis="extrapolated"), shipped, note
+    return replace(optimum, basis="extrapolated"), _modelled(alarm, "extrapolated"), note
 
 
 def _optimum(alarm: Alarm) -> Optimum:
-    problem, solution = alarm.problem, alarm.compiled.design.solution
+    problem, solution = alarm.problem, alarm.design.rule.solution
     rule, stakes, triage = solution.optimum, problem.stakes, solution.triage
     false_alarm, miss = solution.optimum_rates
     asked = triage.second_tests(triage.stakes.prior) if triage else None
@@ -99,11 +101,11 @@ def _optimum(alarm: Alarm) -> Optimum:
         "exact",
         solution.thresholds,
         separation(solution.normal, solution.fault)[1],
-        rule.level if on_evidence else None,
-        math.exp(min(rule.level, 700)) if on_evidence and not stakes else None,
+        rule.threshold if on_evidence else None,
+        math.exp(min(rule.threshold, 700)) if on_evidence and not stakes else None,
         None if rule.weights is None else rule.weights.tolist(),
         asked,
-        [Band(r.low, r.high, r.action) for r in triage.regions] if triage else None,
+        [Band(r.low, r.high, r.action) for r in triage.bands] if triage else None,
         [triage.normal_outcomes, triage.fault_outcomes] if triage else None,
     )
 
@@ -117,14 +119,14 @@ def _shipped(
     invalid: float,
     asked: float,
 ) -> Shipped:
-    problem, triage = alarm.problem, alarm.recipe.strategy == "triage"
+    problem, rule = alarm.problem, alarm.design.rule
     cost = positive = negative = None
     if miss is not None and (prior := problem.prior):
         caught, quiet = prior * (1 - miss), (1 - prior) * (1 - false_alarm)
         positive = caught / alarms if (alarms := caught + (1 - prior) * false_alarm) else None
         negative = quiet / silences if (silences := quiet + prior * miss) else None
         if problem.stakes:
-            cost = problem.stakes.expected(false_alarm, miss, problem.fees(asked if triage else 1))
+            cost = problem.stakes.expected(false_alarm, miss, rule.fees(asked))
     sensitivity = None if miss is None else 1 - miss
     return Shipped(
         cost,
@@ -137,7 +139,7 @@ def _shipped(
         negative,
         warning,
         invalid,
-        asked if triage else None,
+        asked if rule.screens else None,
     )
 
 
@@ -186,26 +188,9 @@ def _outcomes(alarm: Alarm, shipped: Shipped) -> list[Outcome]:
     return found
 
 
-def _triage_hint(alarm: Alarm, optimum: Optimum) -> str | None:
-    problem = alarm.problem
-    if alarm.spec.decision.strategy != "auto" or problem.fees() == problem.fees(0):
-        return None
-    assert problem.stakes and optimum.cost is not None
-    triage = solve(problem, Recipe("triage", tuple(range(len(problem.channels)))))
-    if (cost := expected_cost(problem, problem.stakes, triage)) > optimum.cost - abs(
-        optimum.cost
-    ) / 100:
-        return None
-    return (
-        f"Triage would be cheaper, at {cost:.6g}: it reads {problem.channels[0].name} first, "
-        "and the rest only when worth their fees. It changes the C functions, so ask for it: "
-        'strategy = "triage".'
-    )
-
-
 def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
-    design, model = alarm.compiled.design, alarm.model
-    if not (design.timing and model):
+    design, model = alarm.design, alarm.model
+    if not ((timing := design.rule.timing) and model):
         return None
 
     def option(figures: Figures) -> FilterOption:
@@ -227,16 +212,16 @@ def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
             if alarm.contradicted
             else "extrapolated"
             if alarm.blocks
-            else "estimate"
-            if error
             else "exact"
+            if error == 0
+            else "estimate"
         )
     else:
         assert found
         counts = found.total
         between = counts.normal / counts.false_onsets if counts.false_onsets else None
         delay = 1 + counts.delay / counts.events_detected if counts.events_detected else None
-        own = FilterOption(design.timing.filter.kind, filter_setting(design), between, delay, None)
+        own = FilterOption(timing.filter.kind, filter_setting(design), between, delay, None)
         basis, method, error = (
             "held_out" if found.held_out else "replayed",
             "counted on the logs",
@@ -252,8 +237,10 @@ def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
         false_alarms_per_day=per_second and per_second * 86400,
         false_alarms_per_year=per_second and per_second * units.YEAR,
         sample_rate=rate,
-        autocorrelation=model.rho,
-        off_delay=design.timing.off_delay,
+        autocorrelation=alarm.rho,
+        autocorrelation_range=(model.rhos[0], model.rhos[-1]),
+        samples_to_sensor_fault=alarm.nuisance.between,
+        off_delay=timing.off_delay,
         latch=model.stream.latch,
         options=[option(figures) for figures in choice.options] if choice else [],
     )

@@ -9,7 +9,7 @@ from idiotlight_generator.common.arrays import Codes, Mask
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.design import Design
-from idiotlight_sim.backends.calls import Answers
+from idiotlight_generator.solve.runner import Answers
 
 from . import files
 
@@ -53,12 +53,12 @@ def _csv(design: Design, timelines: Sequence[Timeline]) -> bytes:
         title = "'" * (run.title.lstrip()[:1] in tuple("=+-@")) + run.title
         sample = pl.int_range(run.codes.shape[1], eager=True)
         columns = {"run": pl.repeat(title, len(sample), eager=True), "sample": sample}
-        if design.timing:
-            columns["seconds"] = sample / design.timing.stream.sample_rate
-        for channel, codes in zip(design.channels, run.codes, strict=True):
-            unit = " ".join(channel.sensor.unit.split()) or "value"
-            columns[f"{channel.name} [{unit}]"] = pl.Series(channel.value(codes)).round_sig_figs(12)
-            columns[f"{channel.name}_code"] = pl.Series(codes)
+        if design.timers:
+            columns["seconds"] = sample / design.timers.sample_rate
+        for sensor, codes in zip(design.sensors, run.codes, strict=True):
+            unit = " ".join(sensor.unit.split()) or "value"
+            columns[f"{sensor.name} [{unit}]"] = pl.Series(sensor.value(codes)).round_sig_figs(12)
+            columns[f"{sensor.name}_code"] = pl.Series(codes)
         for name, kind, column in (
             ("level", Level, run.answers.level),
             ("reason", Reason, run.answers.reason),

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from idiotlight_generator.model.answers import Level
-from idiotlight_generator.model.signals import Channel
+from idiotlight_generator.model.signals import Signal
 
 NORMAL, FAULT, INK = "#1f6fb2", "#b3261e", "#222222"
 LEVEL_COLOURS = {
@@ -69,8 +69,8 @@ def legend(axes: Axes, more: Sequence[Artist] = ()) -> None:
     )
 
 
-def axis_label(channel: Channel) -> str:
-    return f"{channel.name} ({channel.sensor.unit})" if channel.sensor.unit else channel.name
+def axis_label(sensor: Signal) -> str:
+    return f"{sensor.name} ({sensor.unit})" if sensor.unit else sensor.name
 
 
 def exported(figure: Figure, kind: str) -> bytes:

@@ -11,12 +11,11 @@ from idiotlight_generator.common.errors import GoalError, InputError
 from idiotlight_generator.integer.graph import Input
 from idiotlight_generator.model.rows import silent
 from idiotlight_sim.backends.images import CORES
-from idiotlight_sim.measure.replay import play
 
 from .. import text as words
-from ..commands.building import function_costs, verified
+from ..commands.building import function_costs, signed, verified
 from ..commands.comparison import compared
-from ..commands.pipeline import Alarm
+from ..commands.making import Alarm
 from ..commands.simulation import played_scenarios, scenario_result
 from ..commands.solving import solved
 from ..commands.timelines import Timeline
@@ -29,7 +28,7 @@ from .time_pictures import budget_figure, timelines_figure
 
 
 def page(alarm: Alarm) -> tuple[str, Verified]:
-    design = alarm.compiled.design
+    design = alarm.design
     with ThreadPoolExecutor(1) as pool:
         # The cross-compilers run while the rest is worked out.
         costs = pool.submit(lambda: list(_core_tables(alarm)))
@@ -69,7 +68,7 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
                 *_ranges(alarm),
                 *costs.result(),
             ],
-            headers=alarm.compiled.headers,
+            headers=signed(alarm, result),
         )
     )
     return text, check
@@ -83,23 +82,23 @@ def _svg(picture: Picture) -> Markup:
 
 def _rivals(alarm: Alarm) -> list[Solved]:
     """Single readings only: a filter for each would take as long as a report for each."""
-    if len(alarm.problem.channels) > 1 and alarm.problem.stakes:
+    if len(alarm.problem.signals) > 1 and alarm.problem.stakes:
         with suppress(InputError, GoalError):
             return compared(alarm.spec.model_copy(update={"stream": None}), silent)
     return []
 
 
 def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
-    design, host = alarm.compiled.design, alarm.compiled.host
+    design, host = alarm.design, alarm.compiled.host
     pictures: list[Picture] = []
-    most = max(12 // (len(design.channels) + 1), 1)
+    most = max(12 // (len(design.sensors) + 1), 1)
     if alarm.blocks:
         files = alarm.blocks.files
         runs = [
             Timeline(
                 f"log {i + 1} of {len(files.pieces)}",
                 piece.codes,
-                play(host, piece),
+                alarm.compiled.play(piece.codes),
                 piece.fault if files.labelled else None,
             )
             for i, piece in enumerate(files.pieces[:most])
@@ -110,7 +109,7 @@ def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
                 timelines_figure(design, runs),
             )
         )
-    if not (design.timing or alarm.spec.scenario):
+    if not (design.timers or alarm.spec.scenario):
         return pictures, []
     played = played_scenarios(alarm, host, seed=0)
     shown = (
@@ -122,7 +121,7 @@ def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
     pictures.append(
         Picture("Synthetic scenarios through the compiled C.", timelines_figure(design, runs))
     )
-    rate = design.timing.stream.sample_rate if design.timing else None
+    rate = design.timers.sample_rate if design.timers else None
     return pictures, [words.scenario_table(list(map(scenario_result, played)), rate)]
 
 
@@ -164,11 +163,11 @@ def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
 
 def _assumptions(alarm: Alarm, result: Solved) -> Iterator[str]:
     problem = alarm.problem
-    for i, channel in enumerate(problem.channels):
+    for i, sensor in enumerate(problem.signals):
         normal, fault = (
-            f"{channel.show(p.mean[i])} ± {p.sigma[i]:.3g}" for p in (problem.normal, problem.fault)
+            f"{sensor.show(p.mean[i])} ± {p.sigma[i]:.3g}" for p in (problem.normal, problem.fault)
         )
-        yield f"{channel.name} is {normal} when healthy, and {fault} in a fault."
+        yield f"{sensor.name} is {normal} when healthy, and {fault} in a fault."
     yield (
         "Equipment in the field is like that in the logs."
         if result.logs
@@ -182,20 +181,20 @@ def _assumptions(alarm: Alarm, result: Solved) -> Iterator[str]:
             f"A share of {stakes.prior:.3g} of readings is faulty; a false alarm costs "
             f"{stakes.cost.false_alarm:g} and a miss {stakes.cost.miss:g}."
         )
-    if result.stream and result.stream.autocorrelation:
-        yield f"The noise has a lag-1 correlation of {result.stream.autocorrelation:.3g}."
+    if result.stream:
+        yield f"The noise has {words.noise_words(result.stream)}."
     yield from (f"{finding}." for finding in (result.logs.findings if result.logs else ()))
     yield from result.notes
 
 
 def _ranges(alarm: Alarm) -> Iterator[Block]:
-    score = alarm.compiled.plan.main.score
+    score = alarm.compiled.plan.rule.main.score
     rows = [
         [
             node.name,
             f"{node.low:,}",
             f"{node.high:,}",
-            str(getattr(node, "accumulator", node.bits)),
+            str(getattr(node, "accumulator", node).bits),
             "" if isinstance(node, Input) else number(node.error, 3),
         ]
         for node in score.node.steps()
@@ -213,7 +212,7 @@ def _core_tables(alarm: Alarm) -> Iterator[Block]:
         try:
             yield words.cost_table(
                 name,
-                function_costs(alarm, name, alarm.compiled.headers, ("read", "screen", "step")),
+                function_costs(alarm, name, alarm.compiled.interface, ("read", "screen", "step")),
             )
         except InputError as error:
             yield f"No figures for {name}: {error}"

@@ -12,11 +12,12 @@ from matplotlib.patches import Patch
 from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.rows import codes_of, values_of
+from idiotlight_generator.solve.runner import Flag
+from idiotlight_generator.solve.validation import row_sweep
 from idiotlight_generator.theory.gaussian import log_ratio
-from idiotlight_sim.backends.calls import Flag, Op
+from idiotlight_sim.backends.calls import Op
 
-from ..commands.evidence import row_sweep
-from ..commands.pipeline import Alarm
+from ..commands.making import Alarm
 from ..results import Solved
 from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
 
@@ -56,10 +57,10 @@ def _classes(alarm: Alarm, count: int) -> list[Floats]:
     if problem.rows:
         sample = problem.rows.thinned(100_000)
         logged = [
-            values_of(problem.channels, sample.codes[:, sample.fault == f]) for f in (False, True)
+            values_of(problem.signals, sample.codes[:, sample.fault == f]) for f in (False, True)
         ]
         return [rows[:: max(len(rows) // count, 1)] for rows in logged]
-    shape = (count, len(problem.channels))
+    shape = (count, len(problem.signals))
     return [p.mean + rng.standard_normal(shape) @ p.root.T for p in (problem.normal, problem.fault)]
 
 
@@ -70,7 +71,7 @@ def _view(alarm: Alarm, i: int, sigmas: float, count: int) -> Floats:
         for p in (problem.normal, problem.fault)
         for s in (-1, 1)
     ]
-    low, high = problem.channels[i].bounds
+    low, high = problem.signals[i].bounds
     return np.linspace(max(min(ends), low), min(max(ends), high), count)
 
 
@@ -87,7 +88,7 @@ def _paint(axes: Axes, kinds: Floats, extent: tuple[float, float, float, float])
 
 def _kinds(alarm: Alarm, readings: Floats) -> Floats:
     """Positions in `_REGIONS`, from the compiled C."""
-    got = alarm.compiled.host.run(Op.DECIDE, codes_of(alarm.problem.channels, readings))
+    got = alarm.compiled.host.run(Op.DECIDE, codes_of(alarm.problem.signals, readings))
     second, triage = got.flag(Flag.SECOND), alarm.recipe.strategy == "triage"
     cases = [
         (got.reason == Reason.IMPLAUSIBLE, 4),
@@ -114,14 +115,14 @@ def _populations(alarm: Alarm, i: int) -> Picture:
             axes.stairs(counts, edges, fill=True, color=colour, alpha=0.3, label=f"{name}, logged")
     top, patches = axes.get_ylim()[1], []
     if lone:
-        readings = np.where(np.arange(len(problem.channels)) == i, x[:, None], problem.normal.mean)
+        readings = np.where(np.arange(len(problem.signals)) == i, x[:, None], problem.normal.mean)
         patches = _paint(axes, _kinds(alarm, readings)[None], (x[0], x[-1], 0, top))
     axes.set(
-        xlabel=axis_label(problem.channels[i]), ylabel="density", ylim=(0, top), xlim=(x[0], x[-1])
+        xlabel=axis_label(problem.signals[i]), ylabel="density", ylim=(0, top), xlim=(x[0], x[-1])
     )
     legend(axes, patches)
     shading = ", over what the compiled read() answers" * lone
-    return Picture(f"Both populations of {problem.channels[i].name}{shading}.", figure)
+    return Picture(f"Both populations of {problem.signals[i].name}{shading}.", figure)
 
 
 def _regions(alarm: Alarm) -> Picture:
@@ -135,7 +136,7 @@ def _regions(alarm: Alarm) -> Picture:
     figure, axes = canvas(5, above=0.7)
     kinds = _kinds(alarm, readings.reshape(-1, readings.shape[-1])).reshape(len(y), len(x))
     patches = _paint(axes, kinds, (x[0], x[-1], y[0], y[-1]))
-    solution = alarm.compiled.design.solution
+    solution = alarm.design.rule.solution
     ratio = log_ratio(solution.normal, solution.fault)(
         readings[::5, ::5][..., list(active)]
     ) / np.log(10)
@@ -147,14 +148,14 @@ def _regions(alarm: Alarm) -> Picture:
     for (name, colour), rows in zip(_CLASSES, _classes(alarm, 300), strict=True):
         axes.plot(rows[:, i], rows[:, j], ".", markersize=2.5, color=colour, label=name)
     axes.set(
-        xlabel=axis_label(problem.channels[i]),
-        ylabel=axis_label(problem.channels[j]),
+        xlabel=axis_label(problem.signals[i]),
+        ylabel=axis_label(problem.signals[j]),
         xlim=(x[0], x[-1]),
         ylim=(y[0], y[-1]),
     )
     legend(axes, patches)
     others = " The other sensors are held midway between their two means." * (
-        len(problem.channels) > 2
+        len(problem.signals) > 2
     )
     return Picture(
         "What the compiled C answers, guards included, under "
@@ -165,7 +166,7 @@ def _regions(alarm: Alarm) -> Picture:
 
 
 def _worth(alarm: Alarm) -> Picture:
-    triage = alarm.compiled.design.solution.triage
+    triage = alarm.design.rule.solution.triage
     assert triage
     x = _view(alarm, 0, 8, 300)
     figure, axes = canvas(left=0.15)
@@ -182,7 +183,7 @@ def _worth(alarm: Alarm) -> Picture:
         logarithmic(axes, "y")
         axes.set_ylim(bottom=triage.fee / 100)
     axes.set(
-        xlabel=axis_label(alarm.problem.channels[0]), ylabel="expected saving", xlim=(x[0], x[-1])
+        xlabel=axis_label(alarm.problem.signals[0]), ylabel="expected saving", xlim=(x[0], x[-1])
     )
     legend(axes)
     return Picture(
@@ -193,27 +194,31 @@ def _worth(alarm: Alarm) -> Picture:
 
 
 def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
-    problem, solution = alarm.problem, alarm.compiled.design.solution
-    rule, side = solution.rule, solution.lone_side
+    problem, solution = alarm.problem, alarm.design.rule.solution
+    rule, side = solution.boundary, solution.lone_side
     if problem.rows and (problem.rows.labelled or result.optimum.basis == "withheld"):
         sweep, source = row_sweep(alarm, problem.rows), "counted on the rows of the fit"
-        keep = np.unique(np.linspace(0, len(sweep.levels) - 1, 800).astype(int))
+        keep = np.unique(np.linspace(0, len(sweep.thresholds) - 1, 800).astype(int))
         levels, false_alarm, miss = (
-            sweep.levels[keep],
+            sweep.thresholds[keep],
             sweep.p_false_alarm[keep],
             sweep.p_miss[keep],
         )
     else:
-        ends = [rule.level, *(rule.form.moments(p)[0] for p in (solution.normal, solution.fault))]
+        ends = [
+            rule.threshold,
+            *(rule.form.moments(p)[0] for p in (solution.normal, solution.fault)),
+        ]
         levels, source = np.linspace(min(ends), max(ends) + np.ptp(ends) / 4, 80), "on the model"
         false_alarm, miss = np.array(
-            [replace(rule, level=at).rates(solution.normal, solution.fault) for at in levels]
+            [replace(rule, threshold=at).rates(solution.normal, solution.fault) for at in levels]
         ).T
     source += (
         ", for the rule on all sensors without guards" if solution.triage else ", without guards"
     )
     x, chosen = (
-        solution.normal.mean[0] + side * at if side else at for at in (levels, np.array(rule.level))
+        solution.normal.mean[0] + side * at if side else at
+        for at in (levels, np.array(rule.threshold))
     )
     figure, axes = canvas(left=0.14)
     axes.plot(x, false_alarm, color=NORMAL, label="P(false alarm)")
@@ -233,7 +238,7 @@ def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
     axes.set(
         ylim=(max(least / 2, 1e-15), 3),
         xlabel="threshold on "
-        + (axis_label(problem.channels[solution.recipe.active[0]]) if side else "the score"),
+        + (axis_label(problem.signals[solution.recipe.active[0]]) if side else "the score"),
     )
     legend(axes)
     yield Picture(f"Errors against the threshold, {source}.", figure)

@@ -8,16 +8,16 @@ from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.checks.inputs import flattened
 
-from ..commands.pipeline import Alarm
+from ..commands.making import Alarm
 
 _CELLS = 70_000
 
 
 def slider_data(alarm: Alarm) -> dict[str, object]:
     problem = alarm.problem
-    count = min(int(_CELLS ** (1 / len(problem.channels))), 4096)
+    count = min(int(_CELLS ** (1 / len(problem.signals))), 4096)
     axes, sensors = [], []
-    for i, channel in enumerate(problem.channels):
+    for i, sensor in enumerate(problem.signals):
         # The fewer the stops, the closer they keep to the populations.
         reach = min(count / 4, 12)
         ends = [
@@ -25,14 +25,14 @@ def slider_data(alarm: Alarm) -> dict[str, object]:
             for p in (problem.normal, problem.fault)
             for s in (-1, 1)
         ]
-        low, high = channel.bounds if count > 1000 else (min(ends), max(ends))
-        codes = np.unique(channel.code(np.linspace(low, high, count)))[:: channel.direction]
-        values = channel.value(codes)
+        low, high = sensor.bounds if count > 1000 else (min(ends), max(ends))
+        codes = np.unique(sensor.code(np.linspace(low, high, count)))[:: sensor.direction]
+        values = sensor.value(codes)
         axes.append(codes)
         sensors.append(
             {
-                "name": channel.name,
-                "unit": channel.sensor.unit,
+                "name": sensor.name,
+                "unit": sensor.unit,
                 "values": [float(f"{value:.7g}") for value in values],
                 "codes": codes.tolist(),
                 "start": int(np.abs(values - problem.normal.mean[i]).argmin()),

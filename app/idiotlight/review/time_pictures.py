@@ -12,7 +12,7 @@ from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.model.answers import GAUGE_ALARM, GAUGE_FULL, Level
 from idiotlight_generator.model.design import Design
 from idiotlight_generator.solve.calibrate import Choice
-from idiotlight_generator.solve.over_time import StreamModel
+from idiotlight_generator.solve.over_time import OverTime
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import UNMEASURABLE
 
@@ -26,7 +26,7 @@ _LINES = (NORMAL, "#2e7d32", "#8e5a00", "#6a1b9a", "#00838f", "#555555", "#ad145
 
 def timelines_figure(design: Design, timelines: Sequence[Timeline]) -> Figure:
     shown = timelines[:MOST_TIMELINES]
-    rows = len(design.channels) + 1
+    rows = len(design.sensors) + 1
     heights = [0.55 + 0.75 * rows] * len(shown)
     total = sum(heights) + 0.6
     figure = Figure(figsize=(10.4, total))
@@ -53,7 +53,7 @@ def timelines_figure(design: Design, timelines: Sequence[Timeline]) -> Figure:
 
 def _timeline(design: Design, run: Timeline, panels: list[Axes], last: bool) -> None:
     count = run.codes.shape[1]
-    rate = design.timing.stream.sample_rate if design.timing else 1.0
+    rate = design.timers.sample_rate if design.timers else 1.0
     starts = np.unique(np.linspace(0, count, _COLUMNS, endpoint=False).astype(int))
 
     def draw(axes: Axes, values: Floats, colour: str, label: str) -> None:
@@ -74,10 +74,8 @@ def _timeline(design: Design, run: Timeline, panels: list[Axes], last: bool) -> 
         )
         axes.locator_params(axis="y", nbins=2)
 
-    for axes, channel, codes, colour in zip(
-        panels, design.channels, run.codes, _LINES, strict=False
-    ):
-        draw(axes, channel.value(np.clip(codes, *channel.rated)), colour, axis_label(channel))
+    for axes, sensor, codes, colour in zip(panels, design.sensors, run.codes, _LINES, strict=False):
+        draw(axes, sensor.value(np.clip(codes, *sensor.rated)), colour, axis_label(sensor))
         axes.set_xticks([])
     panels[0].set_title(run.title)
     gauge = panels[-1]
@@ -106,20 +104,20 @@ def _timeline(design: Design, run: Timeline, panels: list[Axes], last: bool) -> 
     gauge.set(
         ylim=(-40, GAUGE_FULL + 8),
         yticks=[0, GAUGE_ALARM],
-        xlabel=("seconds" if design.timing else "samples") * last,
+        xlabel=("seconds" if design.timers else "samples") * last,
     )
 
 
-def budget_figure(model: StreamModel, choice: Choice) -> Figure:
+def budget_figure(model: OverTime, choice: Choice) -> Figure:
     rate = model.stream.sample_rate
     figure, axes = canvas(left=0.14)
     for setting, colour in zip(choice.settings, _LINES, strict=False):
-        turned = [setting.turned(setting.knob + setting.step * k) for k in (-3, -1.5, 0, 1.5)]
+        turned = [setting.turned(setting.knob + setting.dial.step * k) for k in (-3, -1.5, 0, 1.5)]
         points = [
             (rate * units.YEAR / s.between_false_alarms(), s.to_detect() / rate) for s in turned
         ]
         x, y = np.array([p for p in points if p[0] > rate * units.YEAR / UNMEASURABLE] or points).T
-        axes.plot(x, y, ".-", color=colour, label=setting.filter.describe())
+        axes.plot(x, y, ".-", color=colour, label=setting.filter.kind)
     shipped = choice.figures
     axes.plot(
         rate * units.YEAR / shipped.between.mean,

@@ -2,104 +2,107 @@
 
 import numpy as np
 
-from idiotlight_generator.model.design import Design, Distance
-from idiotlight_generator.model.regions import Bound, Region
+from idiotlight_generator.common.arrays import Floats
+from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.regions import Bound, Cells, Region
+from idiotlight_generator.model.stages import Distance
+from idiotlight_generator.solve.steady import Onset
+from idiotlight_generator.spec import units
 from idiotlight_generator.theory.gaussian import Form
 
 
+def light_sentence(design: Design, onset: Onset) -> str:
+    moved = [(i, s) for i, s in enumerate(design.sensors) if onset.toward[i]]
+
+    def values(reading: Floats) -> str:
+        return " and ".join(f"{reading[i]:.4g} {sensor.unit}".strip() for i, sensor in moved)
+
+    verb, names = (
+        "stay" if design.timers else "are",
+        " and ".join(sensor.name for _, sensor in moved),
+    )
+    if len(moved) == 1:
+        ((i, sensor),), verb = moved, "stays" if design.timers else "is"
+        side = "above" if onset.toward[i] > 0 else "below"
+        where = f"{verb} at or {side} {sensor.show(onset.reading[i])}"
+    else:
+        where = f"{verb} at {values(onset.reading)}, on the way from normal to the fault"
+    if not (design.timers and onset.times):
+        return f"The light comes on when {names} {where}."
+    rate = design.timers.sample_rate
+    times = (
+        f"in {units.spoken(count / rate)} at {values(reading)}" for reading, count in onset.times
+    )
+    return f"The light comes on when {names} {where}: {', '.join(times)}."
+
+
 def region_lines(design: Design) -> list[str]:
-    stage, lines = design.main, []
+    stage, cells, lines = design.rule.main, Cells.every(design.sensors), []
 
     def add(title: str, region: Region) -> None:
-        if words := _region(design, region):
+        boxes = (" and ".join(map(_bound, box)) or "always" for box in cells.needed(region))
+        if words := ", or ".join(boxes):
             lines.append(f"{title}: {words}")
 
-    if design.screen and isinstance(design.screen.score, Distance):
-        add("Second reading", design.screen.second)
-        add("Alarm at once", design.screen.score.alarm)
+    for screen in design.rule.screens:
+        assert isinstance(screen.score, Distance)
+        add("Second reading", screen.asks)
+        add("Alarm at once", screen.score.alarm)
         lines.append("Second reading taken, then:")
     if isinstance(stage.score, Distance):
         add("Alarm", stage.score.alarm)
         add("Warning", stage.score.warning)
     else:
-        lines += _form(design, stage.score)
-    add("Limit", stage.guards.limit)
-    add("Alarm past the corner", stage.guards.corner)
-    add("Implausible, so at least a warning", stage.guards.implausible)
-    add("Sensor fault", tuple(dict.fromkeys(box[:1] for box in stage.guards.invalid)))
+        lines += _form(design, stage.score.form)
+    add("Limit", design.limit)
+    add("Alarm past the corner", stage.corner)
+    add("Never an alarm on the safe side", stage.safe)
+    add("Implausible, so at least a warning", stage.implausible)
+    add("Sensor fault", tuple(box for guard in design.guards for box in guard.invalid))
+    for guard in design.guards if design.timers else ():
+        add(f"Sensor fault after {guard.patience} samples in a row", guard.rail)
     return lines
 
 
 def filter_setting(design: Design) -> str:
-    """The filter, with its levels in the sensor's unit where there is one."""
-    timing, score = design.timing, design.main.score
+    timing, words = design.rule.timing, design.rule.main.score.words
     assert timing
-    chosen = timing.filter
-    name = chosen.describe() if chosen.length > 1 else "each sample"
-    if not isinstance(score, Distance) or score.twice_pivot is not None:
-        height = f", alarm at {chosen.height:.4g}, clear at 0"
-        if chosen.kind == "cusum":
-            return f"sum of the score's excess past {chosen.level:.4g}{height}"
-        return f"{name}, on at a score of {chosen.level:.4g}"
-    channel = design.channels[score.sensor]
-    on, off = (
-        float(channel.value(score.sign * at))
-        for at in (chosen.level, chosen.level - timing.hysteresis)
+    on, off = timing.filter.threshold, timing.clear
+    return f"{timing.filter.describe()}, on from {words(on)}" + f", off from {words(off)}" * (
+        off != on
     )
-    if chosen.kind == "cusum":
-        total = chosen.height * channel.step(on)
-        return f"sum of the excess past {channel.show(on)}, alarm at {total:.4g}, clear at 0"
-    return f"{name}, on at {channel.show(on)}, off past {channel.show(off)}"
 
 
-def _region(design: Design, region: Region) -> str:
-    def possible(bound: Bound) -> bool:
-        channel = design.channels[bound.sensor]
-        if bound.operator[0] == "<":
-            return bound.code + (bound.operator == "<=") > channel.lowest
-        return bound.code - (bound.operator == ">=") < channel.highest
-
-    boxes = [
-        " and ".join(_bound(design, b) for b in box) or "always"
-        for box in region
-        if all(map(possible, box))
-    ]
-    return ", or ".join(boxes)
-
-
-def _bound(design: Design, bound: Bound) -> str:
-    channel = design.channels[bound.sensor]
-    physical = (
-        bound.operator
-        if channel.direction > 0
-        else bound.operator.translate(str.maketrans("<>", "><"))
-    )
-    value = channel.show(float(channel.value(bound.code)))
-    return f"{channel.name} {physical} {value} (code {bound.operator} {bound.code})"
+def _bound(bound: Bound) -> str:
+    signal, flipped = bound.signal, bound.operator.translate(str.maketrans("<>", "><"))
+    physical = bound.operator if signal.direction > 0 else flipped
+    value = signal.show_code(bound.code)
+    return f"{signal.name} {physical} {value} (code {bound.operator} {bound.code})"
 
 
 def _form(design: Design, form: Form) -> list[str]:
-    stage, channels = design.main, design.channels
-    bends = np.linalg.eigvalsh(form.substitute(form.centre, np.diag(design.problem.normal.sigma)).a)
+    stage, sensors = design.rule.main, design.sensors
+    bends = np.linalg.eigvalsh(
+        form.substitute(form.centre, np.diag(design.rule.problem.normal.sigma)).a
+    )
     signs = set(np.sign(np.where(abs(bends) > 1e-10 * abs(bends).max(), bends, 0)).tolist())
     shapes = {(0,): "past a straight line", (-1,): "inside an ellipse", (1,): "outside an ellipse"}
     shape = shapes.get(
         tuple(signs), "past a hyperbola" if {1, -1} <= signs else "past a parabola or two lines"
     )
     lines = [
-        f"Alarm: {shape}, where {_polynomial([c.name for c in channels], form)} >= "
-        f"{stage.alarm:.6g}"
+        f"Alarm: {shape}, where {_polynomial([c.name for c in sensors], form)} >= {stage.alarm:.6g}"
     ]
-    if all(channel.linear for channel in channels):
-        axes = np.diag([c.direction * c.step(0) for c in channels])
-        in_codes = form.substitute(np.array([float(c.value(0)) for c in channels]), axes)
-        lines.append(f"In codes, that sum is {_polynomial([c.name for c in channels], in_codes)}")
-    line = form.substitute(form.centre, (design.problem.fault.mean - form.centre)[:, None])
+    if all(sensor.linear for sensor in sensors):
+        axes = np.diag([c.direction * c.step(0) for c in sensors])
+        in_codes = form.substitute(np.array([float(c.value(0)) for c in sensors]), axes)
+        lines.append(f"In codes, that sum is {_polynomial([c.name for c in sensors], in_codes)}")
+    line = form.substitute(form.centre, (design.rule.problem.fault.mean - form.centre)[:, None])
     if ahead := [t for t in line.roots(stage.alarm) if t > 0]:
-        point = form.centre + ahead[0] * (design.problem.fault.mean - form.centre)
+        point = form.centre + ahead[0] * (design.rule.problem.fault.mean - form.centre)
         at = (
             f"{c.name} = {c.show(v)} (code {c.code(v)})"
-            for c, v in zip(channels, point, strict=True)
+            for c, v in zip(sensors, point, strict=True)
         )
         lines.append(f"On the way from normal to fault, it comes on at {', '.join(at)}")
     return [*lines, f"Warning: where that sum is >= {stage.warning:.6g}"]

@@ -17,6 +17,7 @@ def headline(result: Solved) -> str:
 
 def solve_blocks(result: Solved) -> Iterator[Block]:
     yield headline(result)
+    yield "\n".join(result.light)
     if result.logs:
         yield from log_blocks(result, result.logs)
     if result.stream:
@@ -95,6 +96,7 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
         )
     if shipped.basis not in ("held_out", "replayed"):
         facts.append(f"{percent(shipped.p_warning)} of normal readings warn.")
+    facts.append(f"{percent(shipped.p_sensor_fault)} of healthy readings show a sensor fault.")
     if shipped.p_second_test is not None:
         facts.append(f"The second test is taken for {percent(shipped.p_second_test)} of readings.")
     yield " ".join(facts)
@@ -219,6 +221,19 @@ def stream_sentence(stream: StreamFigures) -> str:
     return " ".join(parts)
 
 
+def noise_words(stream: StreamFigures) -> str:
+    low, high = stream.autocorrelation_range
+    if low != high:
+        return f"any correlation between samples from {low:g} to {high:g}"
+    return f"a correlation of {high:.3g} between samples" if high else "independent samples"
+
+
+def _every(samples: float, rate: float) -> str:
+    return (
+        "practically never" if samples >= UNMEASURABLE else f"about every {seconds(samples, rate)}"
+    )
+
+
 def stream_basis(stream: StreamFigures) -> str:
     return BASES["extrapolated" if stream.basis == "withheld" else stream.basis]
 
@@ -229,8 +244,8 @@ def stream_blocks(stream: StreamFigures) -> Iterator[Block]:
         f"Over time, at {rate:g} Hz, the filter is {stream.filter}: {stream.setting}; off-delay "
         f"{seconds(stream.off_delay, rate)}{'; latching' * stream.latch}.\n"
         f"{stream_sentence(stream)}\n"
-        f"These figures are {stream_basis(stream)} ({stream.method}), at autocorrelation "
-        f"{stream.autocorrelation:.3g}."
+        f"Healthy equipment shows a sensor fault {_every(stream.samples_to_sensor_fault, rate)}.\n"
+        f"These figures are {stream_basis(stream)} ({stream.method}), for {noise_words(stream)}."
     )
     if len(stream.options) > 1:
         rows = [

@@ -48,7 +48,7 @@ int main(void)
     tick_start(PERIOD_MS * 1000U);
     for (uint32_t milliseconds = 0U;; milliseconds += PERIOD_MS) {
         tick_wait();
-        const uint8_t before = state.reading.level;
+        const uint8_t before = overheat_latest(&state).level;
         const overheat_reading_t reading = overheat_step(&state, read_temperature());
         lamp_set(overheat_lamp(&state, milliseconds));
         if (reading.level != before) {

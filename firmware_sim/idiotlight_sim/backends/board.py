@@ -7,29 +7,35 @@ import zlib
 
 import serial
 
-from idiotlight_generator.c.headers import Headers
+from idiotlight_generator.c.text import folded
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import GoalError, InputError
+from idiotlight_generator.solve.runner import Answers
 
-from .calls import Answers, Op, harness, requests
+from .calls import Interface, Op, unpack
 
 _HELLO, _DONE, _LOST = 255, 0, 1
 _END, _ESCAPE = b"\x7e", b"\x7d"
 _BAUD = 115200
 _PATIENCE = 5.0
-"""Seconds without a sound reply. An Arduino's bootloader takes up to two."""
+"""Seconds without a sound reply."""
+_BOOT = 2.0
+"""Seconds of silence after opening the port, and between greetings. Opening it resets an Arduino,
+and a Mega's bootloader starts the sketch only once the line has been quiet for about one."""
 _RESETS = 3
+_LATENCY, _FRAME_BITS = 0.05, 1500
+"""A request is repeated after this many seconds, plus the time that so many bits take."""
 
 
-def agent_header(headers: Headers) -> dict[str, str]:
-    text = harness("harness/agent.h.j2", headers.interface, hello=_HELLO, done=_DONE, lost=_LOST)
-    return {f"{headers.interface.name}_agent.h": text}
+def agent_header(interface: Interface) -> dict[str, str]:
+    text = interface.harness("agent.h", hello=_HELLO, done=_DONE, lost=_LOST)
+    return {f"{interface.name}_agent.h": folded(text)}
 
 
 class BoardFirmware:
-    def __init__(self, address: str, headers: Headers) -> None:
+    def __init__(self, address: str, interface: Interface) -> None:
         """`address` is PORT or PORT@BAUD."""
-        self.interface, self._fingerprint = headers.interface, headers.fingerprint
+        self.interface, self._fingerprint = interface, interface.headers.fingerprint
         self._port, _, baud = address.partition("@")
         self._sequence, self._received = secrets.randbits(31), b""
         try:
@@ -37,15 +43,16 @@ class BoardFirmware:
             self._line = serial.Serial(self._port, rate, timeout=0.02, write_timeout=_PATIENCE)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot open the serial port {address}: {error}") from None
-        self._retry = 0.05 + 1500 / max(rate, 1)
+        self._retry = _LATENCY + _FRAME_BITS / max(rate, 1)
         try:
+            time.sleep(_BOOT)
             self._greet()
         except GoalError:
             self.close()
             raise
 
     def run(self, ops: Op | Bytes, codes: Codes) -> Answers:
-        table = requests(self.interface, ops, codes)
+        table = self.interface.requests(ops, codes)
         records: list[bytes] = []
         resets = 0
         while len(records) < len(table):
@@ -59,9 +66,9 @@ class BoardFirmware:
                 )
             self._greet()
             # Its state is gone, so go back to where that was last fresh.
-            while self.interface.filter and records and table[len(records), 0] != Op.INIT:
+            while self.interface.stateful and records and table[len(records), 0] != Op.INIT:
                 records.pop()
-        return Answers.unpack(b"".join(records[1:]))
+        return unpack(b"".join(records[1:]))
 
     def close(self) -> None:
         self._line.close()
@@ -85,7 +92,7 @@ class BoardFirmware:
             while (now := time.monotonic()) < give_up:
                 if now >= again:
                     self._line.write(frame)
-                    again = now + self._retry
+                    again = now + (_BOOT if op == _HELLO else self._retry)
                 self._received = self._received[-256:] + self._line.read(
                     max(self._line.in_waiting, 1)
                 )

@@ -6,10 +6,13 @@ from typing import Protocol
 
 import numpy as np
 
-from idiotlight_generator.c.headers import Interface
+from idiotlight_generator.c.header import Function
+from idiotlight_generator.c.headers import Headers
 from idiotlight_generator.c.text import templates
-from idiotlight_generator.common.arrays import Bytes, Codes, Mask
-from idiotlight_generator.model.answers import Level
+from idiotlight_generator.common.arrays import Bytes, Codes
+from idiotlight_generator.integer import words
+from idiotlight_generator.model.sensors import Sensor
+from idiotlight_generator.solve.runner import Answers, Flag
 
 
 class Op(IntEnum):
@@ -29,50 +32,72 @@ class Op(IntEnum):
     INHIBIT = 9
     """For as many samples as the first code says."""
     LAMP = 10
-    """At the time that the first code gives; also the state's latest reading."""
+    """At the time that the first code gives; also `latest`."""
+    MISSED = 11
+    FIELD = 12
+    """The one of `Interface.fields` that the first code picks."""
     VALUE = 16
     """Plus the sensor's position."""
 
 
-def sample_op(interface: Interface) -> Op:
-    """What firmware calls for each sample."""
-    return Op.SAMPLE if interface.filter else Op.DECIDE
-
-
-class Flag(IntEnum):
-    RULE = 1
-    SECOND = 2
-
-
 @dataclass(frozen=True, eq=False)
-class Answers:
-    level: Bytes
-    reason: Bytes
-    gauge: Bytes
-    flags: Bytes
-    value: Codes
+class Interface:
+    """Headers, and how a row of codes becomes their functions' arguments."""
 
-    @classmethod
-    def unpack(cls, records: bytes) -> "Answers":
-        """From 8 bytes a call: level, reason, gauge, flags, and the value in little-endian."""
-        table = np.frombuffer(records, np.uint8).reshape(-1, 8)
-        level, reason, gauge, flags = table[:, :4].T
-        return cls(level, reason, gauge, flags, np.frombuffer(records, "<i4")[1::2])
+    headers: Headers
+    sensors: tuple[Sensor, ...]
 
     @property
-    def alarm(self) -> Mask:
-        return np.asarray(self.level == Level.ALARM.value)
+    def name(self) -> str:
+        return self.headers.header.name
 
-    def flag(self, flag: Flag) -> Mask:
-        return np.asarray(self.flags & flag.value != 0)
+    @property
+    def stateful(self) -> bool:
+        return self.headers.header.stream is not None
 
-    def differ(self, other: "Answers") -> Mask:
-        return np.asarray(
-            np.any(
-                [a != b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)],
-                axis=0,
-            )
+    @property
+    def screen(self) -> Function | None:
+        return next((e.function for e in self.headers.header.entries if not e.final), None)
+
+    @property
+    def read(self) -> Function:
+        return self.headers.header.entries[-1].function
+
+    @property
+    def sample(self) -> Op:
+        """What firmware calls for each sample."""
+        return Op.SAMPLE if self.stateful else Op.DECIDE
+
+    @property
+    def fields(self) -> list[str]:
+        """Those of the state that the manual documents, beside its reading."""
+        parts = ["reason", *(f"{sensor.name}_code" for sensor in self.sensors)]
+        return [f"{event}_{part}" for event in ("trip", "fault") for part in parts]
+
+    def given(self, function: Function) -> str:
+        """Its arguments, taken from an array called `codes`."""
+        rows = {sensor.name: i for i, sensor in enumerate(self.sensors)}
+        return ", ".join(f"({words.argument(s)})codes[{rows[s.name]}]" for s in function.signals)
+
+    def harness(self, template: str, **context: object) -> str:
+        names = {"n": self.name, "N": self.name.upper(), "h": self.headers.header}
+        return (
+            templates()
+            .get_template(f"harness/{template}.j2")
+            .render(context, api=self, Op=Op, Flag=Flag, **names)
         )
+
+    def requests(self, ops: Op | Bytes, codes: Codes) -> Codes:
+        """A row for each call, for back ends with a state of their own: its op, then its codes."""
+        table = np.zeros((codes.shape[1] + 1, len(self.sensors) + 1), "<i4")
+        table[0, 0], table[1:, 0], table[1:, 1:] = Op.INIT, ops, codes.T
+        return table
+
+
+def unpack(records: bytes) -> Answers:
+    """From 8 bytes a call: level, reason, gauge, flags, and the value in little-endian."""
+    level, reason, gauge, flags = np.frombuffer(records, np.uint8).reshape(-1, 8)[:, :4].T
+    return Answers(level, reason, gauge, flags, np.frombuffer(records, "<i4")[1::2])
 
 
 @dataclass(frozen=True)
@@ -95,14 +120,3 @@ class Firmware(Protocol):
         """One call for each column of `codes`, in order, starting from a fresh state."""
 
     def close(self) -> None: ...
-
-
-def harness(template: str, interface: Interface, **context: object) -> str:
-    return templates().get_template(template).render(context, api=interface, Op=Op, Flag=Flag)
-
-
-def requests(interface: Interface, ops: Op | Bytes, codes: Codes) -> Codes:
-    """A row for each call, for back ends with a state of their own: its op, then its codes."""
-    table = np.zeros((codes.shape[1] + 1, len(interface.sensors) + 1), "<i4")
-    table[0, 0], table[1:, 0], table[1:, 1:] = Op.INIT, ops, codes.T
-    return table

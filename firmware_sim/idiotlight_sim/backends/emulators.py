@@ -11,8 +11,9 @@ from cffi import FFI
 from idiotlight_generator.c.text import templates
 from idiotlight_generator.common.arrays import Codes
 from idiotlight_generator.common.errors import GoalError
+from idiotlight_generator.solve.runner import Answers
 
-from .calls import Answers
+from .calls import unpack
 from .images import CORES, Core, Image
 from .toolchain import host_compiler, run_compiler, workspace
 
@@ -67,9 +68,7 @@ def _simavr(image: Image, requests: Codes, timed: str | None) -> Trace:
     )
     if served < len(requests):
         raise GoalError(f"the emulated avr crashed or hung on call {served}")
-    return Trace(
-        Answers.unpack(bytes(answers[8:])), costs[costs[:, 0] > 0, 0], int(costs[:, 1].max())
-    )
+    return Trace(unpack(bytes(answers[8:])), costs[costs[:, 0] > 0, 0], int(costs[:, 1].max()))
 
 
 def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Trace:
@@ -121,9 +120,7 @@ def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Tr
         except unicorn.UcError as error:
             raise GoalError(f"the emulated {core.name} crashed: {error}") from None
         answers += cpu.mem_read(out, 8 * len(batch))
-    return Trace(
-        Answers.unpack(bytes(answers[8:])), np.array(counter.costs, np.int32), counter.stack
-    )
+    return Trace(unpack(bytes(answers[8:])), np.array(counter.costs, np.int32), counter.stack)
 
 
 class _Counter:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from cffi import FFI
 
-from idiotlight_generator.c.headers import Headers
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.solve.runner import Answers, Integers
 
-from .calls import Answers, Op, harness
+from .calls import Interface, Op
 from .toolchain import host_compiler, run_compiler, workspace
 
 NOISE_TYPES = """\
@@ -28,8 +28,10 @@ typedef struct {
 _FUNCTIONS = """
 size_t il__state_size(void);
 void il__run(void *, const void *, size_t, const void *, size_t, void *, void *);
+void il__hold(const void *, size_t, int64_t, void *);
+void il__trials(const void *, size_t, const void *, const void *, const void *, size_t, void *);
 size_t il__tree_size(void);
-size_t il__alarms(void *, const il__source *, const void *, size_t, void *);
+size_t il__waits(void *, const il__source *, int, const void *, size_t, void *);
 void il__split(void *, const il__source *, const il__ranks *, const void *, size_t, void *);
 """
 
@@ -41,8 +43,14 @@ def ffi() -> Any:
     return interface
 
 
-def load(files: dict[str, str], source: str, flags: Sequence[str] = ()) -> Any:
-    folder = workspace({**files, "il__harness.c": source})
+def buffers(*arrays: Any) -> list[Any]:
+    return [ffi().from_buffer(array) for array in arrays]
+
+
+def load(interface: Interface, template: str, flags: Sequence[str] = (), **context: object) -> Any:
+    """The library made of the headers and a harness."""
+    source = interface.harness(template, **context)
+    folder = workspace({**interface.headers.files, "il__harness.c": source})
     options = ["-std=c99", "-O1", "-pipe", "-shared", "-fPIC", *flags]
     run_compiler([*host_compiler(), *options, "il__harness.c", "-o", "harness.so"], folder)
     try:
@@ -56,9 +64,8 @@ def load(files: dict[str, str], source: str, flags: Sequence[str] = ()) -> Any:
 
 
 class HostFirmware:
-    def __init__(self, headers: Headers) -> None:
-        self.interface = headers.interface
-        self._library = load(headers.files, harness("harness/host.c.j2", self.interface))
+    def __init__(self, interface: Interface, flags: Sequence[str] = ()) -> None:
+        self.interface, self._library = interface, load(interface, "host.c", flags)
 
     def new_state(self) -> Any:
         state = ffi().new("uint64_t[]", self._library.il__state_size() // 8 + 1)
@@ -75,18 +82,15 @@ class HostFirmware:
         if len(codes) != len(self.interface.sensors) or each.size not in (1, count):
             raise ValueError("codes need a row for each sensor, and a column for each op")
         planes, values = np.empty((4, count), np.uint8), np.empty(count, np.int32)
-        buffer = ffi().from_buffer
-        self._library.il__run(
-            state,
-            buffer(each),
-            each.size > 1,
-            buffer(codes),
-            count,
-            buffer(planes),
-            buffer(values),
-        )
+        given, taken = buffers(each, codes), buffers(planes, values)
+        self._library.il__run(state, given[0], each.size > 1, given[1], count, *taken)
         level, reason, gauge, flags = planes
         return Answers(level, reason, gauge, flags, values)
+
+    def hold(self, codes: Codes, most: int) -> Integers:
+        codes, samples = np.ascontiguousarray(codes, np.int32), np.zeros(codes.shape[1], np.int64)
+        self._library.il__hold(*buffers(codes), len(samples), most, *buffers(samples))
+        return samples
 
     def close(self) -> None:
         """The library goes when this object does."""

@@ -22,9 +22,15 @@ def _scratch() -> Path:
 
 def workspace(files: Mapping[str, str]) -> Path:
     """A new folder with these files. Rebuilding a library that is loaded would run the old code."""
-    folder = Path(tempfile.mkdtemp(dir=_scratch()))
-    for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8")
+    try:
+        folder = Path(tempfile.mkdtemp(dir=_scratch()))
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f"cannot write temporary files: {error.strerror}; free some room, or set TMPDIR"
+        ) from None
     return folder
 
 

@@ -6,10 +6,10 @@ from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.theory.gaussian import Form
 
 
-def distance_to_level(form: Form, level: float, points: Floats) -> Floats:
-    """Euclidean; infinite if the form never reaches the level."""
+def distance_to(form: Form, threshold: float, points: Floats) -> Floats:
+    """Euclidean; infinite if the form never reaches the threshold."""
     curvature, axes = np.linalg.eigh(form.a)
-    gap = level - form(points)
+    gap = threshold - form(points)
     toward = np.where(gap < 0, -1.0, 1.0)[:, None]
     # Along the principal axes, and with signs such that the form has to rise by `gap`.
     a, g, gap = curvature * toward, form.gradient(points) @ axes * toward, np.abs(gap)

@@ -7,20 +7,23 @@ from functools import partial
 import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats, Mask
-from idiotlight_generator.integer.plan import Plan
-from idiotlight_generator.model.answers import GAUGE_ALARM, Level, Reason
-from idiotlight_generator.model.design import Design, Distance
+from idiotlight_generator.integer.plan import Plan, StagePlan, as_computed
+from idiotlight_generator.model.answers import GAUGE_SLACK, Level, Reason
+from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.regions import Inputs, named
+from idiotlight_generator.model.stages import Distance, Stage
 from idiotlight_generator.reference import readings as reference
-from idiotlight_generator.theory.gaussian import Form
+from idiotlight_generator.solve.runner import Answers, Flag
 
-from ..backends.calls import Answers, Firmware, Flag, Op
-from .distance import distance_to_level
+from ..backends.calls import Firmware, Op
+from .distance import distance_to
 from .inputs import aimed, beyond_bits, flattened, is_exhaustive, over_all_inputs
 
-GAUGE_SLACK = 2.5
-"""Counts by which the integer gauge may lie off the real-valued one."""
-_AIMED = 1 << 19
+_AIMED, _AIMED_BESIDES = 1 << 19, 1 << 12
+"""Inputs where not all can be run; and for the lesser functions, where all can."""
 _EXAMINED = 1 << 14
+"""Suspects are examined once so many have gathered, so that broken headers fail early."""
+_SCREENED, _VALUES = 1 << 16, 20_000
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,14 @@ class Findings:
 
 def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
     """The plan supplies only the stated tolerances; every expected answer is the reference's."""
-    design = plan.design
-
-    some = aimed(design, 4096 if is_exhaustive(design.channels) else _AIMED)
-    sift = partial(_suspects, design, firmware)
+    design, exhaustive = plan.design, is_exhaustive(plan.design.sensors)
+    some, sift = (
+        aimed(design, _AIMED_BESIDES if exhaustive else _AIMED),
+        partial(_suspects, design, firmware),
+    )
     slabs = (
-        over_all_inputs(design.channels, sift)
-        if is_exhaustive(design.channels)
+        over_all_inputs(design.sensors, sift)
+        if exhaustive
         else map(sift, np.array_split(some, 16, axis=1))
     )
     found, waiting = Findings(), list[Codes]()
@@ -56,83 +60,100 @@ def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
         found += counted
         waiting += [suspects] * (not found.failure)
         if sum(codes.shape[1] for codes in waiting) > _EXAMINED:
-            found += _judged(design, firmware, np.hstack(waiting), plan.tolerance)
+            found += _judged(plan, firmware, np.hstack(waiting))
             waiting = []
     wild = beyond_bits(design, some)
     waiting.append(sift(np.hstack([some[:, :1], wild]))[1])
-    found += _judged(design, firmware, np.hstack(waiting), plan.tolerance)
-    failures = (
-        _check_screen(design, firmware, np.hstack([some, wild])),
-        _check_values(plan, firmware, some),
+    found += _judged(plan, firmware, np.hstack(waiting))
+    failures = [
+        _check_screen(design, stage, firmware, np.hstack([some, wild]))
+        for stage in design.rule.screens
+    ]
+    return found + Findings(
+        failure=next(filter(None, [*failures, _check_values(plan, firmware, some)]), None)
     )
-    return found + Findings(failure=next(filter(None, failures), None))
 
 
 def _suspects(
     design: Design, firmware: Firmware, slab: Sequence[Codes] | Codes
 ) -> tuple[Findings, Codes]:
     """The quick pass: counts, and the inputs whose answers are not plainly the reference's."""
-    codes = flattened(list(slab))
-    shape = np.broadcast_shapes(*(axis.shape for axis in slab))
-    got, expected = firmware.run(Op.READ, codes), reference.read(design, slab)
-    differs = _differ(got, expected, shape)
-    suspect = np.flatnonzero(differs | _gauge_off(got, expected, shape))
-    return Findings(codes.shape[1], int(np.count_nonzero(differs))), codes[:, suspect]
+    codes, shape = flattened(list(slab)), np.broadcast_shapes(*(axis.shape for axis in slab))
+    got = Answers(
+        *(column.reshape(shape) for column in vars(firmware.run(Op.READ, codes)).values())
+    )
+    expected = reference.read(design, design.rule.main, named(design.sensors, slab))
+    differs = _differ(got, expected)
+    suspect = differs | (np.abs(got.gauge - expected.gauge) > GAUGE_SLACK) | _strays(design, got)
+    return Findings(codes.shape[1], int(np.count_nonzero(differs))), codes[
+        :, np.flatnonzero(suspect)
+    ]
 
 
-def _judged(design: Design, firmware: Firmware, codes: Codes, tolerance: float) -> Findings:
+def _judged(plan: Plan, firmware: Firmware, codes: Codes) -> Findings:
     if not codes.size:
         return Findings()
-    got = firmware.run(Op.READ, codes)
-    distance, wrong = _examine(design, codes, got, tolerance)
-    failure = (
-        _describe(design, codes, got, int(np.argmax(wrong * (1 + distance))))
-        if wrong.any()
-        else None
+    design, got = plan.design, firmware.run(Op.READ, codes)
+    inputs = named(design.sensors, codes)
+    distances, wrongs = zip(
+        *(_examine(plan, inputs, got, edge) for edge in set(strange_edges(plan))), strict=True
     )
+    distance, wrong = np.min(distances, axis=0), np.all(wrongs, axis=0)
+    worst = int(np.argmax(wrong * (1 + distance)))
+    failure = _describe(design, design.rule.main, codes, got, worst) if wrong.any() else None
     return Findings(worst_distance=float(distance.max()), failure=failure)
 
 
-def _differ(got: Answers, expected: reference.Verdicts, shape: tuple[int, ...]) -> Mask:
-    rule = got.flag(Flag.RULE).reshape(shape) != expected.rule
-    rule &= expected.reason != Reason.BAD_CODE.value
-    level, reason = got.level.reshape(shape), got.reason.reshape(shape)
-    return np.asarray((level != expected.level) | (reason != expected.reason) | rule).ravel()
+def _differ(got: Answers, expected: reference.Verdicts) -> Mask:
+    rule = (got.flag(Flag.RULE) != expected.rule) & (expected.reason != Reason.BAD_CODE.value)
+    return np.asarray((got.level != expected.level) | (got.reason != expected.reason) | rule)
 
 
-def _gauge_off(got: Answers, expected: reference.Verdicts, shape: tuple[int, ...]) -> Mask:
-    off = np.abs(got.gauge.reshape(shape) - expected.gauge).ravel() > GAUGE_SLACK
-    return np.asarray(off | ((got.gauge >= GAUGE_ALARM) != got.alarm))
+def _strays(design: Design, got: Answers) -> Mask:
+    """Where the gauge is outside its level's part of the scale."""
+    return np.asarray(reference.agree(design, got.level, got.gauge) != got.gauge)
 
 
-def in_codes(design: Design, codes: Codes) -> tuple[Form, Floats]:
-    """The main score and the readings, in coordinates whose unit is a code."""
-    form, steps = design.main.score, design.problem.steps
-    assert isinstance(form, Form)
-    return form.substitute(form.centre, np.diag(steps)), np.array(
-        reference.offsets(design, codes)
-    ).T / steps
+def gauge_off(design: Design, got: Answers, least: Floats, most: Floats) -> Mask:
+    low, high = (reference.agree(design, got.level, gauge) for gauge in (least, most))
+    return (got.gauge < low - GAUGE_SLACK) | (got.gauge > high + GAUGE_SLACK) | _strays(design, got)
 
 
-def score_slack(design: Design, codes: Codes, tolerance: float) -> Floats:
+def score_slack(plan: StagePlan, codes: Inputs) -> Floats | float:
     """The most that moving each reading by the tolerance can change its score."""
-    if isinstance(design.main.score, Distance):
-        return np.zeros(codes.shape[1])
-    form, points = in_codes(design, codes)
+    if isinstance(score := plan.computed, Distance):
+        return 0.0
+    form, points = score.in_codes, np.array(score.offsets(codes)).T / score.steps
     slope = np.linalg.norm(form.gradient(points), axis=1)
-    return np.asarray(slope * tolerance + np.linalg.norm(form.a, 2) * tolerance**2)
+    return np.asarray(slope * plan.tolerance + np.linalg.norm(form.a, 2) * plan.tolerance**2)
 
 
-def _examine(design: Design, codes: Codes, got: Answers, tolerance: float) -> tuple[Floats, Mask]:
+def strange_edges(plan: Plan) -> tuple[float, float]:
+    """The least and the most strangeness that the C, within its tolerance, can take for 1."""
+    if not (worse := plan.design.rule.main.worse):
+        return 1.0, 1.0
+    computed = as_computed(worse.strangeness, plan.values)
+    moved = float(np.linalg.norm(computed.in_codes.a, 2) ** 0.5 * computed.tolerance)
+    return max(1 - moved, 0) ** 2, (1 + moved) ** 2
+
+
+def _examine(plan: Plan, codes: Inputs, got: Answers, strange: float) -> tuple[Floats, Mask]:
     """How far each input is from one that the reference answers alike; and if too far."""
-    stage, shape = design.main, (codes.shape[1],)
-    score = reference.score_of(design, stage, codes)
-    differs = _differ(got, reference.read(design, codes), shape)
-    if isinstance(stage.score, Distance):
-        return np.abs(score - stage.alarm) * differs, np.ones(shape, bool)
-    form, points = in_codes(design, codes)
+    design, stage = plan.design, plan.design.rule.main
+    score, slack = stage.score(codes), score_slack(plan.rule.main, codes)
+
+    def read(stand_in: Floats | float) -> reference.Verdicts:
+        return reference.read(design, stage, codes, np.broadcast_to(stand_in, score.shape), strange)
+
+    differs, off = (
+        _differ(got, read(score)),
+        gauge_off(design, got, read(score - slack).gauge, read(score + slack).gauge),
+    )
+    if isinstance(computed := plan.rule.main.computed, Distance):
+        return np.abs(score - stage.alarm) * differs, differs | off
+    points = np.array(computed.offsets(codes)).T / computed.steps
     to_warning, to_alarm = (
-        distance_to_level(form, at, points) for at in (stage.warning, stage.alarm)
+        distance_to(computed.in_codes, at, points) for at in (stage.warning, stage.alarm)
     )
     needed = np.where(differs, np.inf, 0.0)
     for stand_in, distance in (
@@ -140,54 +161,59 @@ def _examine(design: Design, codes: Codes, got: Answers, tolerance: float) -> tu
         (stage.warning, np.where(score < stage.warning, to_warning, to_alarm)),
         (stage.alarm, to_alarm),
     ):
-        alike = ~_differ(got, reference.read(design, codes, np.full(shape, stand_in)), shape)
-        needed = np.where(alike, np.minimum(needed, distance), needed)
-    slack = score_slack(design, codes, tolerance)
-    gauges = np.array([reference.read(design, codes, score + s).gauge for s in (-slack, slack)])
-    off = np.abs(got.gauge - np.clip(got.gauge, gauges.min(axis=0), gauges.max(axis=0)))
-    wrong = (needed > tolerance) | (off > GAUGE_SLACK) | ((got.gauge >= GAUGE_ALARM) != got.alarm)
+        needed = np.where(_differ(got, read(stand_in)), needed, np.minimum(needed, distance))
+    wrong = (needed > plan.rule.main.tolerance) | off
     return np.nan_to_num(np.where(np.isinf(needed), to_alarm, needed), posinf=0), wrong
 
 
-def _describe(design: Design, codes: Codes, got: Answers, i: int, function: str = "read") -> str:
-    one = codes[:, i : i + 1]
-    expected = (reference.screen if function == "screen" else reference.read)(design, one)
+def words_for(level: float, reason: float, gauge: float) -> str:
+    names = (
+        kind(n).name if n in list(kind) else n
+        for kind, n in ((Level, int(level)), (Reason, int(reason)))
+    )
+    return "{} (reason {}, gauge {:.0f})".format(*names, gauge)
 
-    order = [0] if function == "screen" else list(design.problem.spec.argument_order)
 
-    def words(level: int, reason: int, gauge: float, rule: bool) -> str:
-        names = (
-            kind(n).name if n in list(kind) else n for kind, n in ((Level, level), (Reason, reason))
-        )
-        score = f", score {'at or above' if rule else 'below'} the alarm" * (function == "read")
-        return "{} (reason {}, gauge {:.0f}{})".format(*names, gauge, score)
-
+def _describe(design: Design, stage: Stage, codes: Codes, got: Answers, i: int) -> str:
+    final = stage is design.rule.main
+    *expected, rule = (
+        np.ravel(field)[0]
+        for field in vars(
+            reference.read(design, stage, named(design.sensors, codes[:, i : i + 1]))
+        ).values()
+    )
+    given = [str(codes[k, i]) for k in design.spec.argument_order if k < len(stage.signals)]
+    score = f", with the score {'at or above' if rule else 'below'} the alarm"
     return (
-        f"{function}({', '.join(map(str, one[order, 0]))}) gives "
-        f"{words(got.level[i], got.reason[i], got.gauge[i], got.flag(Flag.RULE)[i])}, but should "
-        f"give {words(*(np.ravel(field)[0] for field in vars(expected).values()))}"
+        f"{'read' if final else 'screen'}({', '.join(given)}) gives "
+        f"{words_for(got.level[i], got.reason[i], got.gauge[i])}, but should give "
+        f"{words_for(*expected)}{score * bool(final and rule != got.flag(Flag.RULE)[i])}"
     )
 
 
-def _check_screen(design: Design, firmware: Firmware, codes: Codes) -> str | None:
-    if not design.screen:
-        return None
-    first = design.channels[0]
-    every = np.zeros((len(codes), min(1 << first.sensor.bits, 1 << 16)), np.int32)
+def _check_screen(design: Design, stage: Stage, firmware: Firmware, codes: Codes) -> str | None:
+    (first,) = stage.signals
+    every = np.zeros((len(codes), min(first.highest - first.lowest + 1, _SCREENED)), np.int32)
     every[0] = np.linspace(first.lowest, first.highest, every.shape[1]).round()
     codes = np.hstack([every, codes])
-    got, expected = firmware.run(Op.SCREEN, codes), reference.screen(design, codes)
+    got, expected = (
+        firmware.run(Op.SCREEN, codes),
+        reference.read(design, stage, named(design.sensors, codes)),
+    )
     wrong = (got.level != expected.level) | (got.reason != expected.reason)
-    wrong |= _gauge_off(got, expected, wrong.shape)
-    return _describe(design, codes, got, int(wrong.argmax()), "screen") if wrong.any() else None
+    wrong |= gauge_off(design, got, expected.gauge, expected.gauge)
+    return _describe(design, stage, codes, got, int(wrong.argmax())) if wrong.any() else None
 
 
 def _check_values(plan: Plan, firmware: Firmware, codes: Codes) -> str | None:
-    codes = np.ascontiguousarray(codes[:, :: -(-codes.shape[1] // 20_000)])
-    for i, (channel, value) in enumerate(zip(plan.design.channels, plan.values, strict=True)):
-        got = firmware.run(np.array([Op.VALUE + i], np.uint8), codes).value
-        expected = channel.value(np.clip(codes[i], *channel.rated)) * value.scale
+    codes = np.ascontiguousarray(codes[:, :: -(-codes.shape[1] // _VALUES)])
+    for i, sensor in enumerate(plan.design.sensors):
+        value, got = (
+            plan.values[sensor.name],
+            firmware.run(np.array([Op.VALUE + i], np.uint8), codes).value,
+        )
+        expected = sensor.value(np.clip(codes[i], *sensor.rated)) * value.scale
         if (wrong := np.abs(got - expected) > value.node.error + 0.01).any():
             at = int(wrong.argmax())
-            return f"{channel.name}_value({codes[i, at]}) gives {got[at]}, not {expected[at]:.0f}"
+            return f"{sensor.name}_value({codes[i, at]}) gives {got[at]}, not {expected[at]:.0f}"
     return None

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from idiotlight_generator.c.headers import Headers
 from idiotlight_generator.common.arrays import Floats
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.integer.plan import RulePlan
+from idiotlight_generator.model.answers import Level
+from idiotlight_generator.solve.runner import Integers, Ranks
 from idiotlight_generator.theory.gaussian import Gaussian
 
-from ..backends.calls import harness
-from ..backends.host import NOISE_TYPES, ffi, load
+from ..backends.calls import Interface
+from ..backends.host import NOISE_TYPES, buffers, ffi, load
 
 DEPTH = 56
 """Ranks of splitting; each halves the weight of a path."""
 _DRAWS = 1 << 16
 _CURVE_CELLS = 1 << 20
+_SPLIT_SEED = 2
 
 
 def _grid(low: float, high: float) -> Floats:
@@ -27,29 +29,25 @@ def _grid(low: float, high: float) -> Floats:
 
 
 class NoiseRig:
-    def __init__(self, design: Design, headers: Headers) -> None:
-        self._channels = design.channels
-        source = harness(
-            "harness/noise.c.j2", headers.interface, depth=DEPTH, declarations=NOISE_TYPES
-        )
-        self._library = load(headers.files, source, ["-O2"])
+    def __init__(self, interface: Interface) -> None:
+        self._sensors = interface.sensors
+        self._library = load(interface, "noise.c", ["-O2"], depth=DEPTH, declarations=NOISE_TYPES)
         # A curve is sampled on an even grid of physical values, which a table maps to codes.
-        self._grids = [None if c.linear else _grid(*c.bounds) for c in self._channels]
+        self._grids = [None if c.linear else _grid(*c.bounds) for c in self._sensors]
         self._tables = [
-            g if g is None else c.code(g) for c, g in zip(self._channels, self._grids, strict=True)
+            g if g is None else c.code(g) for c, g in zip(self._sensors, self._grids, strict=True)
         ]
 
-    def alarms(
-        self, population: Gaussian, rho: float, samples: int, seed: int
-    ) -> Iterator[tuple[int, NDArray[np.int64]]]:
-        """From a fresh state to each alarm. Yields the samples so far, and the latest runs."""
+    def waits(
+        self, population: Gaussian, rho: float, until: Level, samples: int, seed: int
+    ) -> Iterator[tuple[int, Integers]]:
         source, tree = self._source(population, rho), self._tree()
         at = np.empty(_DRAWS, np.int32)
         done, last = 0, -1
         for draws in self._draws(seed):
             count = min(len(draws), samples - done)
-            found = self._library.il__alarms(
-                tree, source, ffi().from_buffer(draws), count, ffi().from_buffer(at)
+            found = self._library.il__waits(
+                tree, source, until, *buffers(draws), count, *buffers(at)
             )
             ends = at[:found].astype(np.int64) + done
             done += count
@@ -58,13 +56,32 @@ class NoiseRig:
             if done == samples:
                 return
 
-    def split(self, population: Gaussian, rho: float, ranks: Any, seed: int) -> Iterator[Floats]:
-        """For batch after batch: the weight of its alarms, and the samples that it stands for."""
-        source, tree = self._source(population, rho), self._tree()
-        for draws in self._draws(seed):
+    def split(
+        self, population: Gaussian, rho: float, ranks: Ranks, plan: RulePlan
+    ) -> Iterator[Floats]:
+        assert plan.filter
+        table = np.ascontiguousarray(np.clip(np.nan_to_num(ranks.table), 0, DEPTH - 2), np.uint8)
+        (zero, top), score = plan.filter.integers.gauges["evidence"], plan.main.score
+        fields: dict[str, object] = {"table": ffi().from_buffer("uint8_t[]", table)}
+        for axis, cells, (first, last) in (
+            ("row", table.shape[0], zero + (top - zero) * np.array(ranks.rows)),
+            ("column", table.shape[1], score.gain * (np.array(ranks.columns) - score.base)),
+        ):
+            gain = (cells - 1) / (last - first) if last > first else 0.0
+            fields |= {
+                f"{axis}s": cells,
+                f"{axis}_gain": gain,
+                f"{axis}_offset": 0.5 - gain * first,
+            }
+        source, tree, held = (
+            self._source(population, rho),
+            self._tree(),
+            ffi().new("il__ranks *", fields),
+        )
+        for draws in self._draws(_SPLIT_SEED):
             tally = np.zeros(DEPTH + 1, np.uint64)
             self._library.il__split(
-                tree, source, ranks, ffi().from_buffer(draws), len(draws), ffi().from_buffer(tally)
+                tree, source, held, *buffers(draws), len(draws), *buffers(tally)
             )
             yield np.array([tally[:-1] @ 0.5 ** np.arange(DEPTH), tally[-1]])
 
@@ -73,23 +90,23 @@ class NoiseRig:
 
     def _draws(self, seed: int) -> Iterator[NDArray[np.float32]]:
         rng = np.random.Generator(np.random.SFC64(seed))
-        draws = np.empty((_DRAWS, len(self._channels)), np.float32)
+        draws = np.empty((_DRAWS, len(self._sensors)), np.float32)
         while True:
             rng.standard_normal(out=draws, dtype=np.float32)
             yield draws
 
     def _source(self, population: Gaussian, rho: float) -> Any:
         source: Any = ffi().new("il__source *", {"keep": rho, "renew": math.sqrt(1 - rho * rho)})
-        count = len(self._channels)
-        for k, (channel, grid, table) in enumerate(
-            zip(self._channels, self._grids, self._tables, strict=True)
+        count = len(self._sensors)
+        for k, (sensor, grid, table) in enumerate(
+            zip(self._sensors, self._grids, self._tables, strict=True)
         ):
             if grid is None or table is None:
                 origin, size = (
-                    float(channel.value(channel.lowest)),
-                    channel.direction * channel.step(0),
+                    float(sensor.value(sensor.lowest)),
+                    sensor.direction * sensor.step(0),
                 )
-                source.top[k], source.lowest[k] = channel.highest - channel.lowest, channel.lowest
+                source.top[k], source.lowest[k] = sensor.highest - sensor.lowest, sensor.lowest
             else:
                 origin, size = grid[0], grid[1] - grid[0]
                 source.top[k], source.table[k] = (

@@ -10,16 +10,21 @@ from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.design import Design
-from idiotlight_generator.model.rows import codes_of
+from idiotlight_generator.model.rows import FAR_OUTSIDE, codes_of
+from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 from idiotlight_generator.spec.checks import suggestion
 from idiotlight_generator.spec.tables import Scenario, Shape
 from idiotlight_generator.theory.series import leaky_sum
 
-from ..backends.calls import Answers, Firmware, Op, sample_op
+from ..backends.calls import Firmware, Op
 
 MOST_SAMPLES = 10_000_000
 _HEAVY = 5  # Student's t with this many degrees of freedom.
+_PACES = 10, 50_000
+"""The fewest and most samples in a pace, which is about the time that a detection takes."""
+_BEFORE, _OVER, _AFTER = 4, {"ramp": 6, "drift": 40}, 8
+"""Paces before the event, that it takes, and after it."""
 
 _DEFAULTS: dict[str, Shape] = {
     "healthy": "healthy",
@@ -60,19 +65,19 @@ def play_scenario(
     design: Design, firmware: Firmware, scenario: Scenario, rho: float, memory: float, seed: int
 ) -> Played:
     """`memory`, about the samples that a detection takes, sets the times not given."""
-    rate = design.timing.stream.sample_rate if design.timing else 1.0
+    rate = design.timers.sample_rate if design.timers else 1.0
     key = f"scenario.{scenario.name}"
 
     def samples(duration: str | float | None, default: float) -> int:
         return math.ceil(default) if duration is None else units.whole_samples(duration, rate)
 
     wanted, deadline = _expectation(scenario, key, rate)
-    timers = [design.timing.samples(k) if design.timing else 0 for k in ("startup", "stuck")]
-    pace = min(max(memory, 10), 50_000)
-    at = samples(scenario.at, 4 * pace + timers[0])
-    over = max(samples(scenario.over, {"ramp": 6, "drift": 40}.get(scenario.shape, 0) * pace), 1)
+    timers = (design.timers.startup, design.timers.stuck) if design.timers else (0, 0)
+    pace = float(np.clip(memory, *_PACES))
+    at = samples(scenario.at, _BEFORE * pace + timers[0])
+    over = max(samples(scenario.over, _OVER.get(scenario.shape, 0) * pace), 1)
     after = max(
-        8 * pace + timers[scenario.shape == "frozen"], deadline if deadline < math.inf else 0
+        _AFTER * pace + timers[scenario.shape == "frozen"], deadline if deadline < math.inf else 0
     )
     total = samples(scenario.duration, at + over + after)
     if not at < total <= MOST_SAMPLES:
@@ -82,8 +87,8 @@ def play_scenario(
         )
     rho = rho if scenario.autocorrelation is None else scenario.autocorrelation
     codes = _signal(design, scenario, key, (at, over, total), rho, np.random.default_rng(seed))
-    ops: Bytes = np.full(total, sample_op(firmware.interface), np.uint8)
-    if scenario.shape == "reboot" and design.timing:
+    ops: Bytes = np.full(total, firmware.interface.sample, np.uint8)
+    if scenario.shape == "reboot" and design.timers:
         ops[at] = Op.INIT
     answers = firmware.run(ops, codes)
     played = Played(scenario, at, codes, answers, None)
@@ -121,8 +126,8 @@ def _signal(
     rho: float,
     rng: np.random.Generator,
 ) -> Codes:
-    (at, over, total), problem, shape = times, design.problem, scenario.shape
-    names = [channel.name for channel in design.channels]
+    (at, over, total), problem, shape = times, design.rule.problem, scenario.shape
+    names = [sensor.name for sensor in design.sensors]
     if (name := scenario.sensor or names[0]) not in names:
         raise InputError(f"{key}.sensor is {name!r}; {suggestion(name, names)}")
     if scenario.to and len(scenario.to) != len(names):
@@ -130,11 +135,11 @@ def _signal(
     goal = problem.fault.mean
     if scenario.to:
         goal = np.array(scenario.to)[np.argsort(problem.spec.argument_order)]
-        for channel, value in zip(design.channels, goal, strict=True):
-            low, high = channel.bounds
-            if not low - (high - low) / 10 <= value <= high + (high - low) / 10:
+        for sensor, value in zip(design.sensors, goal, strict=True):
+            low, high = sensor.bounds
+            if not abs(value - np.clip(value, low, high)) <= FAR_OUTSIDE * (high - low):
                 raise InputError(
-                    f"{key}.to puts {channel.name} at {value:g}, outside its range of {low:g} to "
+                    f"{key}.to puts {sensor.name} at {value:g}, outside its range of {low:g} to "
                     f"{high:g}; values are physical, not codes"
                 )
     elapsed = np.arange(total)[:, None] - at
@@ -150,19 +155,19 @@ def _signal(
         noise @ problem.fault.root.T
     )
     codes = codes_of(
-        design.channels, problem.normal.mean + share * (goal - problem.normal.mean) + spread
+        design.sensors, problem.normal.mean + share * (goal - problem.normal.mean) + spread
     )
     i = names.index(name)
-    channel, hit = design.channels[i], codes[i]
+    sensor, hit = design.sensors[i], codes[i]
     if shape == "spike":
-        hit[at : at + over] = channel.code(
-            goal[i] if scenario.to else channel.bounds[design.solution.sides[i] >= 0]
+        hit[at : at + over] = sensor.code(
+            goal[i] if scenario.to else sensor.bounds[design.rule.solution.sides[i] >= 0]
         )
     elif shape == "frozen":
         hit[at:] = hit[at]
     elif shape in ("open", "short"):
-        pulled_up = not channel.sensor.ntc or channel.sensor.ntc.to == "ground"
-        hit[at:] = channel.highest if pulled_up == (shape == "open") else channel.lowest
+        pulled_up = not sensor.stated.ntc or sensor.stated.ntc.to == "ground"
+        hit[at:] = sensor.highest if pulled_up == (shape == "open") else sensor.lowest
     return codes
 
 

@@ -1,21 +1,38 @@
-"""Prints a graph of integer operations as C declarations, with every conversion explicit."""
+"""A graph of integer operations as C declarations, with every conversion explicit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..integer.graph import Clamp, Input, Lookup, Magnitude, Node, Sum, Term
+from ..integer.words import I32, U16, U32, Word
 from .constants import Constants
-from .text import literal
-
-_UNSIGNED = "(int32_t)((uint32_t)"
-"""Starts an unsigned product. Keeping the next step unsigned too saves an 8-bit core some work."""
 
 
 @dataclass(frozen=True)
 class Step:
-    ctype: str
+    word: Word
     name: str
     expression: str
     note: str
+
+
+@dataclass(frozen=True)
+class _Expression:
+    text: str
+    word: Word | None
+    """None where the integer promotions decide its type."""
+    simple: bool = True
+    """Whether it needs no brackets as an operand."""
+
+    @property
+    def operand(self) -> str:
+        return self.text if self.simple else f"({self.text})"
+
+    def to(self, word: Word) -> "_Expression":
+        return self if word == self.word else _Expression(f"({word}){self.operand}", word)
+
+
+def _named(node: Node) -> _Expression:
+    return _Expression(node.name, node.word)
 
 
 @dataclass(frozen=True)
@@ -30,91 +47,83 @@ class Arithmetic:
         steps = []
         for node in result.steps():
             if not isinstance(node, Input):
-                ctype = "int32_t" if node is result else _type(node)
-                text, natural = self._expression(node)
-                text = text if natural == ctype else f"({ctype})({text})"
-                span = f"{node.low}..{node.high}"
-                steps.append(
-                    Step(ctype, node.name, text, f"{node.note}: {span}" if node.note else span)
-                )
+                word, span = I32 if node is result else node.word, f"{node.low}..{node.high}"
+                text = self._expression(node, word).to(word).text
+                steps.append(Step(word, node.name, text, f"{node.note or 'Its range'}: {span}"))
         return steps
 
-    def _expression(self, node: Node) -> tuple[str, str]:
-        """The text, and its type in C; "int" where the integer promotions decide that."""
+    def _expression(self, node: Node, wanted: Word) -> _Expression:
         if isinstance(node, Sum):
-            return self._sum(node)
+            # A lone operand needs no accumulator on its way to the wanted type.
+            alone = len(node.terms) == 1 and not (node.constant or node.shift or node.terms[0].b)
+            return self._sum(replace(node, accumulator=wanted) if alone and wanted.signed else node)
         assert isinstance(node, Clamp | Lookup | Magnitude)
         source, name = node.source, node.source.name
         if isinstance(node, Lookup):
-            return f"{self.constants.prefix}_{name.removesuffix('_code')}_value({name})", "int32_t"
+            return _Expression(f"{self.constants.prefix}_{source.stem}_value({name})", I32)
         if isinstance(node, Magnitude):
             if not node.unsigned16:
-                return f"({name} < 0) ? -{name} : {name}", "int"
+                return _Expression(f"({name} < 0) ? -{name} : {name}", None, simple=False)
             # Spelled in unsigned, or avr-gcc goes back to its slower signed product.
-            return f"({name} < 0) ? (uint16_t)(0U - (uint16_t){name}) : (uint16_t){name}", "int"
-        text = name
-        for end, test, bites in (
-            (node.high, ">", node.high < source.high),
-            (node.low, "<", node.low > source.low),
-        ):
-            if bites:
-                stem = "code" if node.name == "held" else node.name
-                role = f"{stem}_{'max' if test == '>' else 'min'}"
-                bound = self._constant(role, end, _type(source))
-                text = (
-                    f"({name} {test} {bound}) ? {bound} : {text if text == name else f'({text})'}"
+            text = f"({name} < 0) ? (uint16_t)(0U - (uint16_t){name}) : (uint16_t){name}"
+            return _Expression(text, None, simple=False)
+        held = _named(source)
+        for end, test, role in ((node.high, ">", "max"), (node.low, "<", "min")):
+            if source.low < end < source.high or (node.low == node.high and role == "max"):
+                bound = self._constant(
+                    f"{node.name}_{role}", end, source.word, f"{name} is held to it"
                 )
-        return text, "int"
+                held = _Expression(
+                    f"({name} {test} {bound}) ? {bound} : {held.operand}", None, False
+                )
+        return held
 
-    def _sum(self, node: Sum) -> tuple[str, str]:
-        ctype = "int_fast16_t" if node.accumulator == 16 else f"int{node.accumulator}_t"
-        parts = [(term.weight > 0, self._term(node, term, ctype)) for term in node.terms]
+    def _sum(self, node: Sum) -> _Expression:
+        word = node.accumulator
+        parts = [(term.weight > 0, self._term(node, term)) for term in node.terms]
         if node.constant or not parts:
-            offset = self._constant(f"{node.name}_offset", abs(node.constant), ctype)
-            parts.append((node.constant >= 0, offset))
-        if node.shift and len(parts) == 1 and parts[0][0] and parts[0][1].startswith(_UNSIGNED):
-            return f"{parts[0][1].removeprefix('(int32_t)')} >> {node.shift}", "uint32_t"
+            note = f"the offset of {node.name}, in {_unit(node)}"
+            offset = self._constant(f"{node.name}_offset", abs(node.constant), word, note)
+            parts.append((node.constant >= 0, _Expression(offset, word)))
         if len(parts) > 1 and not any(positive for positive, _ in parts):
-            inner = [part.removeprefix("(int32_t)") for _, part in parts]
-            unsigned = all(part.startswith(_UNSIGNED) for _, part in parts)
-            joined = " + ".join(inner if unsigned else [part for _, part in parts])
-            parts = [(False, f"(int32_t)({joined})" if unsigned else f"({joined})")]
-        text = " ".join(f"{'+' if positive else '-'} {part}" for positive, part in parts)
-        text = text[2:] if parts[0][0] else f"-{text[2:]}"
+            # Staying unsigned for as long as it can saves an 8-bit core some work.
+            inner = U32 if all(part.word == U32 for _, part in parts) else word
+            parts = [
+                (
+                    False,
+                    _Expression(" + ".join(p.to(inner).operand for _, p in parts), inner, False),
+                )
+            ]
+        total = parts[0][1]
+        if len(parts) > 1 or not parts[0][0]:
+            first, *rest = ((positive, part.to(word).operand) for positive, part in parts)
+            text = "-" * (not first[0]) + first[1] + "".join(f" {'-+'[p]} {t}" for p, t in rest)
+            total = _Expression(text, None if word.fast else word, simple=False)
         if node.shift:
-            text = f"({text}) >> {node.shift}" if len(parts) > 1 else f"{text} >> {node.shift}"
-        return text, "int" if node.accumulator == 16 else ctype
+            kept = None if word.fast else total.word
+            return _Expression(f"{total.operand} >> {node.shift}", kept, simple=False)
+        return total
 
-    def _term(self, node: Sum, term: Term, ctype: str) -> str:
-        a = _cast(term.a, ctype)
-        if term.b and node.accumulator == 32 and term.a.unsigned16 and term.b.unsigned16:
-            return f"(int32_t)((uint32_t){term.a.name} * {term.b.name})"
-        if term.b:
-            return f"({a} * {_cast(term.b, ctype)})"
-        if (weight := abs(term.weight)) == 1:
-            return a
-        stem = term.a.name.rpartition("_")[0] or term.a.name
-        role = f"{node.name.removesuffix(f'_by_{stem}')}_{stem}_gain"
-        if node.accumulator == 32 and term.a.unsigned16 and weight < 1 << 16:
-            # As an unsigned 16 x 16 product, which an 8-bit core has its fastest routine for.
-            gain = self._constant(role, weight, "uint16_t")
-            return f"(int32_t)((uint32_t){term.a.name} * {gain})"
-        return f"({self._constant(role, weight, ctype)} * {a})"
+    def _term(self, node: Sum, term: Term) -> _Expression:
+        a, b, word, weight = term.a, term.b, node.accumulator, abs(term.weight)
+        if not b and weight == 1:
+            return _named(a).to(word)
+        # An 8-bit core has its fastest routine for an unsigned 16 x 16 product.
+        unsigned = word == I32 and a.unsigned16 and (b.unsigned16 if b else weight <= U16.high)
+        if b:
+            factor = b.name if unsigned else _named(b).to(word).text
+        else:
+            role = f"{node.name}_{a.stem}" if len(node.terms) > 1 else node.name
+            note = f"the weight of {a.name} in {node.name}, in {_unit(node)}"
+            factor = self._constant(f"{role}_gain", weight, U16 if unsigned else word, note)
+        word = U32 if unsigned else word
+        return _Expression(
+            f"{_named(a).to(word).text} * {factor}", None if word.fast else word, False
+        )
 
-    def _constant(self, role: str, value: int, ctype: str) -> str:
-        if self.stem and role.endswith("_gain"):
-            role = role.partition("_")[0] + "_gain"
-        return self.constants.define(self.group, self.stem + role, literal(value, ctype))
-
-
-def _type(node: Node) -> str:
-    """A 16-bit value takes the core's fastest type, so that 32-bit cores need not narrow it."""
-    if isinstance(node, Input):
-        return f"{'u' if node.low == 0 else ''}int{node.bits}_t"
-    if node.bits == 16 and not isinstance(node, Lookup):
-        return "uint_fast16_t" if node.unsigned16 else "int_fast16_t"
-    return f"int{max(node.bits, 32)}_t"
+    def _constant(self, role: str, value: int, word: Word, note: str) -> str:
+        return self.constants.number(self.group, self.stem + role, value, word, note)
 
 
-def _cast(node: Node, ctype: str) -> str:
-    return node.name if _type(node) == ctype else f"({ctype}){node.name}"
+def _unit(node: Sum) -> str:
+    return f"units of 2^-{node.shift}" if node.shift else "its own units"

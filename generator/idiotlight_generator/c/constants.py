@@ -3,9 +3,26 @@
 from dataclasses import dataclass, field
 
 from ..common.errors import InputError
+from ..integer import words
+from ..integer.words import Word
 from ..model.regions import Bound, Region
-from ..model.signals import Channel
-from .text import code_type, comment, literal
+from .text import comment, literal
+
+_ROLES = {
+    "code": "no code lies past it",
+    "valid": "past it, a sensor fault",
+    "plausible": "healthy equipment stays within it",
+    "limit": "alarms whatever the statistics say",
+    "rail": "past it for too long, a sensor fault",
+    "typical": "a typical normal reading",
+    "safe": "the safe side starts here",
+    "calm": "an edge of the readings that are no evidence",
+    "corner": "the corner",
+    "fault": "the fault's mean",
+    "alarm": "read() alarms from here",
+    "warning": "read() warns from here",
+    "second": "an edge of the band that needs more sensors",
+}
 
 
 @dataclass(frozen=True)
@@ -15,67 +32,67 @@ class Constant:
     note: str
 
 
-@dataclass
-class Constants:
-    prefix: str
-    groups: dict[str, dict[str, Constant]] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Group:
+    title: str
+    members: dict[str, Constant] = field(default_factory=dict)
 
-    def define(self, group: str, suffix: str, text: str, note: str = "") -> str:
-        constant = Constant(f"{self.prefix}_{suffix}".upper(), text, comment(note))
-        for title, members in self.groups.items():
-            known = members.get(constant.name)
-            if known and (title, known.text) != (group, text):
-                raise InputError(f"a sensor's name makes {constant.name} ambiguous; rename it")
-        members = self.groups.setdefault(group, {})
-        if constant.note or constant.name not in members:
-            members[constant.name] = constant
-        return constant.name
-
-    def number(self, group: str, suffix: str, value: int, ctype: str, note: str = "") -> str:
-        return self.define(group, suffix, literal(value, ctype), note)
+    @property
+    def widths(self) -> tuple[int, int]:
+        """Of the names and of the values, to set them in columns."""
+        members = self.members.values()
+        return max(len(c.name) for c in members), max(len(c.text) for c in members)
 
 
 @dataclass(frozen=True)
-class Conditions:
-    """Prints regions as C conditions, without the comparisons that no code can fail or pass."""
+class Constants:
+    prefix: str
+    groups: dict[str, Group] = field(default_factory=dict)
 
-    constants: Constants
-    channels: tuple[Channel, ...]
-    titles: tuple[str, ...]
+    def start(self, group: str, title: str) -> None:
+        self.groups[group] = Group(comment(title))
 
-    def __call__(self, region: Region, *, any_argument: bool = False) -> str:
-        """Empty if the region holds nowhere."""
-        boxes = []
-        for box in region:
-            truths = [self._truth(bound, any_argument) for bound in box]
-            if False not in truths:
-                boxes.append([b for b, truth in zip(box, truths, strict=True) if truth is None])
-        if [] in boxes:
-            return "true"
-        return _joined("||", [_joined("&&", [self._text(b) for b in box]) for box in boxes])
+    def define(self, group: str, suffix: str, text: str, note: str) -> str:
+        constant = Constant(f"{self.prefix}_{suffix}".upper(), text, comment(note))
+        for key, other in self.groups.items():
+            known = other.members.get(constant.name)
+            if known and (key, known.text) != (group, text):
+                raise InputError(f"a sensor's name makes {constant.name} ambiguous; rename it")
+        return self.groups[group].members.setdefault(constant.name, constant).name
 
-    def _truth(self, bound: Bound, any_argument: bool) -> bool | None:
-        channel = self.channels[bound.sensor]
-        low, high = channel.lowest, channel.highest
-        if any_argument and channel.sensor.bits != 16:
-            low, high = 2 * low, 2 * high + 1
-        first = bound.code + (bound.operator in (">", "<="))
-        if low < first <= high:
-            return None
-        return (first <= low) == (bound.operator in (">", ">="))
+    def number(self, group: str, suffix: str, value: int, word: Word, note: str) -> str:
+        return self.define(group, suffix, literal(value, word), note)
 
-    def _text(self, bound: Bound) -> str:
-        channel = self.channels[bound.sensor]
-        rated = channel.rated[0] <= bound.code <= channel.rated[1]
-        name = self.constants.number(
-            self.titles[bound.sensor],
-            f"{channel.name}_{bound.role}",
+    def bound(self, bound: Bound) -> str:
+        """Its name never ends as a level's does, so that alarms `oil` and `oil_temp` can meet."""
+        signal, (role, _, which) = bound.signal, bound.role.partition("_")
+        suffix = bound.role if which in ("min", "max") else f"{bound.role}_code"
+        rated = signal.rated[0] <= bound.code <= signal.rated[1]
+        note = f"{signal.show_code(bound.code)}: {_ROLES[role]}" if rated else _ROLES[role]
+        return self.number(
+            f"sensor {signal.name}",
+            f"{signal.name}_{suffix}",
             bound.code,
-            code_type(channel),
-            channel.show(float(channel.value(bound.code))) if rated else "",
+            words.argument(signal),
+            note,
         )
-        return f"{channel.name}_code {bound.operator} {name}"
+
+    def condition(self, region: Region) -> str:
+        """Empty if the region holds nowhere."""
+        tests = (
+            [f"{b.signal.name}_code {b.operator} {self.bound(b)}" for b in box] for box in region
+        )
+        return any_of(*(all_of(*box) or "true" for box in tests))
 
 
-def _joined(operator: str, parts: list[str]) -> str:
+def any_of(*conditions: str) -> str:
+    return _joined("||", conditions)
+
+
+def all_of(*conditions: str) -> str:
+    return _joined("&&", conditions)
+
+
+def _joined(operator: str, conditions: tuple[str, ...]) -> str:
+    parts = [part for part in conditions if part]
     return parts[0] if len(parts) == 1 else f" {operator} ".join(f"({part})" for part in parts)

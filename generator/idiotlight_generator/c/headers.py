@@ -1,163 +1,144 @@
-"""Renders NAME_constants.h and NAME.h."""
+"""From a plan to the header as a value, and from that to NAME_constants.h and NAME.h."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from ..integer import words
 from ..integer.graph import Lookup
-from ..integer.plan import Plan, StagePlan
-from ..integer.ramp import Ramp
+from ..integer.plan import Plan
+from ..integer.words import I32, U8
 from ..model.answers import GAUGE_ALARM, Level, Reason
-from ..model.design import Distance
-from ..model.signals import Channel
-from ..spec import Spec
+from ..model.sensors import Sensor
 from .arithmetic import Arithmetic
-from .constants import Conditions, Constants
-from .text import code_type, comment, counter_type, literal, templates
+from .constants import Constants
+from .header import Computed, Header, Table
+from .helpers import Helpers
+from .readings import entries
+from .stream import stream
+from .text import comment, folded, literal, templates
 
-_FINGERPRINT = "@FINGERPRINT@"
-_SCORE = "The score and its levels."
-_SIDE = {1: "high is the fault side", -1: "low is the fault side", 0: "either side can be a fault"}
+_SIDES = {1: "high is the fault side", -1: "low is the fault side", 0: "either side can be a fault"}
+_LEVELS = {
+    Level.UNKNOWN: "no verdict yet",
+    Level.OK: "healthy",
+    Level.WARNING: "near the alarm",
+    Level.ALARM: "the light is on",
+    Level.SENSOR_FAULT: "the readings cannot be believed",
+    Level.NEED_SECOND: "triage asks for the other sensors",
+}
+_REASONS = {
+    Reason.NONE: "nothing is amiss",
+    Reason.RULE: "the evidence",
+    Reason.LIMIT: "a sensor is at its limit",
+    Reason.CORNER: "worse than the fault on every sensor",
+    Reason.IMPLAUSIBLE: "healthy equipment gives no such reading",
+    Reason.INHIBITED: "the statistics are ignored for now",
+    Reason.BAD_CODE: "a code is beyond its sensor's bits",
+    Reason.INVALID: "only a broken sensor reads so, or a read failed",
+    Reason.STUCK: "a code has not changed for too long",
+    Reason.NO_SECOND: "triage's second reading is overdue",
+}
+_TABLE_ROW = 8
 
 
-@dataclass(frozen=True)
-class Interface:
-    """What a caller of the headers needs to know."""
-
-    name: str
-    sensors: tuple[str, ...]
-    types: tuple[str, ...]
-    triage: bool
-    filter: str | None
-    order: tuple[int, ...]
-    """The sensors as C arguments. Only triage, whose first sensor leads in here, reorders them."""
-
-    def passed(self, count: int | None = None) -> list[int]:
-        """The arguments of a function that takes the first `count` sensors."""
-        return [i for i in self.order if count is None or i < count]
-
-    @property
-    def arguments(self) -> list[str]:
-        return [f"{sensor}_code" for sensor in self.sensors]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Headers:
-    interface: Interface
+    header: Header
     files: dict[str, str]
     fingerprint: int
 
 
-def header_names(spec: Spec) -> list[str]:
-    return [f"{spec.name}_constants.h", f"{spec.name}.h"]
-
-
 def render(plan: Plan) -> Headers:
-    design, spec = plan.design, plan.design.problem.spec
-    channels, timing = design.channels, design.timing
-    interface = Interface(
-        spec.name,
-        tuple(channel.name for channel in channels),
-        tuple(map(code_type, channels)),
-        bool(plan.screen),
-        timing.filter.kind if timing else None,
-        spec.argument_order,
-    )
-    constants = Constants(spec.name)
-    for level in Level:
-        constants.number("Levels.", level.name, level, "uint8_t")
-    for reason in Reason:
-        title = "Reasons: which check set the level. From BAD_CODE on, they are sensor faults."
-        constants.number(title, f"reason_{reason.name}", reason, "uint8_t")
-    for suffix, value in (("warning", design.gauge_warning), ("alarm", GAUGE_ALARM)):
-        title = "The gauge: 0 at a typical normal reading, 255 at full scale."
-        constants.number(title, f"gauge_{suffix}", value, "uint8_t")
-    titles = tuple(map(_title, channels, design.solution.sides))
-    constants.groups |= {title: {} for title in (*titles, _SCORE)}
-    conditions = Conditions(constants, channels, titles)
-    score_type = "int_fast16_t" if plan.score_bits == 16 else "int32_t"
-    context = {
-        "api": interface,
-        "n": spec.name,
-        "N": spec.name.upper(),
-        "plan": plan,
-        "timing": timing,
-        "fingerprint": _FINGERPRINT,
-        "score_type": score_type,
-        "counter_type": counter_type,
-        "when": conditions,
-        "define": constants.number,
-        "score_group": _SCORE,
-        "values": [_value(plan, i, constants, title) for i, title in enumerate(titles)],
-        "steps": partial(_score_steps, constants),
-        "alarm_score": _alarm_score(plan, conditions),
-        "meaning": partial(_meaning, plan),
-        "ramp_through": Ramp.through,
-    }
-    logic = templates().get_template("header/alarm.h.j2").render(context)
-    table = (
-        templates().get_template("header/constants.h.j2").render(context, groups=constants.groups)
-    )
-    fingerprint = int.from_bytes(hashlib.sha256((table + logic).encode()).digest()[:4])
-    texts = (text.replace(_FINGERPRINT, f"0x{fingerprint:08X}") for text in (table, logic))
-    return Headers(interface, dict(zip(header_names(spec), texts, strict=True)), fingerprint)
+    """The fingerprint is that of the code alone, so that the banner's words never change it."""
+    header = header_of(plan)
+    digest = hashlib.sha256("".join(_texts(header, 0).values()).encode()).digest()
+    return Headers(header, _texts(header, fingerprint := int.from_bytes(digest[:4])), fingerprint)
 
 
-def _title(channel: Channel, side: int) -> str:
-    ends = (f"{code} = {channel.show(float(channel.value(code)))}" for code in channel.rated)
-    curve = "" if channel.linear else " on a curve"
-    return comment(
-        f"{channel.name}: {channel.sensor.bits}-bit code{curve}, {', '.join(ends)}; {_SIDE[side]}."
-    )
+def with_banner(headers: Headers, paragraphs: Sequence[str]) -> Headers:
+    header = replace(headers.header, banner=list(map(comment, paragraphs)))
+    return replace(headers, header=header, files=_texts(header, headers.fingerprint))
 
 
-def _score_steps(constants: Constants, stage: StagePlan, stem: str) -> object:
-    return Arithmetic(constants, _SCORE, stem).steps(stage.score.node)
-
-
-def _meaning(plan: Plan, stage: StagePlan, value: int) -> str:
-    """What an integer score stands for."""
-    score = stage.stage.score
-    if not isinstance(score, Distance):
-        return f"log-likelihood ratio {value / stage.score.gain + stage.score.base:.5g}"
-    channel = plan.design.channels[score.sensor]
-    if (
-        score.twice_pivot is not None
-        or not channel.rated[0] <= score.sign * value <= channel.rated[1]
-    ):
-        return ""
-    return channel.show(float(channel.value(score.sign * value)))
-
-
-def _alarm_score(plan: Plan, conditions: Conditions) -> str:
-    """A one-sided sensor's alarm score is its alarm code, so the threshold is stated once."""
-    stage = plan.main
-    score, text = stage.stage.score, literal(stage.alarm, "int32_t")
-    if isinstance(score, Distance) and score.twice_pivot is None and len(score.alarm) == 1:
-        words = conditions(score.alarm).split()
-        if len(words) == 3:
-            text = f"({'-' if score.sign < 0 else ''}(int32_t){words[-1]})"
-    return conditions.constants.define(
-        _SCORE, "alarm_score", text, _meaning(plan, stage, stage.alarm)
-    )
-
-
-def _value(plan: Plan, i: int, constants: Constants, title: str) -> dict[str, object]:
-    channel, value = plan.design.channels[i], plan.values[i]
-    whole = 0 <= value.decimals <= 18
-    ctype = "int32_t" if value.decimals <= 9 else "int64_t"
-    text = literal(10**value.decimals, ctype) if whole else f"1e{value.decimals}"
-    note = f"{plan.design.problem.spec.name}_{channel.name}_value() is good to {value.error:.2g}"
-    constants.define(
-        title, f"{channel.name}_value_scale", text, f"{note} {channel.sensor.unit}".strip()
-    )
-    table = value.node if isinstance(value.node, Lookup) else None
+def _texts(header: Header, fingerprint: int) -> dict[str, str]:
+    name = header.name
+    context = {"h": header, "n": name, "N": name.upper(), "fingerprint": f"0x{fingerprint:08X}"}
     return {
-        "channel": channel,
-        "type": code_type(channel),
-        "title": title,
-        "table": table,
-        "halvings": table
-        and [1 << k for k in reversed(range((len(table.knots) - 1).bit_length()))],
-        "steps": table or Arithmetic(constants, title, f"{channel.name}_").steps(value.node),
+        file: folded(templates().get_template(f"header/{template}.h.j2").render(context))
+        for file, template in ((f"{name}_constants.h", "constants"), (f"{name}.h", "alarm"))
     }
+
+
+def header_of(plan: Plan) -> Header:
+    design, constants = plan.design, Constants(plan.design.spec.name)
+    helpers = Helpers(plan, constants)
+    constants.start("levels", "Levels.")
+    for level, note in _LEVELS.items():
+        constants.number("levels", level.name, level, U8, note)
+    constants.start(
+        "reasons", "Reasons: which check set the level. From BAD_CODE on, they are sensor faults."
+    )
+    for reason, note in _REASONS.items():
+        constants.number("reasons", f"reason_{reason.name}", reason, U8, note)
+    constants.start(
+        "gauge", "The gauge, in counts: 0 at a typical normal reading, 255 at full scale."
+    )
+    constants.number("gauge", "gauge_warning", design.gauge_warning, U8, "a warning from here")
+    constants.number("gauge", "gauge_alarm", GAUGE_ALARM, U8, "the light is on from here")
+    for sensor, side in zip(design.sensors, design.rule.solution.sides, strict=True):
+        ends = ", ".join(f"{code} = {sensor.show_code(code)}" for code in sensor.rated)
+        kind = f"{sensor.bits}-bit code{'' if sensor.linear else ' on a curve'}"
+        constants.start(f"sensor {sensor.name}", f"{sensor.name}: {kind}, {ends}; {_SIDES[side]}.")
+    constants.start("score", "The score, and the marks on it.")
+    readings = entries(helpers)
+    over_time = stream(helpers, design.timers, readings) if design.timers else None
+    values = [_value(helpers, sensor) for sensor in design.sensors]
+    return Header(
+        design.spec.name,
+        plan.rule.word,
+        [group for group in constants.groups.values() if group.members],
+        helpers.clamps,
+        values,
+        list(helpers.computed.values()),
+        list(helpers.predicates.values()),
+        list(helpers.gauges.values()),
+        readings,
+        over_time,
+    )
+
+
+def _value(helpers: Helpers, sensor: Sensor) -> Computed | Table:
+    value, constants, group = (
+        helpers.plan.values[sensor.name],
+        helpers.constants,
+        f"sensor {sensor.name}",
+    )
+    function, word = helpers.function(f"{sensor.name}_value", [sensor]), words.argument(sensor)
+    text = f"1e{value.decimals}"
+    if 0 <= value.decimals <= 18:
+        text = literal(10**value.decimals, words.signed(I32.low + 1, 10**value.decimals))
+    scale = constants.define(
+        group, f"{sensor.name}_value_scale", text, f"values in 1 {sensor.unit or 'unit'}"
+    )
+    error = comment(f"{value.error:.2g} {sensor.unit}".strip())
+    note = f"The physical value times {scale}, good to {error}. Safe for any argument."
+    if not isinstance(table := value.node, Lookup):
+        return Computed(
+            function, note, Arithmetic(constants, group, f"{sensor.name}_").steps(table)
+        )
+    columns = []
+    for name, kind, numbers in (
+        ("knots", word, table.knots),
+        ("values", I32, table.values),
+        ("slopes", I32, table.slopes),
+    ):
+        texts = [f"{number}{'' if kind.signed else 'U'}" for number in numbers]
+        columns.append(
+            (name, kind, [texts[i : i + _TABLE_ROW] for i in range(0, len(texts), _TABLE_ROW)])
+        )
+    end = f"{sensor.show_code(table.last)}: the last code of the curve"
+    last = constants.number(group, f"{sensor.name}_curve_max", table.last, word, end)
+    return Table(
+        function, note, table, word, last, columns, (1 << (len(table.knots) - 1).bit_length()) // 2
+    )

@@ -1,4 +1,4 @@
-"""C spellings of types, literals and comments, and the one Jinja environment."""
+"""C spellings of literals, comments and long lines, and the one Jinja environment."""
 
 import re
 import textwrap
@@ -12,7 +12,11 @@ from jinja2 import (
     select_autoescape,
 )
 
-from ..model.signals import Channel
+from ..integer.words import Word
+
+WIDTH = 100
+_BREAKS = re.compile(r"(?<=,) | (?=(?:\|\||&&|\?|:|[-+*]|[<>]=?|[=!]=|<<|>>) )|(?<= =) ")
+_LOOSEST_FIRST = ("?", ":", "||", "&&", "==", "!=", ">=", "<=", ">", "<", "<<", ">>", "+", "-", "*")
 
 
 def comment(text: str) -> str:
@@ -22,42 +26,48 @@ def comment(text: str) -> str:
     return re.sub(r"(?<=[*/])(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain)
 
 
-def code_type(channel: Channel) -> str:
-    return f"{'' if channel.sensor.signed else 'u'}int{16 if channel.sensor.bits <= 16 else 32}_t"
-
-
-def counter_type(most: int) -> str:
-    return f"uint{next(bits for bits in (8, 16, 32) if most < 1 << bits)}_t"
-
-
-def literal(value: int, ctype: str) -> str:
-    macro = ctype.replace("_fast", "").removesuffix("_t").upper()
-    if value == -32768 and macro == "INT16":
-        return "INT16_MIN"
+def literal(value: int, word: Word) -> str:
+    macro = f"{'' if word.signed else 'U'}INT{word.bits}"
+    if word.signed and value == word.low:
+        return f"{macro}_MIN"
     return f"(-{macro}_C({-value}))" if value < 0 else f"{macro}_C({value})"
 
 
-def wrapped(statement: str, indent: int = 4) -> str:
-    """Breaks a long statement before its operators."""
-    if len(statement) + indent <= 100:
-        return statement
-    loosest = r" (?=\|\| )" if "||" in statement else r" (?=[-+] |&& )"
-    lines = [""]
-    for part in re.split(loosest, statement):
-        if lines[-1] and len(lines[-1]) + len(part) + indent > 92:
-            lines.append("")
-        lines[-1] = f"{lines[-1]} {part}".strip()
-    return ("\n" + " " * (indent + 4)).join(lines)
+def folded(text: str) -> str:
+    """Names are the user's, so only here is it known which lines are too long."""
+    return "".join(f"{part}\n" for line in text.splitlines() for part in _fold(line))
 
 
-def _paragraph(text: str) -> str:
-    return "\n * ".join(textwrap.wrap(comment(" ".join(text.split())), 94, break_long_words=False))
+def _fold(line: str, hanging: str = "") -> list[str]:
+    indent = " " * (len(line) - len(line.lstrip()))
+    if len(line) <= WIDTH:
+        return [line]
+    if line.lstrip().startswith(("/*", "* ")):
+        lead = indent + ("* " if line.lstrip()[0] == "*" else " * ")
+        words = line.replace(" */", "\0*/")
+        lines = textwrap.wrap(
+            words, WIDTH, subsequent_indent=lead, break_on_hyphens=False, break_long_words=False
+        )
+        return [part.replace("\0", " ") for part in lines]
+    code, _, note = line.partition(" /* ")
+    if note:
+        return _fold(f"{indent}/* {note}") + _fold(code.rstrip())
+    if line.startswith("#"):
+        return " \\\n    ".join(textwrap.wrap(line, WIDTH - 6, break_long_words=False)).splitlines()
 
+    def looseness(at: int) -> tuple[int, int, int]:
+        operator = line[at:].split()[0]
+        rank = _LOOSEST_FIRST.index(operator) if operator in _LOOSEST_FIRST else -1
+        return line.count("(", 0, at) - line.count(")", 0, at), rank, -at
 
-def _unused(body: str, names: list[str]) -> str:
-    """A function's body, after a cast to void for each parameter that it does not read."""
-    casts = (f"    (void){name};\n" for name in names if not re.search(rf"\b{name}\b", body))
-    return "".join(casts) + body
+    fitting = [m.start() for m in _BREAKS.finditer(line, len(indent) + 1) if m.start() <= WIDTH]
+    if not fitting:
+        return [line]
+    at, hanging = (
+        min(fitting, key=looseness),
+        hanging or indent + " " * (8 if line.endswith("{") else 4),
+    )
+    return [line[:at], *_fold(hanging + line[at + 1 :], hanging)]
 
 
 @cache
@@ -72,7 +82,5 @@ def templates() -> Environment:
         auto_reload=False,
         bytecode_cache=FileSystemBytecodeCache(pattern="idiotlight_%s.cache"),
     )
-    environment.filters.update(
-        comment=comment, paragraph=_paragraph, wrapped=wrapped, unused=_unused
-    )
+    environment.filters["comment"] = comment
     return environment

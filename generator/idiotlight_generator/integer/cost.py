@@ -1,4 +1,7 @@
-"""What a graph costs on each core under gcc -Os: cycles on the AVR, instructions elsewhere."""
+"""What a graph costs on each core under gcc -Os: cycles on the AVR, instructions elsewhere.
+
+The numbers are those of the code that gcc emits. They only rank plans that are all correct.
+"""
 
 from dataclasses import dataclass
 
@@ -43,7 +46,7 @@ def _risc(node: Node, core: _Core) -> float:
         return 12 if node.source.bits == 64 else 6
     if not isinstance(node, Sum):
         return 0
-    words = 2 if node.accumulator == 64 else 1
+    words = 2 if node.accumulator.bits == 64 else 1
     spent: float = words * (bool(node.shift) + bool(node.constant))
     spent += words * core.constant * (abs(node.constant) > core.immediate)
     for term in node.terms:
@@ -72,7 +75,7 @@ def _avr(node: Node) -> float:
         return {16: 10, 32: 22, 64: 70}[node.source.bits]
     if not isinstance(node, Sum):
         return 0
-    bits = node.accumulator
+    bits = node.accumulator.bits
     add = {16: 2, 32: 8, 64: 50}[bits]
     spent = _avr_shift(node.shift, bits) + add * (len(node.terms) - (node.constant == 0))
     for term in node.terms:

@@ -15,7 +15,8 @@ import numpy as np
 
 from ..common.arrays import Floats
 from .geometry import Geometry
-from .graph import Node, Overflow, Term, affine, clamp, finest_shift, magnitude, split_affine, total
+from .graph import Node, Term, affine, clamp, finest_shift, magnitude, split_affine, total
+from .words import Overflow
 
 _AXIS = "Distance from the centre of the boundary, along one of its axes"
 _ROOT_OF_32_BITS = 46341
@@ -166,7 +167,7 @@ def _products(draft: Draft, axes: list[Node], signs: list[int], radius: float) -
         return
     choices = [axes]
     if any(axis.size > max(radius, 2**14) for axis in axes):
-        note, most = "Farther out, the evidence is past every level", math.ceil(radius)
+        note, most = "Farther out, the evidence is past every threshold", math.ceil(radius)
         choices.append([clamp(f"held_{i + 1}", a, -most, most, note) for i, a in enumerate(axes)])
     for nodes in choices:
         # An 8-bit core squares an unsigned number faster, by more than dropping the sign costs.

@@ -11,7 +11,7 @@ from ..theory.gaussian import Form
 
 @dataclass(frozen=True)
 class Needs:
-    levels: tuple[float, ...]
+    thresholds: tuple[float, ...]
     """Those that decide something."""
     floor: float
     ceiling: float
@@ -21,7 +21,7 @@ class Needs:
 
 
 class Geometry:
-    """A form over a box of readings, in units of codes, and the levels that matter on it."""
+    """A form over a box of readings, in units of codes, and the thresholds that matter on it."""
 
     def __init__(self, form: Form, low: Floats, high: Floats, needs: Needs) -> None:
         self.form, self.needs = form, needs
@@ -42,11 +42,15 @@ class Geometry:
         self.least_slope = float(unit @ middle - np.abs(2 * form.a @ unit) @ (self.half * 1.02 + 1))
 
     def reach(self, error: float) -> float:
-        """The farthest that a reading can be from a level, if its score is within `error` of it."""
-        return max(self._reach(error, level) for level in self.needs.levels) if error else 0.0
+        """How far a reading can be from a threshold, if its score is within `error` of it."""
+        return (
+            max(self._reach(error, threshold) for threshold in self.needs.thresholds)
+            if error
+            else 0.0
+        )
 
-    def _reach(self, error: float, level: float) -> float:
-        slope, gap = max(self.flat_slope, self.least_slope), level - self.apex
+    def _reach(self, error: float, threshold: float) -> float:
+        slope, gap = max(self.flat_slope, self.least_slope), threshold - self.apex
         bends = np.abs(self.curvature[self.curvature * gap > 0])
         if self.flat_slope == 0 and abs(gap) > error:
             if not bends.size:

@@ -1,25 +1,16 @@
 """Integer operations that know their exact range. A graph that can be built cannot overflow."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import words
+from .words import Word
+
 Integers = NDArray[np.int64]
-
-
-class Overflow(ArithmeticError):
-    """An intermediate would not fit 64 bits."""
-
-
-def signed_bits(low: int, high: int) -> int:
-    """The narrowest of 16, 32 and 64 that holds the range and its negation."""
-    for bits in (16, 32, 64):
-        if max(-low, high) < 1 << bits - 1:
-            return bits
-    raise Overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,22 +23,31 @@ class Node:
     """How far rounding in this step can move its value."""
 
     @property
+    def stem(self) -> str:
+        """Its name without the last word: `x` for `x_code`, and for `x_near`."""
+        return self.name.rpartition("_")[0] or self.name
+
+    @property
     def sources(self) -> Sequence["Node"]:
         return ()
 
     @property
+    def word(self) -> Word:
+        return words.holding(self.low, self.high)
+
+    @property
     def bits(self) -> int:
-        return 16 if self.unsigned16 else signed_bits(self.low, self.high)
+        return self.word.bits
 
     @property
     def unsigned16(self) -> bool:
-        return self.low >= 0 and self.high < 1 << 16
+        return self.low >= 0 and self.high <= words.U16.high
 
     @property
     def size(self) -> int:
         return max(-self.low, self.high)
 
-    def evaluate(self, codes: Sequence[Integers]) -> Integers:
+    def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
         raise NotImplementedError
 
     def steps(self) -> list["Node"]:
@@ -67,14 +67,15 @@ class Node:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Input(Node):
-    sensor: int
+    signal: str
+    argument: Word
 
     @property
-    def bits(self) -> int:
-        return 16 if self.high - self.low < 1 << 16 else 32
+    def word(self) -> Word:
+        return self.argument
 
-    def evaluate(self, codes: Sequence[Integers]) -> Integers:
-        return np.asarray(codes[self.sensor], dtype=np.int64)
+    def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
+        return np.asarray(codes[self.signal], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,12 +88,12 @@ class Unary(Node):
 
 
 class Clamp(Unary):
-    def evaluate(self, codes: Sequence[Integers]) -> Integers:
+    def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
         return np.clip(self.source.evaluate(codes), self.low, self.high)
 
 
 class Magnitude(Unary):
-    def evaluate(self, codes: Sequence[Integers]) -> Integers:
+    def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
         return np.abs(self.source.evaluate(codes))
 
 
@@ -106,7 +107,11 @@ class Lookup(Unary):
     shift: int
     last: int
 
-    def evaluate(self, codes: Sequence[Integers]) -> Integers:
+    @property
+    def word(self) -> Word:
+        return words.I32
+
+    def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
         code = np.clip(self.source.evaluate(codes), self.knots[0], self.last)
         i = np.searchsorted(self.knots, code, side="right") - 1
         rise = (code - np.take(self.knots, i)) * np.take(self.slopes, i)
@@ -141,15 +146,15 @@ class Sum(Node):
     terms: tuple[Term, ...]
     constant: int
     shift: int
-    accumulator: int
-    """The bits that hold every operand, product and partial sum."""
+    accumulator: Word
+    """Holds every operand, product and partial sum."""
 
     @property
     def sources(self) -> Sequence[Node]:
         return [node for term in self.terms for node in (term.a, term.b) if node]
 
-    def evaluate(self, codes: Sequence[Integers]) -> Integers:
-        result = np.full(len(codes[0]), self.constant)
+    def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
+        result = np.full(len(next(iter(codes.values()))), self.constant)
         for term in self.terms:
             result += (
                 term.weight * term.a.evaluate(codes) * (term.b.evaluate(codes) if term.b else 1)
@@ -174,7 +179,7 @@ def total(
         operands = (abs(term.weight), term.a.size, term.b.size if term.b else 0)
         size = max(size, -least, most, -low, high, *operands)
     low, high = low + constant, high + constant
-    accumulator = signed_bits(low, max(high, size, (1 << shift) - 1))
+    accumulator = words.signed(low, max(high, size, (1 << shift) - 1))
     return Sum(
         name,
         low >> shift,
@@ -228,8 +233,9 @@ def split_affine(
             continue
         gain = round(abs(weight) * 2**shift)
         lost, floored = abs(weight) - gain / 2**shift, (1 - 2.0**-shift) / 2
-        stem = node.name.rpartition("_")[0]
-        parts.append(total(f"{name}_by_{stem}", [Term(gain, node)], 0, shift, error=2 * floored))
+        parts.append(
+            total(f"{name}_by_{node.stem}", [Term(gain, node)], 0, shift, error=2 * floored)
+        )
         signs.append(math.copysign(1, weight))
         constant += signs[-1] * (floored + lost * (node.low + node.high) / 2)
         error += floored + abs(lost) * (node.high - node.low) / 2

@@ -1,82 +1,182 @@
 """The Plan: a design as the integers that the C holds."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from ..model.answers import GAUGE_ALARM
-from ..model.design import Design, Distance, Stage
-from .filters import FilterPlan, plan_filter
+import numpy as np
+
+from ..model.answers import GAUGE_ALARM, GAUGE_FULL
+from ..model.design import Design, Rule
+from ..model.filters import Timing
+from ..model.regions import Cells
+from ..model.stages import Distance, Quadratic, Stage
+from . import words
+from .filters import FilterPlan, plan_filter, widest
 from .geometry import Needs
-from .graph import signed_bits
 from .ramp import Ramp
-from .scores import Score, plan_distance, plan_form
+from .scores import Score, plan_distance, plan_quadratic
 from .values import Value, plan_value
+from .words import I32, Word
+
+_STRANGE = Needs((1.0,), floor=0.0, ceiling=1.1, resolution=0.01)
+"""Strangeness is only compared with 1, so it may saturate soon after."""
+_MOST_TRIED = 1 << 15
+"""On so few codes, the score's range is found exactly, by trying them all."""
+_MOST_FACES = 256
+"""A score's range is found cell by cell while they have so few faces, and else around them all."""
 
 
 @dataclass(frozen=True, eq=False)
 class StagePlan:
     stage: Stage
     score: Score
-    alarm: int
-    warning: int
     ramp: Ramp
+    strangeness: Score | None
+    computed: Distance | Quadratic
+    """The stage's score, with the accuracy that the C has."""
+    needs: Needs
+
+    @property
+    def tolerance(self) -> float:
+        return self.computed.tolerance if isinstance(self.computed, Quadratic) else 0.0
+
+    def words(self, whole: int) -> str:
+        """What an integer score stands for."""
+        return self.stage.score.words(self.score.real(whole))
+
+    def reach(self, cells: Cells) -> tuple[int, int]:
+        """No integer score on these codes lies outside this range."""
+        parts = [Cells((cell,)) for cell in cells.cells]
+        if isinstance(self.computed, Quadratic) and len(parts) << len(cells.cells[0]) > _MOST_FACES:
+            parts = [cells]
+        found = np.concatenate([self._extremes(part) for part in parts])
+        return int(found.min()), int(found.max())
+
+    def _extremes(self, cells: Cells) -> np.ndarray:
+        """Scores among which are the least and the greatest in the box around these codes."""
+        score, node = self.computed, self.score.node
+        if isinstance(score, Distance):
+            ends = cells.ends(score.signal)
+            return score.at(np.r_[ends, np.clip((score.twice_pivot or 0) // 2, *ends)])
+        lows, highs = np.array([cells.ends(signal) for signal in score.signals]).T
+        if math.prod((highs - lows + 1).tolist()) <= _MOST_TRIED:
+            codes = np.indices(highs - lows + 1).reshape(len(lows), -1) + lows[:, None]
+            return node.evaluate({s.name: row for s, row in zip(score.signals, codes, strict=True)})
+        box = self._box(score, cells)
+        # Past the floor and the ceiling, the integer score may saturate anywhere.
+        low = min(-(-score.form).highest(*box), self.needs.ceiling)
+        high = max(score.form.highest(*box), self.needs.floor)
+        return np.clip([self.score.whole(low) - 1, self.score.whole(high)], node.low, node.high)
+
+    def _box(self, score: Quadratic, cells: Cells) -> np.ndarray:
+        ends = np.sort([s.value(np.clip(cells.ends(s), *s.rated)) for s in score.signals]).T
+        return np.asarray(ends + np.outer((-1, 1), self.tolerance * score.steps))
+
+
+@dataclass(frozen=True, eq=False)
+class RulePlan:
+    rule: Rule
+    stages: tuple[StagePlan, ...]
+    filter: FilterPlan | None
+
+    @property
+    def main(self) -> StagePlan:
+        return self.stages[-1]
+
+    @property
+    def word(self) -> Word:
+        """In which scores, and their differences, are passed around."""
+        ends = [*self.filter.scores, *self.filter.reach] if self.filter else []
+        for each in self.stages:
+            ends += [each.score.node.low, each.score.node.high, each.ramp.zero, each.ramp.full]
+            ends += map(each.score.whole, (each.stage.alarm, each.stage.warning))
+        word = words.signed(min(ends), max(*ends, max(ends) - min(ends)))
+        return word if word.bits < I32.bits else I32
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     design: Design
-    main: StagePlan
-    screen: StagePlan | None
-    values: tuple[Value, ...]
-    filter: FilterPlan | None
+    values: Mapping[str, Value]
+    rules: tuple[RulePlan, ...]
 
     @property
-    def score_bits(self) -> int:
-        """The width in which scores, and their differences, are passed around."""
-        ends = list(self.filter.scores) if self.filter else []
-        for stage in filter(None, (self.main, self.screen)):
-            node, ramp = stage.score.node, stage.ramp
-            ends += [node.low, node.high, stage.alarm, stage.warning, ramp.zero, ramp.full]
-        return min(signed_bits(min(ends), max(*ends, max(ends) - min(ends))), 32)
-
-    @property
-    def tolerance(self) -> float:
-        """The promised distance in codes, plus the error of any table that feeds the score."""
-        if isinstance(self.design.main.score, Distance):
-            return 0.0
-        tables = zip(self.values, self.design.channels, self.design.problem.steps, strict=True)
-        errors = [value.error / step for value, channel, step in tables if not channel.linear]
-        return self.design.problem.tolerance + math.hypot(*errors)
+    def rule(self) -> RulePlan:
+        (rule,) = self.rules
+        return rule
 
 
 def plan(design: Design) -> Plan:
-    values = tuple(plan_value(i, channel) for i, channel in enumerate(design.channels))
-    main = _stage(design, design.main, values)
-    screen = _stage(design, design.screen, values) if design.screen else None
-    return Plan(
-        design, main, screen, values, plan_filter(design, main.score) if design.timing else None
+    values = {sensor.name: plan_value(sensor) for sensor in design.sensors}
+    rules = (
+        _rule(design, rule, values, [rule.timing] if rule.timing else []) for rule in design.rules
+    )
+    return Plan(design, values, tuple(rules))
+
+
+def plan_trials(design: Design, timings: Sequence[Timing]) -> tuple[Plan, list[FilterPlan]]:
+    """One plan whose C serves all these timings, and the numbers that make it each of them."""
+    values = {sensor.name: plan_value(sensor) for sensor in design.sensors}
+    rule = _rule(design, design.rule, values, timings)
+    assert rule.filter
+    main, reach = rule.main, rule.filter.reach
+    filters = [plan_filter(timing, main.score, main.stage.zero, reach) for timing in timings]
+    return Plan(design, values, (replace(rule, filter=widest(filters)),)), filters
+
+
+def _rule(
+    design: Design, rule: Rule, values: Mapping[str, Value], timings: Sequence[Timing]
+) -> RulePlan:
+    stages = tuple(_stage(design, stage, values, timings) for stage in rule.stages)
+    if not timings:
+        return RulePlan(rule, stages, None)
+    main, cells = stages[-1], design.valid(rule.main)
+    ends = list(main.reach(cells)) if cells else []
+    if rule.screens or rule.main.corner or rule.main.worse or rule.main.safe or not cells:
+        ends += [main.score.whole(timings[0].strong), main.score.whole(rule.main.zero) - 1]
+    return RulePlan(
+        rule, stages, plan_filter(timings[0], main.score, rule.main.zero, (min(ends), max(ends)))
     )
 
 
-def _stage(design: Design, stage: Stage, values: tuple[Value, ...]) -> StagePlan:
+def _stage(
+    design: Design, stage: Stage, values: Mapping[str, Value], timings: Sequence[Timing]
+) -> StagePlan:
+    target, computed, needs = design.spec.target, stage.score, _needs(stage, timings)
     if isinstance(stage.score, Distance):
-        score = plan_distance(stage.score, design.problem)
+        score = plan_distance(stage.score)
     else:
-        score = plan_form(stage.score, _needs(design, stage), design.problem, values)
-    ramp = Ramp.through(score.level(stage.zero), score.level(stage.lit))
-    return StagePlan(stage, score, score.level(stage.alarm), score.level(stage.warning), ramp)
+        score = plan_quadratic(stage.score, needs, target, values)
+        computed = as_computed(stage.score, values)
+    strangeness = (
+        plan_quadratic(stage.worse.strangeness, _STRANGE, target, values) if stage.worse else None
+    )
+    zero, warning, lit = map(score.whole, (stage.zero, stage.warning, stage.lit))
+    ramp = Ramp.through(zero, lit, {design.gauge_warning: warning, GAUGE_ALARM: lit})
+    return StagePlan(stage, score, ramp, strangeness, computed, needs)
 
 
-def _needs(design: Design, stage: Stage) -> Needs:
-    levels, ends = [stage.alarm, stage.warning], [stage.zero, stage.full]
+def as_computed(score: Quadratic, values: Mapping[str, Value]) -> Quadratic:
+    """With the error of the curves' tables added. A curve's code is no finer than that error."""
+    errors = np.array([0.0 if s.linear else values[s.name].error for s in score.signals])
+    steps = np.maximum(score.steps, errors)
+    return replace(score, steps=steps, tolerance=score.tolerance + math.hypot(*errors / steps))
+
+
+def _needs(stage: Stage, timings: Sequence[Timing]) -> Needs:
+    thresholds, ends = [stage.alarm, stage.warning], [stage.zero, stage.full]
     resolution = (stage.lit - stage.zero) / (2 * GAUGE_ALARM)
-    if timing := design.timing:
-        chosen = timing.filter
+    for timing in timings:
         ends.append(timing.strong)
-        if chosen.accumulates:
-            ends += [chosen.floor, chosen.ceiling]
+        if clamp := timing.filter.clamp:
+            ends += clamp
         else:
-            levels += [chosen.level, chosen.level - timing.hysteresis, timing.warning]
-            ends.append(stage.zero + 1.34 * (timing.lit - stage.zero))
-    ends += levels
-    return Needs(tuple(levels), min(ends) - resolution, max(ends) + resolution, resolution)
+            thresholds += [timing.filter.threshold, timing.clear, timing.marks.warning]
+            ends.append(
+                stage.zero + (timing.marks.lit - stage.zero) * (GAUGE_FULL + 1) / GAUGE_ALARM
+            )
+    ends += thresholds
+    return Needs(
+        tuple(sorted(set(thresholds))), min(ends) - resolution, max(ends) + resolution, resolution
+    )

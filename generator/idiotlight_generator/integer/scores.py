@@ -1,23 +1,27 @@
 """Searches the integer forms of a score for the cheapest that keeps the accuracy promise."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..common.errors import GoalError
-from ..model.design import Distance
-from ..model.problem import Problem
-from ..theory.gaussian import Form
+from ..model.stages import Distance, Quadratic
+from ..spec.tables import Target
 from . import forms
 from .cost import cost
 from .forms import Draft, Feeds
 from .geometry import Geometry, Needs
-from .graph import Node, Overflow, Sum, Term, clamp, magnitude, total
+from .graph import Node, Sum, Term, clamp, magnitude, total
 from .values import Value, code_input
+from .words import I32, Overflow
 
+_FLOAT_ROOM = 0.99
+"""Of the tolerance; the rest is for the float arithmetic of this proof, and of the reference."""
+_DROPPED_BITS_SHARE, _MOST_SPENT = 0.6, 0.9
+"""Of the tolerance: what dropping low bits of the codes aims to take, and may take."""
 _SATURATED = 1 << 29
 
 
@@ -31,29 +35,33 @@ class Score:
     base: float = 0.0
     distance: float = 0.0
 
-    def level(self, level: float) -> int:
-        """The least integer score at or above a level."""
-        return math.ceil(self.gain * (level - self.base))
+    def whole(self, threshold: float) -> int:
+        """The least integer score at or above a real one."""
+        return math.ceil(self.gain * (threshold - self.base))
+
+    def real(self, whole: int) -> float:
+        return whole / self.gain + self.base
 
 
-def plan_distance(score: Distance, problem: Problem) -> Score:
-    node: Node = code_input(score.sensor, problem.channels[score.sensor])
+def plan_distance(score: Distance) -> Score:
+    node: Node = code_input(score.signal)
     if score.twice_pivot is not None:
         note = "From the middle of the band, in half codes"
         node = magnitude(
             "distance", total("offset", [Term(2, node)], -score.twice_pivot, note=note)
         )
-    return Score(total("score", [Term(score.sign, node)]), "distance in codes")
+    return Score(total("score", [Term(score.sign, node)], note="In codes"), "distance in codes")
 
 
-def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Value]) -> Score:
-    read = [i for i in range(len(score.b)) if score.b[i] or score.a[i].any()]
+def plan_quadratic(
+    score: Quadratic, needs: Needs, target: Target, values: Mapping[str, Value]
+) -> Score:
+    whole = score.form
+    read = [i for i in range(len(whole.b)) if whole.b[i] or whole.a[i].any()]
     if not read:
-        return Score(total("score", []), "a constant", 1 / needs.resolution, score.c)
-    form = score.substitute(score.centre, np.diag(problem.steps)[:, read])
-    exact = _exact_feeds(problem, values, read, score)
-    # Leave a little for the float arithmetic of this proof, and of the reference.
-    tolerance = 0.99 * problem.tolerance
+        return Score(total("score", []), "a constant", 1 / needs.resolution, whole.c)
+    form = whole.substitute(whole.centre, np.diag(score.steps)[:, read])
+    exact, tolerance = _exact_feeds(score, values, read), _FLOAT_ROOM * score.tolerance
     choices = list(_feeds(exact, Geometry(form, *exact.box, needs), tolerance))
     usual = (forms.lines, forms.squares, forms.horner)
     # Every core is slower in 64 bits, so those are tried only if 32 will not do.
@@ -62,7 +70,7 @@ def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Valu
         for feeds in choices:
             geometry = Geometry(form, *feeds.box, needs)
             spent = float(np.linalg.norm(feeds.error - exact.error))
-            for shape in shapes if spent < 0.9 * tolerance else ():
+            for shape in shapes if spent < _MOST_SPENT * tolerance else ():
                 with suppress(Overflow):
                     for draft in shape(feeds, geometry, tolerance - spent, bits):
                         draft = replace(draft, moved=draft.moved + spent)
@@ -71,7 +79,7 @@ def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Valu
             if any(all(n.bits == 16 for n in score.node.steps()[:-1]) for score in found):
                 break
         if found:
-            best = min(found, key=lambda s: (cost(s.node, problem.spec.target), s.distance))
+            best = min(found, key=lambda s: (cost(s.node, target), s.distance))
             return replace(best, distance=best.distance + float(np.linalg.norm(exact.error)))
     raise GoalError(
         "no arithmetic within 64 bits follows this boundary closely enough; "
@@ -79,20 +87,19 @@ def plan_form(score: Form, needs: Needs, problem: Problem, values: Sequence[Valu
     )
 
 
-def _exact_feeds(problem: Problem, values: Sequence[Value], read: list[int], score: Form) -> Feeds:
+def _exact_feeds(score: Quadratic, values: Mapping[str, Value], read: list[int]) -> Feeds:
     nodes: list[Node] = []
     columns = []
     for i in read:
-        channel, step = problem.channels[i], problem.steps[i]
-        if channel.linear:
-            nodes.append(code_input(i, channel))
-            zero = (channel.bounds[channel.direction < 0] - score.centre[i]) / step
-            columns.append((zero - channel.direction * channel.lowest, channel.direction, 0.0))
+        signal, step, centre = score.signals[i], score.steps[i], score.form.centre[i]
+        if signal.linear:
+            nodes.append(code_input(signal))
+            zero = (signal.bounds[signal.direction < 0] - centre) / step
+            columns.append((zero - signal.direction * signal.lowest, signal.direction, 0.0))
         else:
-            nodes.append(values[i].node)
-            columns.append(
-                (-score.centre[i] / step, 1 / values[i].scale / step, values[i].error / step)
-            )
+            value = values[signal.name]
+            nodes.append(value.node)
+            columns.append((-centre / step, 1 / value.scale / step, value.error / step))
     origin, unit, error = np.array(columns).T
     return Feeds(nodes, origin, unit, error)
 
@@ -104,14 +111,14 @@ def _feeds(exact: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Feeds
     if box := geometry.bounding_box():
         margin = np.array([[-2 * tolerance], [2 * tolerance]])
         ends = np.sort((np.array(box) + margin - exact.origin) / exact.unit, axis=0).T
-        note = "Farther out, the evidence is past every level"
+        note = "Farther out, the evidence is past every threshold"
         choices.append(
             [
-                clamp(f"{_stem(node)}_near", node, math.floor(low), math.ceil(high), note)
+                clamp(f"{node.stem}_near", node, math.floor(low), math.ceil(high), note)
                 for node, (low, high) in zip(exact.nodes, ends, strict=True)
             ]
         )
-    spare = 0.6 * tolerance / math.sqrt(len(exact.nodes)) / np.abs(exact.unit)
+    spare = _DROPPED_BITS_SHARE * tolerance / math.sqrt(len(exact.nodes)) / np.abs(exact.unit)
     most = np.floor(np.log2(spare + 1)).astype(int)
     seen = {tuple((node.low, node.high) for node in exact.nodes)}
     for nodes in choices:
@@ -121,7 +128,7 @@ def _feeds(exact: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Feeds
                 for node, shift in zip(nodes, shifts, strict=True)
             ]
             cut = [
-                total(f"{_stem(node)}_input", [Term(1, node)], -base, int(shift))
+                total(f"{node.stem}_input", [Term(1, node)], -base, int(shift))
                 if base or shift
                 else node
                 for node, base, shift in zip(nodes, bases, shifts, strict=True)
@@ -133,10 +140,6 @@ def _feeds(exact: Feeds, geometry: Geometry, tolerance: float) -> Iterator[Feeds
                 yield Feeds(
                     cut, origin, exact.unit * 2.0**shifts, exact.error + np.abs(exact.unit) * half
                 )
-
-
-def _stem(node: Node) -> str:
-    return node.name.rpartition("_")[0]
 
 
 def _finished(
@@ -155,13 +158,13 @@ def _finished(
             return
         name = "wide" if saturate else "score"
         node: Node = total(name, draft.terms, constant, shift, error=off * gain)
-        if any(isinstance(step, Sum) and step.accumulator > bits for step in node.steps()):
+        if any(isinstance(step, Sum) and step.accumulator.bits > bits for step in node.steps()):
             return
         if saturate:
-            node = clamp("score", node, -_SATURATED, _SATURATED, "Saturated past every level")
+            node = clamp("score", node, -_SATURATED, _SATURATED, "Saturated past every threshold")
         score = Score(node, draft.shape, gain, draft.base - constant / draft.gain, distance)
-        low, high = score.level(needs.floor), score.level(needs.ceiling)
-        if max(node.size, -low, high, high - low) < 2**31 - 1:
+        low, high = score.whole(needs.floor), score.whole(needs.ceiling)
+        if max(node.size, -low, high, high - low) < I32.high:
             scores.append(score)
 
     if draft.moved + geometry.reach(draft.off) > tolerance:

@@ -1,6 +1,5 @@
 """Finding log files, and turning their bytes into UTF-8 lines."""
 
-import codecs
 import glob
 import os
 import re
@@ -10,9 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from ..common.errors import InputError
+from ..common.text import decoded
 
 MAX_BYTES = 2 * 10**9
 HEAD_BYTES = 1 << 18
+_CONTROLS = rb"[\x00-\x08\x0e-\x19]"
+_SNIFFED, _MOST_CONTROLS = 4096, 0.05
+"""A file is no text if over this share of its first bytes are control characters."""
 _BLOCK = 1 << 18  # small enough for a comparison's result to stay in the cache
 
 
@@ -40,8 +43,6 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 def load(path: Path) -> bytes:
     """The file as UTF-8 with no BOM, its lines ended by LF or CRLF."""
-    from charset_normalizer import from_bytes
-
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(
@@ -52,28 +53,19 @@ def load(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
 
-    # A 7-bit remainder says nothing about the encoding, and decoding it would copy the file.
-    telling = np.frombuffer(data, np.uint8)[HEAD_BYTES:].max(initial=0) > 127
-    matches = from_bytes(
-        data if telling else data[:HEAD_BYTES],
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=100,  # tables are not prose, so no amount of punctuation rules one out
-    )
-    match = matches.best()
-    # Any UTF-8 is also valid cp1252, which the ranking sometimes prefers for a short text.
-    if match and not any("utf_8" in other.could_be_from_charset for other in matches):
-        data = data.decode(match.encoding, "replace").encode()
+    if not data.isascii():  # which is UTF-8 already, and worth not copying
+        data = decoded(data).encode()
     data = data.rstrip(b"\0")  # an SD card that lost power pads the file
-    if not match or data.count(b"\0", 0, 4096) * 20 > min(len(data), 4096):
+    if len(re.findall(_CONTROLS, data[:_SNIFFED])) > _MOST_CONTROLS * min(len(data), _SNIFFED):
         raise InputError(
             f"{path}: is not UTF-8, UTF-16 (with BOM) or Windows-1252 text; "
-            "export it as CSV in UTF-8, or delete any line noise from a serial capture"
+            "export it as CSV in UTF-8"
         )
-    data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data and _has_bare_return(data):
         # CR CR LF is what println("...\r") and a text-mode csv.writer leave for one line end.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data
+    # polars would take these two bytes for the start of a zlib stream.
+    return b" " + data if data.startswith(b"x^") else data
 
 
 def _has_bare_return(data: bytes) -> bool:

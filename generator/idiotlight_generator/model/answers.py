@@ -3,7 +3,10 @@
 from enum import IntEnum
 
 GAUGE_ALARM = 192
+"""Three quarters of the scale, which leaves the needle room to show how bad a fault is."""
 GAUGE_FULL = 255
+GAUGE_SLACK = 2.5
+"""Counts by which the integer gauge may lie off the real-valued one."""
 
 
 class Level(IntEnum):

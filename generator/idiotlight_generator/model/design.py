@@ -1,217 +1,118 @@
-"""The alarm in floats, whatever strategy made it: scores, levels and guards."""
+"""The alarm in floats, whatever strategy made it: a guard for each sensor, and a list of rules."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..common.arrays import Floats
-from ..solve.guards import Guards, corner_bounds, find_corner, guards_for, limit_side, quiet_past
-from ..solve.strategies import Solution
-from ..theory.boundaries import near_edge
-from ..theory.gaussian import Form, Interval, log_ratio
-from .answers import GAUGE_ALARM, GAUGE_FULL
+from ..spec import Spec
+from ..theory.gaussian import Gaussian
+from .answers import GAUGE_ALARM
+from .filters import Timing
 from .problem import Problem
-from .regions import Region, bands
-from .rows import codes_of, values_of
-from .signals import Channel
-from .timing import Timing
+from .regions import Cells, Region, both
+from .sensors import Sensor
+from .solution import Solution
+from .stages import Stage
+from .timers import Timers
 
 
 @dataclass(frozen=True)
-class Distance:
-    """A lone sensor's score: sign * code, or sign * |2 * code - twice_pivot| if it has two sides.
+class Guard:
+    """What is checked of one sensor, whatever the rules say."""
 
-    Only the order of the evidence matters to one sensor, so its levels are exact bands of codes.
-    """
-
-    sensor: int
-    sign: int
-    twice_pivot: int | None
-    alarm: Region
-    warning: Region
-
-    def __call__(self, positions: Floats) -> Floats:
-        pivot = self.twice_pivot
-        return self.sign * (positions if pivot is None else np.abs(2 * positions - pivot))
+    sensor: Sensor
+    bad_code: Region
+    invalid: Region
+    limit: Region
+    rail: Region
+    """Where a dead sensor reads, if a healthy one may pass through there too."""
+    patience: int = 0
+    """For how many samples in a row it may."""
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
-    """One decision, on the first `arity` sensors."""
+class Rule:
+    """One condition, with its own filter and state."""
 
-    arity: int
-    score: Form | Distance
-    alarm: float
-    warning: float
-    zero: float
-    """The score of a typical normal reading, where the gauge starts."""
-    lit: float
-    """The score at which the light comes on: the alarm level, or a nearer limit."""
-    guards: Guards
-    second: Region = ()
+    problem: Problem
+    solution: Solution
+    stages: tuple[Stage, ...]
+    """Each stage but the last may decide, or ask for the next, which reads more signals."""
+    timing: Timing | None = None
 
     @property
-    def full(self) -> float:
-        return self.zero + (self.lit - self.zero) * GAUGE_FULL / GAUGE_ALARM
+    def main(self) -> Stage:
+        return self.stages[-1]
+
+    @property
+    def screens(self) -> tuple[Stage, ...]:
+        return self.stages[:-1]
+
+    def fees(self, asked: float) -> float:
+        """Per reading, if the screens ask for the last stage on this share of readings."""
+        return self.problem.fees(asked if self.screens else 1.0)
+
+    def reaching(self, stage: Stage) -> Region:
+        """Where every stage before this one asks for more."""
+        region: Region = ((),)
+        for earlier in self.stages[: self.stages.index(stage)]:
+            region = both(region, earlier.asks)
+        return region
+
+    def at_corner(self, population: Gaussian) -> list[Gaussian]:
+        """The population moved to the corner, if there is one, for sampling there."""
+        edges = [{bound.signal: bound.edge for bound in box} for box in self.main.corner]
+        pairs = list(zip(self.problem.signals, self.problem.fault.mean, strict=True))
+        return [
+            Gaussian(np.array([at.get(*pair) for pair in pairs]), population.cov) for at in edges
+        ]
+
+    def first_to_read(self, sensor: Sensor) -> Stage:
+        return next(stage for stage in self.stages if sensor in stage.signals)
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    problem: Problem
-    solution: Solution
-    main: Stage
-    screen: Stage | None = None
-    corner: Floats | None = None
-    timing: Timing | None = None
+    spec: Spec
+    guards: tuple[Guard, ...]
+    rules: tuple[Rule, ...]
+    timers: Timers | None = None
+    """Only a design with these has `step`."""
 
     @property
-    def channels(self) -> tuple[Channel, ...]:
-        return self.problem.channels
+    def sensors(self) -> tuple[Sensor, ...]:
+        return tuple(guard.sensor for guard in self.guards)
+
+    @property
+    def rule(self) -> Rule:
+        """The only one. The solver works on one rule at a time."""
+        (rule,) = self.rules
+        return rule
 
     @property
     def gauge_warning(self) -> int:
-        stage = self.main
+        stage = self.rule.main
         share = (stage.warning - stage.zero) / (stage.lit - stage.zero)
         return min(max(int(GAUGE_ALARM * share), 1), GAUGE_ALARM - 1)
 
+    @property
+    def limit(self) -> Region:
+        return tuple(box for guard in self.guards for box in guard.limit)
 
-def design(problem: Problem, solution: Solution) -> Design:
-    count, active = len(problem.channels), solution.recipe.active
-    guards = guards_for(problem, solution.sides, count)
-    if len(active) == 1:
-        return Design(problem, solution, _lone(problem, solution, guards))
-    corner = find_corner(problem, solution)
-    if corner is not None:
-        guards = replace(guards, corner=(corner_bounds(problem, solution, corner),))
-    score, level = solution.rule.form.spread(active, problem.normal.mean), solution.rule.level
-    nearest = values_of(problem.channels, codes_of(problem.channels, problem.normal.mean[None]))
-    typical = max(score.c, float(score(nearest)[0]))
-    warning, zero = _lower_levels(problem, typical, level, score.moments(problem.normal)[1])
-    main = Stage(count, score, level, warning, zero, level, guards)
-    if not solution.triage:
-        return Design(problem, solution, main, corner=corner)
-    screen = _screen(problem, solution, corner)
-    # A later sensor that was not asked for may not have been read, so its value is not judged.
-    later = tuple(b + ask for b in guards.invalid if b[0].sensor for ask in screen.second)
-    main = replace(main, guards=replace(guards, invalid=screen.guards.invalid + later))
-    return Design(problem, solution, main, screen, corner)
+    def guards_of(self, stage: Stage) -> list[Guard]:
+        """A sensor that was not asked for may not have been read, so only then is it invalid."""
+        return [
+            replace(
+                guard, invalid=both(guard.invalid, self.rule.reaching(self.rule.first_to_read(s)))
+            )
+            for guard in self.guards
+            if (s := guard.sensor) in stage.signals
+        ]
 
+    def valid(self, stage: Stage) -> Cells:
+        """The readings that get as far as this stage, past every guard."""
+        invalid = tuple(box for guard in self.guards_of(stage) for box in guard.invalid)
+        return (Cells.every(stage.signals) & self.rule.reaching(stage)) - invalid
 
-def _lower_levels(
-    problem: Problem, typical: float, level: float, spread: float
-) -> tuple[float, float]:
-    """The warning level and the gauge's zero. A typical reading never warns."""
-    zero = typical if typical < level - spread / 100 else level - (spread or 1.0)
-    warning = level - math.log(problem.spec.decision.warning)
-    return warning if warning > zero + (level - zero) / GAUGE_ALARM else (zero + level) / 2, zero
-
-
-def _lone(problem: Problem, solution: Solution, guards: Guards) -> Stage:
-    (i,) = solution.recipe.active
-    rule, side = solution.rule, solution.lone_side
-    if not side:
-        return _two_sided(problem, i, rule.score, rule.level, guards)
-    mean = float(solution.normal.mean[0])
-    edge = mean + side * rule.level
-    evidence = log_ratio(solution.normal, solution.fault)
-    if solution.recipe.strategy == "logistic" and solution.recipe.tuning == "model":
-        evidence = solution.optimum.score
-    limit = problem.channels[i].sensor.limit if limit_side(problem, solution.sides, i) else None
-    return _one_sided(problem, i, side, evidence, edge, limit, guards)
-
-
-def _one_sided(
-    problem: Problem,
-    i: int,
-    side: int,
-    evidence: Form,
-    edge: float,
-    limit: float | None,
-    guards: Guards,
-) -> Stage:
-    channel, mean = problem.channels[i], float(problem.normal.mean[i])
-    sign = side * channel.direction
-    beyond = channel.bounds[int(side > 0)] + side * channel.step(mean)
-    edge = side * min(side * edge, side * beyond)
-    first = edge if limit is None else side * min(side * edge, side * limit)
-    at = np.array([first])
-    short = float(evidence(at)) - math.log(problem.spec.decision.warning)
-    warning = near_edge(evidence, short, side)
-    if side * evidence.gradient(at)[0] <= 0 or not side * mean < side * warning < math.inf:
-        warning = (mean + first) / 2
-    alarm_score, lit, warning_score = (
-        math.ceil(sign * float(channel.position(value))) for value in (edge, first, warning)
-    )
-    for (bound,) in guards.implausible if len(problem.channels) == 1 else ():
-        warning_score = min(warning_score, sign * bound.code + 1)
-    zero = min(round(sign * float(channel.position(mean))), lit - 1)
-
-    def past(value: float, role: str) -> Region:
-        return bands(i, channel, [(value, math.inf) if side > 0 else (-math.inf, value)], role)
-
-    # Where codes are coarse, the code of a typical reading must still not warn.
-    warning = side * max(side * warning, side * float(channel.value(sign * (zero + 1))))
-    score = Distance(i, sign, None, past(edge, "ALARM"), past(warning, "WARNING"))
-    return Stage(len(problem.channels), score, alarm_score, warning_score, zero, lit, guards)
-
-
-def _two_sided(problem: Problem, i: int, evidence: Form, level: float, guards: Guards) -> Stage:
-    channel, normal = problem.channels[i], problem.normal.marginal([i])
-    typical, spread = float(evidence(normal.mean)), evidence.moments(normal)[1]
-    warning = _lower_levels(problem, typical, level, spread)[0]
-    regions = (
-        bands(i, channel, evidence.above(at), role)
-        for at, role in ((level, "ALARM"), (warning, "WARNING"))
-    )
-    score, alarm = _distance(Distance(i, 1, None, *regions), channel, evidence, level)
-
-    def score_at(values: list[float]) -> Floats:
-        return score(np.clip(channel.position(values), channel.lowest, channel.highest))
-
-    zero = min(round(score(channel.code(normal.mean).astype(float))[0]), alarm - 1)
-    warning_score = min(score_at(evidence.roots(warning)), default=zero)
-    return Stage(len(problem.channels), score, alarm, warning_score, zero, alarm, guards)
-
-
-def _distance(
-    score: Distance, channel: Channel, evidence: Form, level: float
-) -> tuple[Distance, int]:
-    """The distance that orders codes as the evidence does, and its value at the first alarm."""
-    low, high = channel.lowest, channel.highest
-    curve = int(np.sign(evidence.a[0, 0]))
-    edges = sorted(np.clip(channel.position(evidence.roots(level)), -1e9, 1e9))
-    if len(edges) == 2:
-        rounders = (math.floor, math.ceil)[::curve]
-        first, last = rounders[0](edges[0]), rounders[1](edges[1])
-        if 2 * low < first + last < 2 * high:
-            far = min(last - first, 2 * (high - low) + 1)
-            return replace(score, sign=curve, twice_pivot=first + last), curve * far
-        sign = curve if first + last <= 2 * low else -curve
-        edges = [last if first + last <= 2 * low else first]
-    elif curve:
-        vertex = evidence.centre - evidence.b / (2 * evidence.a[0])
-        pivot = round(2 * float(np.clip(channel.position(vertex)[0], low, high)))
-        return replace(score, sign=curve, twice_pivot=pivot), 0 if curve > 0 else 1
-    else:
-        sign = (int(np.sign(evidence.b[0])) or 1) * channel.direction
-        edges = edges or [sign * (1e9 if evidence.c < level else -1e9)]
-    return replace(score, sign=sign), math.ceil(sign * min(max(edges[0], low - 1), high + 1))
-
-
-def _screen(problem: Problem, solution: Solution, corner: Floats | None) -> Stage:
-    """Triage's first stage: the first sensor's own stage, with triage's bands."""
-    triage, side, channel = solution.triage, solution.sides[0], problem.channels[0]
-    assert triage
-    guards = guards_for(problem, solution.sides, 1)
-    stage = _two_sided(problem, 0, triage.first_score, solution.rule.level, guards)
-    asked: list[Interval] = triage.intervals("second_test")
-    if side:
-        edge = near_edge(triage.first_score, solution.rule.level, side)
-        if math.isfinite(edge) and side * (edge - problem.normal.mean[0]) > 0:
-            stage = _one_sided(problem, 0, side, triage.first_score, edge, None, guards)
-        if corner is not None:
-            asked = sorted(asked + quiet_past(solution, float(corner[0])))
-    assert isinstance(stage.score, Distance)
-    score = replace(stage.score, alarm=bands(0, channel, triage.intervals("alarm"), "ALARM"))
-    return replace(stage, arity=1, score=score, second=bands(0, channel, asked, "SECOND"))
+    def with_timing(self, timing: Timing) -> "Design":
+        return replace(self, rules=(replace(self.rule, timing=timing),))

@@ -8,7 +8,12 @@ import numpy as np
 from .rows import Piece, Rows
 
 _FOLDS, _FOLDS_IF_LONG, _LONG = 5, 3, 500_000
+"""Each fold is refitted and compiled, so logs of this many rows get fewer."""
 _BLOCKS = 20
+"""Enough for the spread between them to be a fair estimate, and each still long."""
+_LARGEST_SHARE = 0.6
+"""The most of either class that one fold may take away."""
+_MOST_STRETCHES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +21,7 @@ class Blocks:
     files: Rows
     """One piece for each file."""
     rows: Rows
-    """The same rows, one piece for each block."""
+    """Those of the rows that are fitted, one piece for each block."""
     runs: tuple[tuple[Piece, int], ...]
     """The unbroken stretches that are held out, each with its fold."""
     fold: tuple[int, ...]
@@ -28,7 +33,7 @@ class Blocks:
         return sorted(set(self.fold))
 
     def only(self, sensors: list[int]) -> "Blocks":
-        pieces = tuple(Piece(piece.codes[sensors], piece.fault) for piece in self.files.pieces)
+        pieces = tuple(replace(piece, codes=piece.codes[sensors]) for piece in self.files.pieces)
         return cut_into_blocks(replace(self.files, pieces=pieces))
 
     def without(self, fold: int) -> Rows:
@@ -59,26 +64,29 @@ def cut_into_blocks(files: Rows) -> Blocks:
         runs = [(run, i) for piece in pieces for i, run in _by_class(piece, folds)]
     runs = [(run, fold) for run, fold in runs if len(run)]
     blocks = [
-        (block, fold) for run, fold in runs for block in run.split(blocks_in(run, len(files)))
+        (block.fitted, fold)
+        for run, fold in runs
+        for block in run.split(blocks_in(run, len(files)))
+        if len(block.fitted)
     ]
     rows = Rows(tuple(block for block, _ in blocks), files.labelled, files.skipped)
     return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method)
 
 
 def _balanced(runs: list[tuple[Piece, int]]) -> bool:
-    """Whether no fold takes away more than 60% of either class."""
+    """Whether no fold takes away too much of either class."""
     counts = np.zeros((_FOLDS, 2))
     for run, fold in runs:
         counts[fold] += len(run) - run.faults, run.faults
-    return bool((counts <= 0.6 * counts.sum(axis=0)).all())
+    return bool((counts <= _LARGEST_SHARE * counts.sum(axis=0)).all())
 
 
 def _by_class(piece: Piece, folds: int) -> list[tuple[int, Piece]]:
     rank = np.where(piece.fault, np.cumsum(piece.fault), np.cumsum(~piece.fault)) - 1
     fold = rank * folds // np.where(piece.fault, piece.faults, len(piece) - piece.faults)
     cuts = np.r_[0, np.flatnonzero(np.diff(fold)) + 1, len(piece)]
-    if len(cuts) > 200:
+    if len(cuts) > _MOST_STRETCHES:
         # Labels that alternate this often leave no stretches to keep; regroup the rows by fold.
         masks = [fold == i for i in range(folds)]
-        return [(i, Piece(piece.codes[:, m], piece.fault[m])) for i, m in enumerate(masks)]
+        return [(i, piece[m]) for i, m in enumerate(masks)]
     return [(int(fold[a]), piece[a:b]) for a, b in pairwise(cuts)]

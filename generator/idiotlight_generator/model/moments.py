@@ -13,7 +13,8 @@ from ..common.errors import InputError
 from ..common.parallel import in_parallel
 from ..theory.gaussian import Gaussian
 from .rows import Piece, Rows
-from .signals import Channel
+from .sensors import Sensor
+from .signals import Signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,9 @@ class Moments:
             np.maximum(self.highest, other.highest),
         )
 
-    def gaussian(self, channels: Sequence[Channel]) -> Gaussian:
+    def gaussian(self, signals: Sequence[Signal]) -> Gaussian:
         """No direction is taken to be narrower than the ADC's own rounding."""
-        steps = np.array([c.step(mean) for c, mean in zip(channels, self.mean, strict=True)])
+        steps = np.array([c.step(mean) for c, mean in zip(signals, self.mean, strict=True)])
         scale = np.outer(steps, steps)
         cov = self.scatter / (self.count - 1)
         spread, axes = np.linalg.eigh(cov / scale)
@@ -50,34 +51,34 @@ class Moments:
 _SUMMED: WeakKeyDictionary[Piece, tuple[list[Moments], list[Moments]]] = WeakKeyDictionary()
 
 
-def _moments(codes: list[Codes], channels: Sequence[Channel]) -> Moments:
+def _moments(codes: list[Codes], signals: Sequence[Signal]) -> Moments:
     """A linear sensor is summed in codes, which spares converting every row."""
     rows, means, gains = [], [], []
-    for channel, row in zip(channels, codes, strict=True):
-        rows.append(row.astype(float) if channel.linear else channel.value(row))
+    for signal, row in zip(signals, codes, strict=True):
+        rows.append(row.astype(float) if signal.linear else signal.value(row))
         middle = rows[-1].mean()
         rows[-1] -= middle
-        means.append(channel.value(middle) if channel.linear else middle)
-        gains.append(channel.direction * channel.step(0) if channel.linear else 1.0)
+        means.append(signal.value(middle) if signal.linear else middle)
+        gains.append(signal.direction * signal.step(0) if signal.linear else 1.0)
     scatter = np.array([[row @ other for other in rows] for row in rows]) * np.outer(gains, gains)
     lowest, highest = np.array([(row.min(), row.max()) for row in codes]).T
     return Moments(len(codes[0]), np.array(means), scatter, lowest, highest)
 
 
-def _sum(piece: Piece, channels: Sequence[Channel]) -> None:
+def _sum(piece: Piece, signals: Sequence[Signal]) -> None:
     classes: tuple[list[Moments], list[Moments]] = [], []
     for chunk in piece.chunks():
         for parts, mask in zip(classes, (~chunk.fault, chunk.fault), strict=True):
             if mask.any():
-                parts.append(_moments([row[mask] for row in chunk.codes], channels))
+                parts.append(_moments([row[mask] for row in chunk.codes], signals))
     _SUMMED[piece] = classes
 
 
-def class_moments(rows: Rows, channels: Sequence[Channel], fault: bool) -> Moments:
+def class_moments(rows: Rows, signals: Sequence[Signal], fault: bool) -> Moments:
     if new := [piece for piece in rows.pieces if piece not in _SUMMED]:
-        list(in_parallel(_sum, new, repeat(channels)))
+        list(in_parallel(_sum, new, repeat(signals)))
     parts = [part for piece in rows.pieces for part in _SUMMED[piece][fault]]
-    count, least = sum(part.count for part in parts), len(channels) + 2
+    count, least = sum(part.count for part in parts), len(signals) + 2
     if count < least:
         raise InputError(
             f"the logs have {count} {'fault' if fault else 'normal'} rows, and a fit needs "
@@ -86,10 +87,10 @@ def class_moments(rows: Rows, channels: Sequence[Channel], fault: bool) -> Momen
     return reduce(Moments.__add__, parts)
 
 
-def refuse_degenerate(pooled: Moments, channels: Sequence[Channel]) -> None:
+def refuse_degenerate(pooled: Moments, signals: Sequence[Sensor]) -> None:
     """A constant column, or one that only repeats others, would make the fit meaningless."""
-    names = [repr(c.sensor.column or c.name) for c in channels]
-    steps = np.array([c.step(mean) for c, mean in zip(channels, pooled.mean, strict=True)])
+    names = [repr(c.stated.column or c.name) for c in signals]
+    steps = np.array([c.step(mean) for c, mean in zip(signals, pooled.mean, strict=True)])
     cov = pooled.scatter / pooled.count / np.outer(steps, steps)
     for i, name in enumerate(names):
         if pooled.lowest[i] == pooled.highest[i]:

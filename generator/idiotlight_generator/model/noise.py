@@ -75,12 +75,12 @@ def noise_of(problem: Problem) -> list[Noise]:
     healthy = np.concatenate([~head.fault for head in heads])
     paired = healthy[1:] & healthy[:-1]
     paired[np.cumsum([len(head) for head in heads])[:-1] - 1] = False
-    near = values_of(problem.channels, np.hstack([head.codes for head in heads]))
+    near = values_of(problem.signals, np.hstack([head.codes for head in heads]))
     spread = rows.thinned(_SAMPLE)
     codes = spread.codes[:, ~spread.fault]
-    far = values_of(problem.channels, codes)
+    far = values_of(problem.signals, codes)
     found = []
-    for i, channel in enumerate(problem.channels):
+    for i, signal in enumerate(problem.signals):
         sigma = float(far[:, i].std()) or math.inf
         x, y = (near[:, i] - far[:, i].mean()) / sigma, (far[:, i] - far[:, i].mean()) / sigma
         before, after = x[:-1][paired], x[1:][paired]
@@ -94,7 +94,7 @@ def noise_of(problem: Problem) -> list[Noise]:
             min(_block_variance(lag_one**stride, len(y) // 10 + 1), 0.1)
         )
         drift = float(np.ptp(means)) / max(within, 0.01) if beyond_chance else 0.0
-        clipped = float(np.isin(codes[i], (channel.lowest, channel.highest)).mean())
+        clipped = float(np.isin(codes[i], (signal.lowest, signal.highest)).mean())
         calm = x[healthy]
         rises = np.diff(calm, prepend=calm[:1], append=calm[-1:])
         glitch = (rises[:-1] * rises[1:] < 0) & (
@@ -104,7 +104,7 @@ def noise_of(problem: Problem) -> list[Noise]:
         lasting = _tails(calm[~glitch]) if glitch.any() else tails
         memory = _memory(calm, lag_one)
         found.append(
-            Noise(channel.name, lag_one, memory, drift, tails, clipped, int(glitch.sum()), lasting)
+            Noise(signal.name, lag_one, memory, drift, tails, clipped, int(glitch.sum()), lasting)
         )
     return found
 

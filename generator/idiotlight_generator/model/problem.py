@@ -1,4 +1,4 @@
-"""What is to be solved: the sensors in use, the two populations, and the stakes."""
+"""What is to be solved: the signals, their two populations, and the stakes."""
 
 from dataclasses import dataclass, replace
 
@@ -11,19 +11,30 @@ from ..spec import units
 from ..spec.tables import Population, Spec
 from ..theory.gaussian import Gaussian
 from ..theory.stakes import Stakes
+from .dropouts import sifted
 from .folds import Blocks, cut_into_blocks
 from .moments import Moments, class_moments, refuse_degenerate
 from .rows import Progress, Rows, read_rows, silent
-from .signals import Channel
+from .sensors import Sensor, sensors_of
+from .signals import Signal
+
+IMPOSSIBLE = 1e-9
+"""Once in three years at 10 Hz."""
+_SPARE = 0.01
+"""The share of a budget that a guard may spend unasked."""
+_ACCURACY = 0.01
+"""Of the narrowest standard deviation: moving a boundary so little changes no figure."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     spec: Spec
-    channels: tuple[Channel, ...]
+    signals: tuple[Signal, ...]
     normal: Gaussian
     fault: Gaussian
     prior: float | None
+    prices: tuple[float, ...]
+    """The fee for reading each signal."""
     rows: Rows | None = None
     healthy: Moments | None = None
     """The normal rows of the logs."""
@@ -48,58 +59,60 @@ class Problem:
             return self.spec.decision.max_false_alarm
         return 1 / between
 
+    @property
+    def impossible(self) -> float:
+        """A chance so small that healthy equipment is taken never to give such a reading."""
+        return min(IMPOSSIBLE, (self.budget or 1.0) * _SPARE)
+
     def fees(self, second_tests: float = 1.0) -> float:
         """Per reading, if that share of readings takes the sensors after the first."""
-        first, *later = (channel.sensor.fee for channel in self.channels)
+        first, *later = self.prices
         return first + second_tests * sum(later)
 
     @property
     def steps(self) -> Floats:
         """The physical size of a code; on a curve, the coarser of those at the two means."""
-        means = zip(self.channels, self.normal.mean, self.fault.mean, strict=True)
+        means = zip(self.signals, self.normal.mean, self.fault.mean, strict=True)
         return np.array([max(c.step(normal), c.step(fault)) for c, normal, fault in means])
 
     @property
     def tolerance(self) -> float:
         """The accuracy promise, in codes."""
         roots = (p.root / self.steps[:, None] for p in (self.normal, self.fault))
-        return max(1.0, 0.01 * min(float(np.linalg.svdvals(root)[-1]) for root in roots))
-
-
-def channels_of(spec: Spec) -> tuple[Channel, ...]:
-    return tuple(Channel(spec.sensor[i]) for i in spec.used)
+        return max(1.0, _ACCURACY * min(float(np.linalg.svdvals(root)[-1]) for root in roots))
 
 
 def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
     if not spec.logs:
         return None
-    channels = channels_of(spec)
+    signals = sensors_of(spec)
     paths = find_logs(spec.logs.files or (), spec.path.parent)
-    blocks = cut_into_blocks(read_rows(paths, channels, spec.data, progress))
-    pooled = class_moments(blocks.rows, channels, fault=False)
+    blocks = cut_into_blocks(sifted(read_rows(paths, signals, spec.data, progress), signals))
+    pooled = class_moments(blocks.rows, signals, fault=False)
     if blocks.rows.labelled:
-        pooled += class_moments(blocks.rows, channels, fault=True)
-    refuse_degenerate(pooled, channels)
+        pooled += class_moments(blocks.rows, signals, fault=True)
+    refuse_degenerate(pooled, signals)
     return blocks
 
 
 def pose(spec: Spec, rows: Rows | None = None) -> Problem:
-    channels = channels_of(spec)
+    signals = sensors_of(spec)
     prior, healthy = spec.decision.prior, None
     if rows:
-        healthy = class_moments(rows, channels, fault=False)
-        normal = healthy.gaussian(channels)
+        healthy = class_moments(rows, signals, fault=False)
+        normal = healthy.gaussian(signals)
     else:
         assert spec.normal and spec.normal.mean
         mean = np.array(spec.normal.mean)[spec.used]
         normal = Gaussian(mean, _covariance(spec, "normal", spec.normal))
     if rows and rows.labelled:
-        fault = class_moments(rows, channels, fault=True).gaussian(channels)
+        fault = class_moments(rows, signals, fault=True).gaussian(signals)
         prior = prior or rows.faults / len(rows)
     else:
         fault = _stated_fault(spec, normal)
-    problem = Problem(spec, channels, normal, fault, prior, rows, healthy)
-    _check_ranges(problem)
+    prices = tuple(sensor.stated.fee for sensor in signals)
+    problem = Problem(spec, signals, normal, fault, prior, prices, rows, healthy)
+    _check_ranges(problem, signals)
     return problem
 
 
@@ -135,23 +148,23 @@ def _covariance(spec: Spec, key: str, population: Population) -> Floats:
     raise InputError(f"{key} is not positive definite: no readings can vary together like that")
 
 
-def _check_ranges(problem: Problem) -> None:
-    for i, channel in enumerate(problem.channels):
-        low, high = channel.bounds
+def _check_ranges(problem: Problem, sensors: tuple[Sensor, ...]) -> None:
+    for i, signal in enumerate(sensors):
+        low, high = signal.bounds
         for key, population in (("normal", problem.normal), ("fault", problem.fault)):
             mean, sigma = population.mean[i], population.sigma[i]
             if not low <= mean <= high and problem.rows and key == "normal":
-                raise InputError(f"the logs put {channel.name} outside its range; check its curve")
+                raise InputError(f"the logs put {signal.name} outside its range; check its curve")
             if not (problem.rows and problem.rows.labelled) and not low <= mean <= high:
                 raise InputError(
-                    f"{key}.mean puts {channel.name} at {mean:g}, outside its range of "
+                    f"{key}.mean puts {signal.name} at {mean:g}, outside its range of "
                     f"{low:g} to {high:g}; values are physical, not codes"
                 )
             if not 1e-12 * (high - low) <= sigma <= 1e3 * (high - low):
                 raise InputError(
-                    f"{key}.sigma of {channel.name} is {sigma:g}, out of all proportion to its "
+                    f"{key}.sigma of {signal.name} is {sigma:g}, out of all proportion to its "
                     f"range of {low:g} to {high:g}; check the unit"
                 )
-        valid, mean = channel.sensor.valid, problem.normal.mean[i]
+        valid, mean = signal.stated.valid, problem.normal.mean[i]
         if valid and not valid[0] <= mean <= valid[1]:
-            raise InputError(f"sensor.{channel.name}.valid leaves out the normal mean, {mean:g}")
+            raise InputError(f"sensor.{signal.name}.valid leaves out the normal mean, {mean:g}")

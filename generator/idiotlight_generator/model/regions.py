@@ -1,21 +1,31 @@
 """Sets of readings that a few comparisons can test: unions of boxes."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal
 
+import numpy as np
+
+from ..common.arrays import Codes, Mask
 from ..theory.gaussian import Interval
-from .signals import Channel
+from .signals import Signal
 
 Operator = Literal["<", "<=", ">=", ">"]
+Inputs = Mapping[str, Codes]
+"""An array of codes for each signal's name. The arrays may broadcast."""
+_TESTS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
+_OPPOSITES: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
+_NOWHERE = np.zeros((), bool)
 
 
 @dataclass(frozen=True)
 class Bound:
-    """`code <operator> position`, for one sensor. The role names its constant in the C."""
+    """`code <operator> position`, for one signal. The role names its constant in the C."""
 
-    sensor: int
+    signal: Signal
     operator: Operator
     position: float
     role: str
@@ -26,6 +36,24 @@ class Bound:
         position = min(max(self.position, -1e9), 1e9)
         return math.ceil(position) if self.operator in ("<", ">=") else math.floor(position)
 
+    @property
+    def outward(self) -> int:
+        """1 if it holds for high codes, else -1."""
+        return 1 if self.operator[0] == ">" else -1
+
+    @property
+    def first(self) -> int:
+        """The code at which it starts to hold."""
+        return self.code + self.outward * (len(self.operator) == 1)
+
+    @property
+    def edge(self) -> float:
+        """The physical value from which readings round to codes where it holds."""
+        return float(self.signal.value(self.first - self.outward / 2))
+
+    def __invert__(self) -> "Bound":
+        return replace(self, operator=_OPPOSITES[self.operator])
+
 
 Box = tuple[Bound, ...]
 """Holds where every bound does; an empty box holds everywhere."""
@@ -33,23 +61,94 @@ Region = tuple[Box, ...]
 """Holds where any box does; an empty region holds nowhere."""
 
 
-def at_or_past(sensor: int, channel: Channel, side: int, value: float, role: str) -> Bound:
-    rising = side * channel.direction > 0
-    return Bound(sensor, ">=" if rising else "<=", float(channel.position(value)), role)
+def named(signals: Iterable[Signal], codes: Iterable[Codes]) -> Inputs:
+    return {signal.name: row for signal, row in zip(signals, codes, strict=True)}
 
 
-def outside(sensor: int, low: float, high: float, role: str) -> Region:
-    return (Bound(sensor, "<", low, f"{role}_MIN"),), (Bound(sensor, ">", high, f"{role}_MAX"),)
+def inside(region: Region, codes: Inputs) -> Mask:
+    def holds(bound: Bound) -> Mask:
+        return np.asarray(_TESTS[bound.operator](codes[bound.signal.name], bound.position))
+
+    boxes = (reduce(operator.and_, map(holds, box), ~_NOWHERE) for box in region)
+    return np.asarray(reduce(operator.or_, boxes, _NOWHERE))
 
 
-def bands(sensor: int, channel: Channel, intervals: Sequence[Interval], role: str) -> Region:
-    """Physical intervals on one sensor. Edges beyond its range are left out."""
-    low, high = channel.bounds
+def both(region: Region, other: Region) -> Region:
+    return tuple(a + b for a in region for b in other)
+
+
+def less(region: Region, other: Region) -> Region:
+    for box in other:
+        region = both(region, tuple((*box[:i], ~bound) for i, bound in enumerate(box)))
+    return region
+
+
+def at_or_past(signal: Signal, side: int, value: float, role: str) -> Bound:
+    rising = side * signal.direction > 0
+    return Bound(signal, ">=" if rising else "<=", float(signal.position(value)), role)
+
+
+def outside(signal: Signal, low: float, high: float, role: str) -> Region:
+    return (Bound(signal, "<", low, f"{role}_min"),), (Bound(signal, ">", high, f"{role}_max"),)
+
+
+def bands(signal: Signal, intervals: Sequence[Interval], role: str) -> Region:
+    """Physical intervals on one signal. Edges beyond its range are left out."""
+    low, high = signal.bounds
     reachable = [(a, b) for a, b in intervals if a <= high and b >= low]
     edges = [[(s, e) for s, e in ((1, a), (-1, b)) if low <= e <= high] for a, b in reachable]
     count = sum(map(len, edges))
     roles = iter([role] if count == 1 else [f"{role}_{i + 1}" for i in range(count)])
     return tuple(
-        tuple(at_or_past(sensor, channel, side, edge, next(roles)) for side, edge in box)
-        for box in edges
+        tuple(at_or_past(signal, side, edge, next(roles)) for side, edge in box) for box in edges
     )
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A set of codes, exactly: each cell gives the lowest and highest code of every signal."""
+
+    cells: tuple[Mapping[str, tuple[int, int]], ...]
+
+    @classmethod
+    def every(cls, signals: Iterable[Signal]) -> "Cells":
+        return cls(({signal.name: (signal.lowest, signal.highest) for signal in signals},))
+
+    def __bool__(self) -> bool:
+        return bool(self.cells)
+
+    def __and__(self, region: Region) -> "Cells":
+        parts = (reduce(Cells._where, box, self) for box in region)
+        return Cells(tuple(cell for part in parts for cell in part.cells))
+
+    def __sub__(self, region: Region) -> "Cells":
+        left = self
+        for box in region:
+            left &= less(((),), (box,))
+        return left
+
+    def ends(self, signal: Signal) -> tuple[int, int]:
+        lows, highs = zip(*(cell[signal.name] for cell in self.cells), strict=True)
+        return min(lows), max(highs)
+
+    def _where(self, bound: Bound) -> "Cells":
+        name, kept = bound.signal.name, []
+        for cell in self.cells:
+            low, high = cell[name]
+            ends = (
+                (max(low, bound.first), high)
+                if bound.outward > 0
+                else (low, min(high, bound.first))
+            )
+            if ends[0] <= ends[1]:
+                kept.append({**cell, name: ends})
+        return Cells(tuple(kept))
+
+    def needed(self, region: Region) -> Region:
+        """The region without the boxes and bounds that decide nothing among these codes."""
+        boxes = [box for box in region if self & (box,)]
+        for i, box in enumerate(boxes):
+            for bound in box:
+                others = tuple(other for other in boxes[i] if other is not bound)
+                boxes[i] = boxes[i] if self & ((*others, ~bound),) else others
+        return ((),) if () in boxes else tuple(boxes)

@@ -13,7 +13,8 @@ from ..common.errors import InputError
 from ..common.parallel import in_parallel
 from ..logs import Log, read_log
 from ..spec.tables import Data
-from .signals import Channel
+from .sensors import Sensor
+from .signals import Signal
 
 CHUNK = 1 << 16
 FAR_OUTSIDE = 0.1
@@ -33,12 +34,20 @@ class Piece:
 
     codes: Codes
     fault: Mask
+    sound: Mask | None = None
+    """False for the rows that are played to the C but enter no fit, if there are any."""
 
     def __len__(self) -> int:
         return len(self.fault)
 
-    def __getitem__(self, span: slice) -> "Piece":
-        return Piece(self.codes[:, span], self.fault[span])
+    def __getitem__(self, span: slice | Mask) -> "Piece":
+        sound = None if self.sound is None else self.sound[span]
+        return Piece(self.codes[:, span], self.fault[span], sound)
+
+    @cached_property
+    def fitted(self) -> "Piece":
+        keep = self.sound
+        return self if keep is None else Piece(self.codes[:, keep], self.fault[keep])
 
     def split(self, count: int) -> list["Piece"]:
         cuts = np.linspace(0, len(self), count + 1).astype(int)
@@ -90,9 +99,9 @@ class Rows:
         return Piece(np.hstack([p.codes for p in parts]), np.concatenate([p.fault for p in parts]))
 
 
-def values_of(channels: Sequence[Channel], codes: Codes) -> Floats:
+def values_of(signals: Sequence[Signal], codes: Codes) -> Floats:
     """Physical readings, one to a row."""
-    return np.stack([c.value(row) for c, row in zip(channels, codes, strict=True)]).T
+    return np.stack([c.value(row) for c, row in zip(signals, codes, strict=True)]).T
 
 
 def errors_of(alarm: Mask, fault: Mask) -> tuple[int, int]:
@@ -101,26 +110,26 @@ def errors_of(alarm: Mask, fault: Mask) -> tuple[int, int]:
     return int(np.count_nonzero(alarm)) - caught, int(np.count_nonzero(fault)) - caught
 
 
-def codes_of(channels: Sequence[Channel], values: Floats) -> Codes:
-    return np.stack([c.code(column) for c, column in zip(channels, values.T, strict=True)])
+def codes_of(signals: Sequence[Signal], values: Floats) -> Codes:
+    return np.stack([c.code(column) for c, column in zip(signals, values.T, strict=True)])
 
 
 def read_rows(
     paths: Sequence[Path],
-    channels: Sequence[Channel],
+    sensors: Sequence[Sensor],
     data: Data | None,
     progress: Progress = silent,
     *,
     label_optional: bool = False,
 ) -> Rows:
-    columns = [channel.sensor.column or channel.name for channel in channels]
+    columns = [sensor.stated.column or sensor.name for sensor in sensors]
     label, fault_labels = (data.label, data.fault) if data else (None, None)
     pieces, labelled, skipped = [], [], 0
     for done, path in enumerate(paths):
         progress(f"reading {path.name}", done, len(paths))
         log = read_log(path, columns, label, fault_labels, label_optional=label_optional)
-        codes = np.empty((len(channels), len(log.values[0])), np.int32)
-        list(in_parallel(_convert, repeat(log), channels, log.values, codes))
+        codes = np.empty((len(sensors), len(log.values[0])), np.int32)
+        list(in_parallel(_convert, repeat(log), sensors, log.values, codes))
         fault = np.zeros(codes.shape[1], bool) if log.fault is None else log.fault
         pieces.append(Piece(codes, fault))
         labelled.append(log.fault is not None)
@@ -133,9 +142,9 @@ def read_rows(
     return Rows(tuple(pieces), all(labelled), skipped)
 
 
-def _convert(log: Log, channel: Channel, values: Floats, out: Codes) -> None:
-    raw = channel.sensor.raw
-    low, high = (channel.lowest, channel.highest) if raw else channel.bounds
+def _convert(log: Log, sensor: Sensor, values: Floats, out: Codes) -> None:
+    raw = sensor.stated.raw
+    low, high = (sensor.lowest, sensor.highest) if raw else sensor.bounds
     slack = 0 if raw else FAR_OUTSIDE * (high - low)
     for start in range(0, len(values), CHUNK):
         part = values[start : start + CHUNK]
@@ -149,6 +158,6 @@ def _convert(log: Log, channel: Channel, values: Floats, out: Codes) -> None:
                 "set raw = true if the log holds ADC codes, or empty the cell if it is a glitch"
             )
             raise InputError(
-                f"{log.path}, line {log.line(row)}: {channel.name} is {values[row]:g}, {cause}"
+                f"{log.path}, line {log.line(row)}: {sensor.name} is {values[row]:g}, {cause}"
             )
-        out[start : start + CHUNK] = part if raw else channel.code(part)
+        out[start : start + CHUNK] = part if raw else sensor.code(part)

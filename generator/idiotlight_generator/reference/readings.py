@@ -1,21 +1,16 @@
-"""What `read` and `screen` should answer. Codes are one array a sensor, and may broadcast."""
+"""What `read` and `screen` should answer."""
 
-import operator
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
-from ..common.arrays import Bytes, Codes, Floats, Mask
+from ..common.arrays import Bytes, Floats, Mask
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason
-from ..model.design import Design, Distance, Stage
-from ..model.regions import Region
+from ..model.design import Design
+from ..model.regions import Inputs, inside
+from ..model.stages import Distance, Stage
 
-Inputs = Sequence[Codes] | Codes
-_TESTS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
 _SHOWN = (Level.OK, Level.WARNING, Level.ALARM, Level.NEED_SECOND)
-_NOWHERE = np.zeros((), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,50 +22,27 @@ class Verdicts:
     """Whether the bare rule fires."""
 
 
-def inside(region: Region, codes: Inputs) -> Mask:
-    boxes = (
-        reduce(
-            operator.and_, (_TESTS[b.operator](codes[b.sensor], b.position) for b in box), ~_NOWHERE
-        )
-        for box in region
-    )
-    return np.asarray(reduce(operator.or_, boxes, _NOWHERE))
-
-
-def offsets(design: Design, codes: Inputs) -> list[Floats]:
-    """Physical values less the normal mean. Past a curve's ends, the value is that of the end."""
-    return [
-        channel.value(np.clip(codes[i], *channel.rated)) - design.problem.normal.mean[i]
-        for i, channel in enumerate(design.channels)
-    ]
-
-
-def score_of(design: Design, stage: Stage, codes: Inputs) -> Floats:
-    form = stage.score
-    if isinstance(form, Distance):
-        return form(np.asarray(codes[form.sensor], dtype=float))
-    d = offsets(design, codes)
-    score = np.asarray(form.c)
-    for i, own in enumerate(d):
-        factor = form.b[i] + form.a[i, i] * own + sum(2 * form.a[i, j] * d[j] for j in range(i))
-        score = score + factor * own
-    return score
-
-
-def guard_of(stage: Stage, codes: Inputs) -> Bytes:
-    guards = stage.guards
+def fault_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
+    """Why the codes that a stage reads cannot be believed; 0 if they can."""
+    guards = design.guards_of(stage)
     return _first(
-        (inside(guards.bad_code, codes), Reason.BAD_CODE),
-        (inside(guards.limit, codes), Reason.LIMIT),
-        (inside(guards.invalid, codes), Reason.INVALID),
+        *((inside(guard.bad_code, codes), Reason.BAD_CODE) for guard in guards),
+        *((inside(guard.invalid, codes), Reason.INVALID) for guard in guards),
     )
 
 
-def implausible(stage: Stage, codes: Inputs) -> Mask:
-    return inside(stage.guards.implausible, codes) & ~inside(stage.guards.safe, codes)
+def limit_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
+    """The reason that an alarm by a limit gives; 0 if there is none."""
+    guards = [guard for guard in design.guards if guard.sensor in stage.signals]
+    limited = [guard for guard in guards if guard.limit]
+    return _first(
+        *((inside(guard.bad_code, codes), Reason.NONE) for guard in guards if limited),
+        *((inside(g.limit, codes) & ~inside(g.invalid, codes), Reason.LIMIT) for g in limited),
+        *((inside(guard.limit, codes), Reason.INVALID) for guard in limited),
+    )
 
 
-def agree(design: Design, level: Bytes, gauge: Floats) -> Floats:
+def agree(design: Design, level: Bytes, gauge: Floats | Bytes) -> Floats:
     """Holds the gauge to its level's part of the scale."""
     warning = np.uint8(design.gauge_warning)
     ok, near, on, asks = (level == each.value for each in _SHOWN)
@@ -81,64 +53,52 @@ def agree(design: Design, level: Bytes, gauge: Floats) -> Floats:
     return np.asarray(np.clip(gauge, low, high))
 
 
-def judge(design: Design, stage: Stage, codes: Inputs, score: Floats) -> Verdicts:
+def _decide(
+    design: Design, stage: Stage, codes: Inputs, score: Floats, strange: float
+) -> tuple[Bytes, Floats]:
+    """The outcome, which is level * 16 + reason, and the gauge."""
     if isinstance(stage.score, Distance):
-        rule, near = inside(stage.score.alarm, codes), inside(stage.score.warning, codes)
+        alarm, near = inside(stage.score.alarm, codes), inside(stage.score.warning, codes)
     else:
-        rule, near = score >= stage.alarm, score >= stage.warning
-    guard = guard_of(stage, codes)
-    # Each outcome is level * 16 + reason.
+        alarm, near = score >= stage.alarm, score >= stage.warning
+    safe = inside(stage.safe, codes)
     outcome = _first(
-        (guard >= Reason.BAD_CODE.value, guard + np.uint8(Level.SENSOR_FAULT * 16)),
-        (guard == Reason.LIMIT.value, Level.ALARM * 16 + Reason.LIMIT),
-        (inside(stage.second, codes), Level.NEED_SECOND * 16),
-        (rule, Level.ALARM * 16 + Reason.RULE),
-        (inside(stage.guards.corner, codes), Level.ALARM * 16 + Reason.CORNER),
+        (safe, Level.OK * 16),
+        (inside(stage.asks, codes), Level.NEED_SECOND * 16),
+        (alarm, Level.ALARM * 16 + Reason.RULE),
+        (stage.cornered(codes, strange), Level.ALARM * 16 + Reason.CORNER),
         (near, Level.WARNING * 16 + Reason.RULE),
-        (implausible(stage, codes), Level.WARNING * 16 + Reason.IMPLAUSIBLE),
-        (~_NOWHERE, Level.OK * 16),
+        (inside(stage.implausible, codes), Level.WARNING * 16 + Reason.IMPLAUSIBLE),
+        (np.ones((), bool), Level.OK * 16),
     )
-    level, reason = np.right_shift(outcome, 4), np.bitwise_and(outcome, 15)
     gauge = (score - stage.zero) * (GAUGE_ALARM / (stage.lit - stage.zero))
-    return Verdicts(level, reason, agree(design, level, gauge), rule)
-
-
-def screen(design: Design, codes: Inputs) -> Verdicts:
-    assert design.screen
-    return judge(design, design.screen, codes, score_of(design, design.screen, codes))
-
-
-def is_joint(design: Design, first: Verdicts, codes: Inputs) -> Mask:
-    """Where triage's later sensors count."""
-    guard = guard_of(design.main, codes)
-    return np.asarray((first.level == Level.NEED_SECOND) | ((guard != 0) & (guard != first.reason)))
-
-
-def read(design: Design, codes: Inputs, score: Floats | None = None) -> Verdicts:
-    """`score` stands in for the main score, to ask what a slightly different one would give."""
-    score = score_of(design, design.main, codes) if score is None else score
-    joint = judge(design, design.main, codes, score)
-    if not design.screen:
-        return joint
-    first = screen(design, codes)
-    use = is_joint(design, first, codes)
-    return Verdicts(
-        np.where(use, joint.level, first.level),
-        np.where(use, joint.reason, first.reason),
-        np.where(use, joint.gauge, first.gauge),
-        joint.rule,
+    return outcome, agree(
+        design, np.right_shift(outcome, 4), gauge * ~safe if stage.safe else gauge
     )
 
 
-def evidence(design: Design, codes: Inputs, strong: float, score: Floats | None = None) -> Floats:
-    """The score as the filter gets it, shaped by the corner and by triage's first stage."""
-    score = score_of(design, design.main, codes) if score is None else score
-    score = np.where(inside(design.main.guards.corner, codes), np.maximum(score, strong), score)
-    if design.screen:
-        first = screen(design, codes)
-        decided = np.where(first.level == Level.ALARM, strong, design.main.zero)
-        score = np.where(is_joint(design, first, codes), score, decided)
-    return score
+def read(
+    design: Design, stage: Stage, codes: Inputs, score: Floats | None = None, strange: float = 1.0
+) -> Verdicts:
+    """Of the stages up to this one. `score` and `strange` ask what slightly different ones give."""
+    score, stages = stage.score(codes) if score is None else score, design.rule.stages
+    outcome, gauge = _decide(design, stage, codes, score, strange)
+    for earlier in reversed(stages[: stages.index(stage)]):
+        own, shown = _decide(design, earlier, codes, earlier.score(codes), strange)
+        asks = own == Level.NEED_SECOND * 16
+        outcome, gauge = np.where(asks, outcome, own), np.where(asks, gauge, shown)
+    fault, limit = fault_of(design, stage, codes), limit_of(design, stage, codes)
+    outcome = _first(
+        (limit != 0, limit + np.uint8(Level.ALARM * 16)),
+        (fault != 0, fault + np.uint8(Level.SENSOR_FAULT * 16)),
+        (np.ones(outcome.shape, bool), outcome),
+    )
+    if fault.any() or limit.any():
+        least = _first((limit == Reason.INVALID, GAUGE_FULL), (limit == Reason.LIMIT, GAUGE_ALARM))
+        gauge = np.maximum(gauge * (fault == 0), least)
+    return Verdicts(
+        np.right_shift(outcome, 4), np.bitwise_and(outcome, 15), gauge, score >= stage.alarm
+    )
 
 
 def _first(*cases: tuple[Mask, Bytes | int]) -> Bytes:

@@ -1,94 +1,97 @@
 """Tightens a design until its C keeps the false-alarm budget, on model and logs."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from ..common.errors import GoalError
-from ..model.design import Design, design
+from ..model.answers import Level
+from ..model.design import Design
 from ..model.problem import Problem
-from .calibrate import Choice, Runner, measured
-from .strategies import Recipe, solve
+from ..model.rows import Rows, errors_of
+from ..model.solution import Recipe
+from .calibrate import Choice, measured
+from .counts import replay
+from .designs import design
+from .runner import Compile
+from .strategies import solve
 
-T = TypeVar("T")
+_ATTEMPTS = 10
+_LEAST_SHARE = 1e-12
+"""If the rule may spend no more of the budget than this, the guards are what breaks it."""
+_OVERSHOOT = 1.001
+_DOUBLINGS, _HALVINGS = 14, 4
+_TOO_SLOW = 20
+"""A tightened filter is useless if it is so many times slower, and outlasts the logs."""
 
 
-def within_budget(
-    problem: Problem,
-    recipe: Recipe,
-    compiled: Callable[[Design], T],
-    modelled: Callable[[T], float],
-    logged: Callable[[T], int],
-) -> T:
-    """Guards and rounding add false alarms, so the rule is given what they leave.
-
-    `modelled` is the C's chance of a false alarm, and `logged` its count of them on the logs.
-    """
-    budget, rows = problem.budget, problem.rows
-    built = compiled(design(problem, solve(problem, recipe)))
-    limited = any(channel.sensor.limit is not None for channel in problem.channels)
-    stated = problem.spec.decision.max_false_alarm
+def within_budget(problem: Problem, recipe: Recipe, compile: Compile, files: Rows | None) -> Design:
+    """For one reading. Guards and rounding add false alarms, so the rule gets what they leave."""
+    budget, decision = problem.budget, problem.spec.decision
+    built = design(problem, solve(problem, recipe))
     # Under a budget over time, a limit needs several samples, so one reading need not keep it.
-    if not budget or problem.spec.decision.threshold is not None or (limited and not stated):
+    if (
+        not budget
+        or decision.threshold is not None
+        or (built.limit and not decision.max_false_alarm)
+    ):
         return built
-    allowed = budget * (len(rows) - rows.faults) if rows else 0.0
-    if rows and recipe.tuning == "model" and logged(built) > allowed + 3 * math.sqrt(allowed):
+    pieces, allowed = (files.pieces, budget * (len(files) - files.faults)) if files else ((), 0.0)
+
+    def logged() -> int:
+        return sum(errors_of(compile(built).play(p.codes).alarm, p.fault)[0] for p in pieces)
+
+    if recipe.tuning == "model" and logged() > allowed + 3 * math.sqrt(allowed):
         recipe = replace(recipe, tuning="empirical")
-        built = compiled(design(problem, solve(problem, recipe)))
-    share = 1.0
-    for attempt in range(10):
-        excess = (
-            0.0
-            if rows and rows.labelled and recipe.tuning == "empirical"
-            else modelled(built) / budget
-        )
-        if rows and recipe.tuning == "empirical":
-            excess = max(excess, logged(built) / max(allowed, 0.5))
+        built = design(problem, solve(problem, recipe))
+    share, by_rows = 1.0, recipe.tuning == "empirical"
+    for attempt in range(_ATTEMPTS):
+        excess = logged() / max(allowed, 0.5) if by_rows else 0.0
+        if not (by_rows and files and files.labelled):
+            normal = compile(built).outcomes[0]
+            excess = max(excess, (normal.of(Level.ALARM) + 2 * normal.error) / budget)
         if excess <= 1:
             return built
-        share /= (1.001 * excess) ** 2 ** max(attempt - 1, 0)
-        if share < 1e-12:
+        share /= (_OVERSHOOT * excess) ** 2 ** max(attempt - 1, 0)
+        if share < _LEAST_SHARE:
             break
-        built = compiled(design(problem, solve(problem, recipe, share)))
-    if not stated:
+        built = design(problem, solve(problem, recipe, share))
+    if not decision.max_false_alarm:
         return built
     cause = (
         "the limits alone exceed it; move them out"
-        if limited
+        if built.limit
         else "readings at the end of the range exceed it; widen the range"
     )
     raise GoalError(f"decision.max_false_alarm ({budget:g}) cannot be met: {cause}, or allow more")
 
 
-def quiet_on_logs(
-    choice: Choice, runner: Runner, onsets: Callable[[Design], int], allowed: int, rows: int
-) -> Choice:
+def quiet_on_logs(choice: Choice, compile: Compile, files: Rows, allowed: float) -> Choice:
     """The lowest setting, or near it, at which healthy logs give no more onsets than allowed."""
     setting = choice.setting
     assert setting
 
-    def design_at(knob: float) -> Design:
-        return setting.model.timed(setting.turned(knob).filter)
+    def quiet(knob: float) -> bool:
+        runner = compile(setting.model.timed(setting.turned(knob).filter))
+        return replay(runner, files.pieces).false_onsets <= allowed
 
     low = high = setting.knob
-    for turn in range(14):
-        if onsets(design_at(high)) <= allowed:
+    for turn in range(_DOUBLINGS):
+        if quiet(high):
             break
-        low, high = high, high + setting.step * 2**turn
+        low, high = high, high + setting.dial.step * 2**turn
     else:
         raise GoalError(
             "no setting keeps stream.false_alarms on the healthy logs; they reach a limit or "
             "the end of the range more often than the budget allows"
         )
-    for _ in range(4):
+    for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        low, high = (low, middle) if onsets(design_at(middle)) <= allowed else (middle, high)
-    figures = measured(setting.model, design_at(high), runner)
-    if figures.delay.mean > max(rows, 20 * choice.figures.delay.mean):
+        low, high = (low, middle) if quiet(middle) else (middle, high)
+    figures = measured(setting.model, compile, setting.turned(high).filter)
+    if figures.delay.mean > max(len(files) - files.faults, _TOO_SLOW * choice.figures.delay.mean):
         raise GoalError(
             "the healthy logs wander as far as the stated fault, so no setting both keeps "
             "stream.false_alarms and catches it; state a larger fault, or allow more"
         )
     options = [figures if option is choice.figures else option for option in choice.options]
-    return Choice(design_at(high), figures, options, setting.turned(high), choice.settings)
+    return Choice(figures, options, setting.turned(high), choice.settings)

@@ -1,41 +1,40 @@
 """Chooses filter, hysteresis and hold time on labelled logs, counting chatter as a cost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from ..common.arrays import Floats, Mask
-from ..model.design import Design
-from ..model.folds import Blocks
+from ..common.arrays import Floats
+from ..model.filters import Filter, Timing
+from ..model.folds import Blocks, blocks_in
+from ..model.regions import named
 from ..model.rows import Piece, Rows
-from ..reference.readings import evidence
-from ..spec.tables import FilterKind
+from ..model.stages import evidence
 from ..theory.series import leaky_sum
-from .over_time import StreamModel
-from .search import kinds_allowed
+from .over_time import OverTime
+from .runner import Compile
+from .search import kinds_allowed, lengths_allowed
 from .selection import row_weights, within_one_error
 
 CHATTER = 10
 """Each onset costs as much as this many rows of false alarm: it takes someone's attention."""
-_LENGTHS: dict[FilterKind, Sequence[int]] = {
-    "none": [1],
-    "delay": [2, 4, 8],
-    "average": [4, 8, 16, 32, 64, 128],
-    "cusum": [4, 16, 64],
-}
-_HYSTERESES = (0.0, 0.5)
+_LENGTHS = (1, 2, 4, 8, 16, 32, 64, 128)
 _HOLDS = (1, 4, 16, 64)
-_THRESHOLDS = 24
-_ROWS = 20_000
+_SHARES = (np.arange(24) + 0.5) / 24
+"""Thresholds are tried at these quantiles of the scores."""
+_HEALTHY_SHARES = 1 - 0.3 ** np.arange(1, 7)
+"""And at these of the healthy scores, whose top end is where the best often lies."""
+_ROWS, _STRETCH = 20_000, 1000
+"""Longer logs are searched on so many rows, in evenly spread stretches."""
 
 
 @dataclass(frozen=True)
-class Shape:
-    """A filter without its threshold."""
+class Outline:
+    """A timing without its threshold."""
 
-    kind: FilterKind
+    kind: type[Filter]
     length: int
     hysteresis: float
     """As a share of the way from the threshold back to a typical normal reading."""
@@ -46,136 +45,90 @@ class Shape:
         return self.length + self.hold, self.hysteresis
 
 
-@dataclass(frozen=True, eq=False)
-class _Series:
-    """Stretches of log laid end to end; the state restarts with each."""
-
-    model: StreamModel
-    scores: list[Floats]
-    fault: Mask
-
-    @classmethod
-    def of(cls, model: StreamModel, runs: Sequence[Piece]) -> "_Series":
-        design = model.design
-        scores = [evidence(design, run.codes, design.main.full) for run in runs]
-        return cls(model, scores, np.concatenate([run.fault for run in runs]))
-
-    def thresholds(self, shape: Shape) -> Floats:
-        stage = self.model.design.main
-        fixed = self.model.design.problem.spec.decision.threshold is not None
-        if fixed or (self.model.design.solution.recipe.tuning == "model" and shape.length == 1):
-            return np.array([stage.alarm])
-        length = shape.length if shape.kind == "average" else 1
-        smooth = np.concatenate([_average(s, length, self.model.rest) for s in self.scores])
-        origin = self.model.origin(shape.kind)
-        above = smooth[smooth > origin]
-        shares = (np.arange(_THRESHOLDS) + 0.5) / _THRESHOLDS
-        tails = [above, smooth[~self.fault & (smooth > origin)]]
-        found = [
-            np.quantile(t, s)
-            for t, s in zip(tails, (shares, 1 - 0.3 ** np.arange(1, 7)), strict=True)
-            if t.size
-        ]
-        return np.unique(np.concatenate([[stage.alarm], *found]))
-
-    def losses(self, shape: Shape, levels: Floats, weights: tuple[float, float]) -> Floats:
-        """What each row adds to the cost, for each threshold."""
-        lit = [self._light(shape, levels[:, None], scores) for scores in self.scores]
-        onsets = np.hstack([np.diff(on, prepend=False) & on for on in lit])
-        wrong = np.hstack(lit) != self.fault
-        return np.asarray(
-            wrong * np.where(self.fault, weights[1], weights[0]) + onsets * (CHATTER * weights[0])
-        )
-
-    def _light(self, shape: Shape, levels: Floats, scores: Floats) -> Mask:
-        """A quick likeness of `step` for the search; the figures come from the compiled C."""
-        clear = levels - shape.hysteresis * (levels - self.model.origin(shape.kind))
-        if shape.kind == "cusum":
-            total = np.cumsum(scores - levels, axis=1)
-            total -= np.minimum(np.minimum.accumulate(total, axis=1), 0)
-            high, low = total >= shape.length * self.model.noise / 4, total == 0
-        else:
-            smooth = _average(
-                scores, shape.length if shape.kind == "average" else 1, self.model.rest
-            )
-            high, low = smooth >= levels, smooth < clear
-        high = _lasting(high, shape.length) if shape.kind == "delay" else high
-        return np.asarray(_latest(high) > _latest(_lasting(low, shape.hold)))
-
-
-def _average(scores: Floats, length: int, start: float) -> Floats:
-    return leaky_sum((scores - start) / length, 1 - 1 / length) + start
-
-
-def _latest(events: Mask) -> Floats:
-    """For each sample, the position of the latest event, counting from 1."""
-    return np.asarray(
-        np.maximum.accumulate(events * np.arange(1, events.shape[1] + 1, dtype=np.int32), axis=1)
-    )
-
-
-def _lasting(holds: Mask, count: int) -> Mask:
-    return holds if count == 1 else np.arange(1, holds.shape[1] + 1) - _latest(~holds) >= count
-
-
-def _excerpts(runs: Sequence[Piece], total: int) -> list[Piece]:
-    """Long logs are searched on evenly spread stretches."""
-    if total <= _ROWS:
-        return list(runs)
-    stretches = [part for run in runs for part in run.split(-(-len(run) // 1000))]
-    stride = -(-total // _ROWS)
-    mixed = [[s for s in stretches if (s.faults > 0) == faulty] for faulty in (False, True)]
-    return [s for group in mixed for s in group[::stride]]
-
-
-def _shapes(model: StreamModel) -> list[Shape]:
-    kinds = [k for k in kinds_allowed(model) if k != "cusum" or model.stream.filter == "cusum"]
-    on_delay, off_delay = model.given("on_delay"), model.given("off_delay")
+def _outlines(model: OverTime) -> list[Outline]:
+    off_delay, stated = model.given(model.stream.off_delay), model.stream.hysteresis is not None
     return [
-        Shape(kind, length, hysteresis, hold)
-        for kind in kinds
-        for length in ([on_delay] if on_delay and kind == "delay" else _LENGTHS[kind])
-        for hysteresis, hold in product(
-            _HYSTERESES[: 1 if kind == "cusum" or model.stream.hysteresis is not None else None],
+        Outline(kind, *choice)
+        for kind in kinds_allowed(model)
+        for lengths in [lengths_allowed(model, kind)]
+        for choice in product(
+            [n for n in lengths if n in _LENGTHS] or lengths,
+            sorted({0.0, 0.0 if stated else kind.hysteresis}),
             [off_delay] if off_delay else _HOLDS,
         )
     ]
 
 
-def _weights(model: StreamModel, runs: Sequence[Piece]) -> tuple[float, float]:
-    return row_weights(model.design.problem, Rows(tuple(runs), True))
+def _excerpts(runs: Sequence[Piece], total: int) -> list[Piece]:
+    if total <= _ROWS:
+        return list(runs)
+    stretches = [part for run in runs for part in run.split(-(-len(run) // _STRETCH))]
+    stride = -(-total // _ROWS)
+    mixed = [[s for s in stretches if (s.faults > 0) == faulty] for faulty in (False, True)]
+    return [s for group in mixed for s in group[::stride]]
 
 
-def _best_level(series: _Series, shape: Shape, weights: tuple[float, float]) -> float:
-    levels = series.thresholds(shape)
-    return float(levels[series.losses(shape, levels, weights).sum(axis=1).argmin()])
+def _filters(
+    model: OverTime, kind: type[Filter], length: int, runs: Sequence[Piece]
+) -> list[Filter]:
+    rule, rest = model.untimed.rule, model.scores.rest
+    thresholds = [rule.main.alarm]
+    if model.untimed.spec.decision.threshold is None:
+        scores = [
+            evidence(rule.stages, named(rule.problem.signals, run.codes), rule.main.full)
+            for run in runs
+        ]
+        smooth = np.concatenate(
+            [leaky_sum((s - rest) / length, 1 - 1 / length) + rest for s in scores]
+        )
+        above, healthy = (
+            smooth > kind.origin(model.scores),
+            ~np.concatenate([run.fault for run in runs]),
+        )
+        for pick, shares in ((above, _SHARES), (above & healthy, _HEALTHY_SHARES)):
+            thresholds += np.quantile(smooth[pick], shares).tolist() if pick.any() else []
+    filters = dict.fromkeys(kind.of(model.scores, at, length) for at in thresholds)
+    return [each for each in filters if model.takes_hysteresis(each)] or list(filters)
 
 
-def choose_shape(blocks: Blocks, folds: Mapping[int, StreamModel]) -> Shape:
+def _losses(
+    model: OverTime, compile: Compile, outlines: Sequence[Outline], runs: Sequence[Piece]
+) -> dict[Outline, tuple[list[Timing], Floats]]:
+    """For each outline: its timings, and what each block of the runs costs with each of them."""
+    rows = Rows(tuple(runs), labelled=True)
+    false_alarm, miss = row_weights(model.problem, rows)
+    blocks = [run.split(blocks_in(run, len(rows))) for run in runs]
+    sizes = dict.fromkeys((outline.kind, outline.length) for outline in outlines)
+    filters = {size: _filters(model, *size, runs) for size in sizes}
+    found: dict[Outline, tuple[list[Timing], Floats]] = {}
+    for kind in dict.fromkeys(outline.kind for outline in outlines):
+        own = {
+            o: [model.timing(each, o.hysteresis, o.hold) for each in filters[kind, o.length]]
+            for o in outlines
+            if o.kind is kind
+        }
+        timings = [timing for group in own.values() for timing in group]
+        counts = compile(model.with_timing(timings[0])).trials(timings, blocks)
+        losses = counts @ np.array([false_alarm, miss, CHATTER * false_alarm])
+        parts = np.split(losses, np.cumsum([len(group) for group in own.values()])[:-1])
+        found |= {o: (group, part) for (o, group), part in zip(own.items(), parts, strict=True)}
+    return found
+
+
+def choose_outline(model: OverTime, compile: Compile, blocks: Blocks) -> Outline:
     """The shortest memory within one standard error of the best, on held-out stretches."""
-    some = next(iter(folds.values()))
-    runs = {fold: _excerpts(blocks.held_out(fold), len(blocks.rows)) for fold in folds}
-    everything = [run for held in runs.values() for run in held]
-    weights, total = _weights(some, everything), sum(map(len, everything))
-    losses: dict[Shape, list[float]] = {shape: [] for shape in _shapes(some)}
-    for fold, model in folds.items():
-        others = [run for other in folds if other != fold for run in runs[other]]
-        train, test = _Series.of(model, others), _Series.of(model, runs[fold])
-        parts = max(1, round(len(blocks.fold) * len(test.fault) / total))
-        for shape, found in losses.items():
-            level = np.array([_best_level(train, shape, weights)])
-            rows = test.losses(shape, level, weights)[0]
-            found += [part.sum() for part in np.array_split(rows, parts)]
-    arrays = {shape: np.array(found) for shape, found in losses.items()}
-    return min(within_one_error(arrays)[1], key=lambda shape: (shape.memory, arrays[shape].sum()))
+    runs = {run: f for f in blocks.folds for run in _excerpts(blocks.held_out(f), len(blocks.rows))}
+    total = sum(map(len, runs))
+    fold = np.repeat(list(runs.values()), [blocks_in(run, total) for run in runs])
+    held_out = {}
+    for outline, (_, losses) in _losses(model, compile, _outlines(model), list(runs)).items():
+        best = [losses[:, fold != own].sum(axis=1).argmin() for own in fold]
+        held_out[outline] = losses[best, np.arange(len(fold))]
+    return min(within_one_error(held_out)[1], key=lambda o: (o.memory, held_out[o].sum()))
 
 
-def tuned(model: StreamModel, shape: Shape, runs: Sequence[Piece]) -> Design:
-    runs = _excerpts(runs, sum(map(len, runs)))
-    level = _best_level(_Series.of(model, runs), shape, _weights(model, runs))
-    if shape.kind == "cusum":
-        chosen = model.filter("cusum", level, 1, shape.length * model.noise / 4)
-    else:
-        chosen = model.filter(shape.kind, level, shape.length)
-    hysteresis = shape.hysteresis * (chosen.level - model.origin(shape.kind))
-    return model.timed(chosen, hysteresis, shape.hold)
+def tuned(model: OverTime, compile: Compile, outline: Outline, runs: Sequence[Piece]) -> Timing:
+    timings, losses = _losses(model, compile, [outline], _excerpts(runs, sum(map(len, runs))))[
+        outline
+    ]
+    return timings[int(losses.sum(axis=1).argmin())]

@@ -1,69 +1,79 @@
 """Each filter's fastest setting within a false-alarm budget, by the Markov chains."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ..common.errors import GoalError
-from ..model.timing import Filter
-from ..spec.tables import FilterKind
+from ..model.filters import KINDS, Delay, Filter, NoFilter
+from ..model.filters.kind import Budget, Dial
 from ..theory.roots import crossing
-from .over_time import StreamModel
+from .over_time import OverTime
 
-KINDS: tuple[FilterKind, ...] = ("none", "delay", "average", "cusum")
-"""Simplest first."""
-_DELAYS = sorted({round(1.25**k) for k in range(3, 63)} | {3, 8})
-_AVERAGES = [1 << k for k in range(2, 17)]
-_DRAINS = [0.03, 0.06, 0.12, 0.22, 0.35, 0.5, 0.65]
-"""Where cusum's level may lie, as a share of the way from the normal mean to the fault's."""
+_LEAST_LEFT = 0.02
+"""The share of the budget that the limits must leave to the filter."""
+_SMOOTH_SLACK, _COUNT_SLACK = 0.04, 0.005
+"""By how much a setting may beat its aim; a count's chain is cheap, and its delay is sensitive."""
+_TURNS = 12
+_P99_IN_MEANS = math.log(100)
+"""For a wait with no memory. A filter's 99th percentile is nearer."""
 
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """A filter with one knob, in standard deviations, that trades delay for false alarms."""
-
-    model: StreamModel
-    make: Callable[[float], Filter]
+    model: OverTime
+    dial: Dial
     knob: float
-    step: float
 
     @property
     def filter(self) -> Filter:
-        return self.make(self.knob)
+        return self.dial.make(self.knob)
+
+    @property
+    def lowest(self) -> bool:
+        """Whether it can be no quicker, because it would give up its margin."""
+        return self.filter == self.dial.make(-math.inf)
 
     def between_false_alarms(self) -> float:
-        return self.model.run_length(self.filter, self.model.normal).mean
+        return self.model.between_false_alarms(self.filter)
 
     def to_detect(self) -> float:
-        return self.model.run_length(self.filter, self.model.fault).mean
+        return self.model.to_detect(self.filter)
 
     def turned(self, knob: float) -> "Setting":
-        return Setting(self.model, self.make, knob, self.step)
+        return replace(self, knob=knob)
 
-    def within(self, between: float, slack: float = 0.04) -> "Setting":
+    def within(self, between: float) -> "Setting":
         """The lowest knob that keeps false alarms this many samples apart."""
 
         def margin(knob: float) -> float:
-            return math.log(self.turned(knob).between_false_alarms() / between)
+            setting = self.turned(knob)
+            spare = math.log(setting.between_false_alarms() / between)
+            return min(spare, 0.0) if setting.lowest else spare
 
-        return self.turned(crossing(margin, self.knob, self.step, slack, 12))
+        slack = _SMOOTH_SLACK if self.filter.smooths else _COUNT_SLACK
+        return self.turned(crossing(margin, self.knob, self.dial.step, slack, _TURNS))
 
 
-def kinds_allowed(model: StreamModel) -> Sequence[FilterKind]:
-    on_delay = model.given("on_delay")
+def kinds_allowed(model: OverTime) -> Sequence[type[Filter]]:
+    """Without a filter one glitch alarms, so that is only ever the user's choice."""
+    on_delay = model.given(model.stream.on_delay)
+    if on_delay is not None and model.stream.filter in ("auto", Delay.kind):
+        return [Delay if on_delay > 1 else NoFilter]
     if model.stream.filter != "auto":
-        return [model.stream.filter]
-    if on_delay is not None:
-        return ["delay" if on_delay > 1 else "none"]
-    # Without a filter one glitch alarms, and a latch would make that last.
-    wary = model.stream.false_alarms and (model.glitchy or model.stream.latch)
-    return KINDS[1:] if wary else KINDS
+        return [KINDS[model.stream.filter]]
+    return [kind for kind in KINDS.values() if kind is not NoFilter]
 
 
-def filter_budget(model: StreamModel, between: float) -> float:
+def lengths_allowed(model: OverTime, kind: type[Filter]) -> Sequence[int]:
+    on_delay = model.given(model.stream.on_delay)
+    return [on_delay] if on_delay and kind is Delay else kind.lengths
+
+
+def filter_budget(model: OverTime, between: float) -> float:
     """The samples between the filter's own false alarms, once the limits have had their share."""
-    if (rate := 1 / between - model.limit_rate()) <= 0.02 / between:
+    if (rate := 1 / between - model.limit_rate()) <= _LEAST_LEFT / between:
         raise GoalError(
             f"the limits alone give a false alarm every {1 / model.limit_rate():.3g} samples, and "
             f"the budget is one in {between:.3g}; move them out, or raise stream.confirm"
@@ -71,62 +81,21 @@ def filter_budget(model: StreamModel, between: float) -> float:
     return 1 / rate
 
 
-def fastest(model: StreamModel, kind: FilterKind, between: float) -> Setting:
-    normal, depth = model.normal, math.sqrt(2 * math.log(between)) - 0.6
-    slowness = max((1 + model.rho) / (1 - model.rho), 1)
-    shift = max(model.fault.mean - normal.mean, model.noise / 30)
-    memory = 2 * math.log(between) * slowness * (model.noise / shift) ** 2
+def fastest(model: OverTime, kind: type[Filter], between: float) -> Setting:
+    rho = model.rhos[-1]
+    budget = Budget(between, max((1 + rho) / (1 - rho), 1))
+    dials, best = kind.dials(model.scores, budget)
+    if (lengths := lengths_allowed(model, kind)) is not kind.lengths:
+        dials, best = [Delay.dial(model.scores, budget, *lengths)], 0
 
-    def delay(count: float) -> Setting:
-        def make(z: float) -> Filter:
-            return model.filter("delay", normal.level_at(z), int(count))
-
-        return Setting(model, make, depth * min(1, (slowness / count) ** 0.6), 0.3)
-
-    def average(count: float) -> Setting:
-        size = model.noise * min(1, math.sqrt(slowness / (2 * count)))
-        return Setting(
-            model, lambda z: model.filter("average", normal.mean + z * size, int(count)), depth, 0.4
-        )
-
-    def cusum(share: float) -> Setting:
-        level = min(normal.mean + share * shift, float(normal(depth * 0.8)))
-        size = model.noise * slowness
-        guess = (
-            0.85
-            * math.log(between / slowness + 3)
-            * model.noise
-            / (2 * max(level - normal.mean, 1e-3 * shift))
-        )
-        return Setting(
-            model,
-            lambda h: model.filter("cusum", level, 1, max(h * size, model.noise / 2)),
-            guess,
-            guess / 6,
-        )
-
-    if kind == "none" or (kind == "delay" and model.given("on_delay")):
-        return delay(model.given("on_delay") or 1 if kind == "delay" else 1).within(between, 0.005)
-    if kind == "cusum":
-        return _downhill(cusum, _DRAINS, 0.5, between)
-    family, lengths = (delay, _DELAYS) if kind == "delay" else (average, _AVERAGES)
-    # A filter as long as the budget would meet it from a fresh state merely by being slow.
-    lengths = [length for length in lengths if length <= max(between / 20, 4)]
-    return _downhill(family, lengths, memory / 1.2, between)
-
-
-def _downhill(
-    family: Callable[[float], Setting], options: Sequence[float], start: float, between: float
-) -> Setting:
     @cache
     def tried(i: int) -> tuple[float, Setting]:
-        setting = family(options[i]).within(between)
+        setting = Setting(model, dials[i], dials[i].guess).within(between)
         kept = setting.between_false_alarms() >= between
         return setting.to_detect() if kept else math.inf, setting
 
-    best = min(range(len(options)), key=lambda i: abs(math.log(options[i] / start)))
     for direction in (-1, 1):
-        while 0 <= best + direction < len(options):
+        while 0 <= best + direction < len(dials):
             here, there = tried(best)[0], tried(best + direction)[0]
             if there >= here and not (math.isinf(here) and direction > 0):
                 break
@@ -134,30 +103,18 @@ def _downhill(
     return tried(best)[1]
 
 
-def at_cost_threshold(model: StreamModel) -> Filter:
-    """With no budget, the threshold stays where the costs put it.
+def at_stated_threshold(model: OverTime) -> Filter:
+    """With no budget, the threshold stays where `[decision]` puts it.
 
     A filter asked for by name is as long as `detect_within` allows, or else a few samples.
     """
-    kind, stage = kinds_allowed(model)[0], model.design.main
-    if kind == "none" or (model.given("on_delay") and kind == "delay"):
-        return model.filter(
-            "delay", stage.alarm, model.given("on_delay") or 1 if kind == "delay" else 1
-        )
-
-    def make(length: int) -> Filter:
-        if kind == "cusum":
-            return model.filter(kind, stage.alarm, 1, length * model.noise / 4)
-        return model.filter(kind, stage.alarm, length)
-
-    lengths = _DELAYS if kind == "delay" else _AVERAGES
-    allowed, chosen = (
-        model.given("detect_within"),
-        make(lengths[0 if model.given("detect_within") else 1]),
-    )
-    for length in lengths if allowed else ():
-        # For a wait with no memory, the 99th percentile is 4.6 means; a filter's is nearer.
-        if 4.6 * model.run_length(make(length), model.fault).mean > (allowed or 0):
+    kind, allowed = kinds_allowed(model)[0], model.given(model.stream.detect_within)
+    lengths = lengths_allowed(model, kind)
+    if model.stream.filter == "auto" or not allowed:
+        lengths = lengths[: 1 if model.stream.filter == "auto" else 2][-1:]
+    chosen, *longer = (kind.of(model.scores, model.untimed.rule.main.alarm, n) for n in lengths)
+    for other in longer:
+        if _P99_IN_MEANS * model.to_detect(other) > (allowed or 0):
             break
-        chosen = make(length)
+        chosen = other
     return chosen

@@ -13,15 +13,21 @@ from ..common.errors import InputError
 from ..model.folds import Blocks
 from ..model.problem import Problem, pose
 from ..model.rows import Rows, errors_of, values_of
+from ..model.solution import Recipe
 from ..spec.tables import Strategy, Tuning
-from .strategies import Recipe, solve
+from .strategies import solve
 
 T = TypeVar("T")
 NEARLY_CHEAPEST = 1.01
+"""A simpler rule is worth this much more cost."""
 FEW_ROWS = 30
 """A class with fewer rows supports neither a curved boundary nor a model's figures."""
 _ROWS = 60_000
+"""Longer logs are thinned to about so many rows, which tell rules apart well enough."""
 _ALL_SUBSETS = 4
+"""Up to so many signals, every subset is tried."""
+_OVERSPENDING = 1.5
+"""A rule that spends so many times its budget is charged, up to the worth of every fault."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,13 @@ def default_tuning(problem: Problem) -> Tuning:
 
 
 def named(problem: Problem, recipe: Recipe) -> str:
-    sensors = ", ".join(problem.channels[i].name for i in recipe.active)
+    sensors = ", ".join(problem.signals[i].name for i in recipe.active)
     tuned = ", tuned on the rows" if recipe.tuning == "empirical" else ""
     return f"{recipe.strategy} on {sensors}{tuned}"
 
 
 def select(problem: Problem, blocks: Blocks | None) -> Selection:
-    strategy, everything = problem.spec.decision.strategy, tuple(range(len(problem.channels)))
+    strategy, everything = problem.spec.decision.strategy, tuple(range(len(problem.signals)))
     if strategy != "auto":
         return Selection(Recipe(strategy, everything, default_tuning(problem)), "")
     if blocks and blocks.rows.labelled:
@@ -66,7 +72,7 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
 
     def loss(recipe: Recipe) -> Floats:
         solution = solve(problem, recipe)
-        false_alarm, miss = solution.rule.rates(solution.normal, solution.fault)
+        false_alarm, miss = solution.boundary.rates(solution.normal, solution.fault)
         if stakes := problem.stakes:
             return np.array([stakes.expected(false_alarm, miss, problem.fees())])
         if problem.spec.stream and problem.samples_between_false_alarms:
@@ -92,7 +98,7 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
 
 def _explore(problem: Problem, loss: Callable[[Recipe], Floats]) -> dict[Recipe, Floats]:
     """Every subset of a few sensors. Of many: all pairs, then the best subset grown one by one."""
-    everything = tuple(range(len(problem.channels)))
+    everything = tuple(range(len(problem.signals)))
     losses: dict[Recipe, Floats] = {}
     subsets: list[tuple[int, ...]] = []
     for size in range(1, len(everything) + 1):
@@ -133,7 +139,7 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
         fold: replace(pose(problem.spec, sampled.without(fold)), prior=problem.prior)
         for fold in blocks.folds
     }
-    readings = [values_of(problem.channels, piece.codes) for piece in rows.pieces]
+    readings = [values_of(problem.signals, piece.codes) for piece in rows.pieces]
     weights = row_weights(problem, rows)
 
     def loss(recipe: Recipe) -> Floats:
@@ -144,9 +150,8 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
                 for piece, values, fold in zip(rows.pieces, readings, blocks.fold, strict=True)
             ]
         )
-        # A rule that overspends a budget by half is charged, up to the worth of every fault.
         spent = errors[:, 0] / (len(rows) - rows.faults)
-        over = max(spent.sum() / problem.budget - 1.5, 0) if problem.budget else 0
+        over = max(spent.sum() / problem.budget - _OVERSPENDING, 0) if problem.budget else 0
         return np.asarray(errors @ weights + min(over, 1) / len(errors))
 
     losses = _explore(problem, loss)

@@ -1,43 +1,119 @@
-"""Keeps the stuck-sensor check from tripping on healthy equipment."""
+"""How often healthy equipment shows a sensor fault, and the settings that make it too often."""
 
 import math
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..common.errors import InputError
-from ..model.rows import Piece, Rows
+from ..model.answers import Level
+from ..model.design import Design, Guard
+from ..model.dropouts import stays
+from ..model.regions import inside
+from ..model.rows import Rows
+from ..model.timers import DOUBT_PER_FAULT, MOST_DOUBT
 from ..spec import units
-from .over_time import StreamModel
+from ..theory.chain import LONGEST
+from .guards import run_rate
+from .over_time import OverTime
+from .run_lengths import Estimate, simulated
+from .runner import Runner
 
-_INTOLERABLE = 1e4
-"""Samples between false sensor faults at which a stuck time is refused."""
+_INTOLERABLE, _INTOLERABLE_IN_STAYS = 1e4, 10
+"""A stuck time is refused if healthy noise reaches it within so many samples or times itself."""
+_BURST = MOST_DOUBT // DOUBT_PER_FAULT
+"""So many invalid samples and one more are a sensor fault, if they come close together."""
+_SCATTERINGS = math.comb(DOUBT_PER_FAULT + _BURST, _BURST)
+"""About in how many ways they can."""
 
 
-def stuck_notes(model: StreamModel, files: Rows | None) -> Iterator[str]:
-    """Refuses a time that healthy readings plainly reach, and tells of one that they rarely do."""
-    allowed, problem, rate = model.given("stuck"), model.design.problem, model.stream.sample_rate
-    for i, channel in enumerate(problem.channels if allowed else ()):
-        assert allowed
-        stays = f"stream.stuck is {allowed} samples, but {channel.name} stays on one code"
+@dataclass(frozen=True)
+class Nuisance:
+    between: float
+    """Samples between sensor faults on healthy equipment."""
+    refusal: str | None
+
+
+def refuse_hasty_stuck(model: OverTime, files: Rows | None) -> None:
+    allowed, rate = model.stream.samples(model.stream.stuck), model.stream.sample_rate
+    for i, signal in enumerate(model.problem.signals if allowed else ()):
+        said = f"stream.stuck is {allowed} samples, but {signal.name} stays on one code"
         if files:
-            if (longest := max(_longest_flat_run(piece, i) for piece in files.pieces)) > allowed:
+            flat = [(np.diff(p.codes[i]) == 0) & ~p.fault[1:] & ~p.fault[:-1] for p in files.pieces]
+            if (longest := max(int(stays(each).max(initial=0)) for each in flat) + 1) > allowed:
                 raise InputError(
-                    f"{stays} for {longest} samples ({units.spoken(longest / rate)}) in the "
+                    f"{said} for {longest} samples ({units.spoken(longest / rate)}) in the "
                     "healthy logs; make it longer, or remove it"
                 )
-            continue
-        # At worst, each sample is centred on the code of the one before.
-        fresh = problem.normal.sigma[i] * math.sqrt(2 * (1 - model.rho**2))
-        same = math.erf(channel.step(problem.normal.mean[i]) / 2 / fresh)
-        between = max(math.exp(min(-allowed * math.log(same), 700)), allowed)
-        often = f"{stays} that long up to every {units.spoken(between / rate)} when healthy"
-        if between < max(_INTOLERABLE, 10 * allowed):
-            raise InputError(f"{often}; its noise is too small for this check at that time")
-        if between < (problem.samples_between_false_alarms or units.YEAR * rate):
-            yield f"{often}, and each time shows a sensor fault."
+        elif (between := 1 / _stuck_rate(model, i)) < max(
+            _INTOLERABLE, _INTOLERABLE_IN_STAYS * allowed
+        ):
+            raise InputError(
+                f"{said} that long up to every {units.spoken(between / rate)} when healthy; "
+                "its noise is too small for this check at that time"
+            )
 
 
-def _longest_flat_run(piece: Piece, sensor: int) -> int:
-    breaks = (np.diff(piece.codes[sensor]) != 0) | piece.fault[1:] | piece.fault[:-1]
-    return int(np.diff(np.r_[-1, np.flatnonzero(breaks), len(breaks)]).max())
+def _stuck_rate(model: OverTime, i: int) -> float:
+    """At worst, each sample is centred on the code of the one before."""
+    normal, allowed = model.problem.normal, model.stream.samples(model.stream.stuck)
+    fresh = normal.sigma[i] * math.sqrt(2 * (1 - model.rhos[-1] ** 2))
+    same = math.erf(model.problem.signals[i].step(normal.mean[i]) / 2 / fresh)
+    return max(min(float(same**allowed), 1 / allowed), 1 / LONGEST) if allowed else 0.0
+
+
+def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, int] | None) -> Nuisance:
+    """`logged` is the count of sensor faults on the healthy logs, and of their rows."""
+    design, problem = runner.design, runner.design.rule.problem
+    rates = {guard.sensor: _invalid_rate(design, guard, model) for guard in design.guards}
+    if model:
+        total = sum(rates.values()) + sum(_stuck_rate(model, i) for i in range(len(rates)))
+        for guard in design.guards:
+            count = guard.patience + model.stream.confirm
+            total += sum(run_rate(problem, bound, count, model.rhos) for (bound,) in guard.rail)
+        guesses = (Estimate(1 / total, None, "", rho) for rho in model.rhos)
+        found = filter(None, (simulated(model, runner, g, Level.SENSOR_FAULT) for g in guesses))
+        between = min((each.mean for each in found), default=min(1 / total, LONGEST))
+    else:
+        between = 1 / max(runner.outcomes[0].of(Level.SENSOR_FAULT), 1 / LONGEST)
+    worst, refusal = max(rates, key=lambda sensor: rates[sensor]), _fault_left_out(design)
+    chance = problem.spec.decision.max_false_alarm
+    budget = problem.samples_between_false_alarms or (1 / chance if chance else 0)
+    # A Gaussian's tail is no ground for a refusal where there are logs that do not show it.
+    shown = logged is None or logged[0] * budget > logged[1]
+    if (
+        not refusal
+        and worst.stated.valid
+        and shown
+        and max(between, 1 / (len(rates) * rates[worst])) < budget
+    ):
+        refusal = (
+            f"sensor.{worst.name}.valid is too close to normal: healthy equipment shows a sensor "
+            f"fault every {between:.3g} samples, and the budget is one in {budget:.3g}; widen it"
+        )
+    return Nuisance(between, refusal)
+
+
+def _invalid_rate(design: Design, guard: Guard, model: OverTime | None) -> float:
+    sensor, problem, rate = guard.sensor, design.rule.problem, 1 / LONGEST
+    for (bound,) in guard.invalid:
+        at_limit = inside(guard.limit, {sensor.name: np.array(bound.first)})
+        if sensor.lowest <= bound.first <= sensor.highest and not at_limit:
+            chance = run_rate(problem, bound, 1, (0.0,))
+            if model:
+                in_a_row = run_rate(problem, bound, min(model.stream.confirm, _BURST), model.rhos)
+                chance = min(in_a_row + _SCATTERINGS * chance ** (_BURST + 1), chance)
+            rate += chance
+    return rate
+
+
+def _fault_left_out(design: Design) -> str | None:
+    for guard, mean in zip(design.guards, design.rule.problem.fault.mean, strict=True):
+        sensor, valid = guard.sensor, guard.sensor.stated.valid
+        at_limit = inside(guard.limit, {sensor.name: sensor.code(mean)})
+        if valid and not valid[0] <= mean <= valid[1] and not at_limit:
+            return (
+                f"sensor.{sensor.name}.valid leaves out the fault: at {sensor.show(mean)} the "
+                "light shows a sensor fault, not an alarm; widen it, or add a limit"
+            )
+    return None

@@ -167,14 +167,12 @@ def _check_strategy(spec: Spec, decision: Decision, count: int) -> None:
 
 def _check_stream(stream: Stream) -> None:
     for key in ("on_delay", "off_delay", "startup", "stuck", "second_within", "lamp_test"):
-        count = units.whole_samples(getattr(stream, key) or 0, stream.sample_rate)
+        count = stream.samples(getattr(stream, key))
         _need(count <= MAX_TIMER, f"stream.{key} is {count} samples; the limit is {MAX_TIMER}")
     if stream.stuck is not None:
-        count = units.whole_samples(stream.stuck, stream.sample_rate)
-        _need(count >= 2, "stream.stuck must last 2 samples or more")
+        _need(stream.samples(stream.stuck) >= 2, "stream.stuck must last 2 samples or more")
     _need(
-        stream.filter in ("auto", "delay")
-        or units.whole_samples(stream.on_delay or 0, stream.sample_rate) <= 1,
+        stream.filter in ("auto", "delay") or stream.samples(stream.on_delay) <= 1,
         f'stream.on_delay belongs to filter = "delay", not "{stream.filter}"; remove one of them',
     )
     if stream.false_alarms:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..common.errors import GoalError, InputError
+from ..common.text import decoded
 from . import tables
 from .checks import check, suggestion
 from .tables import Spec
@@ -93,10 +93,9 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read it: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
         raise InputError("is over 1 MB, the limit for a spec")
-    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
+    if "\0" in (text := decoded(raw)):
         raise InputError("is not text; save it as UTF-8")
-    lines = re.split(r"\r\n?|\n", str(text))
+    lines = re.split(r"\r\n?|\n", text)
     try:
         return tomllib.loads("\n".join(lines))
     except tomllib.TOMLDecodeError as error:

@@ -191,7 +191,7 @@ class Stream(Table):
     """In the unit of a lone sensor; with several, a factor of evidence as for warning."""
     latch: bool = False
     autocorrelation: Annotated[float, Field(ge=-0.9, le=0.999)] | None = None
-    """Lag-1 correlation of the noise."""
+    """Lag-1 correlation of the noise (default: from the logs, else anything from 0 to 0.9)."""
     confirm: Annotated[int, Field(ge=1, le=255)] = 2
     """Samples in a row that a limit or a sensor fault needs."""
     startup: Duration = 0.0
@@ -202,6 +202,10 @@ class Stream(Table):
     """Triage: how long the second reading may be late before that is a sensor fault."""
     lamp_test: Duration = 2.0
     """How long the lamp is lit after init."""
+
+    def samples(self, duration: str | float | None) -> int:
+        """A time, rounded up to whole samples; 0 if it is not given."""
+        return units.whole_samples(duration or 0, self.sample_rate)
 
 
 class Scenario(Table):

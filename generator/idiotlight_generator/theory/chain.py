@@ -9,16 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import Floats
-from ..model.timing import Filter
 from .gaussian import Gaussian, Interval, complement
 
-_UNIT = Gaussian(np.zeros(1), np.eye(1))
-_PANEL = np.polynomial.legendre.leggauss(5)
-_STENCIL = 6
-_COARSEST = 0.9
 LONGEST = 1e30
+"""Stands for any longer wait."""
 UNMEASURABLE = 1e17
 """Samples between false alarms beyond which neither the chains nor splitting can be trusted."""
+
+_UNIT = Gaussian(np.zeros(1), np.eye(1))
+_NEVER, _ALWAYS = 1e-22, 1e-12
+"""Chances of a sample in the intervals, and outside them, too small for the chain to resolve."""
+_PANEL = np.polynomial.legendre.leggauss(5)
+_WIDEST_PANEL, _PANEL_STEPS = 0.7, 2.5
+"""A panel spans at most so much of z, and so many standard deviations of one step of the noise."""
+_REACH, _PAST_EDGE = 5.5, 2.5
+"""Nodes go this far out, or this far past an edge that lies farther."""
+_PROMISE_ROWS = 64
+_STENCIL = 6
+_COARSEST = 0.9
+"""Noise more correlated than this is followed in strides of several samples."""
+_INDEPENDENT = 0.05
+"""A correlation this small moves no run length by more than the chain's own error."""
+_FINE = np.arange(-6, 9, 0.02), 72
+"""The z and the number of states for independent noise, where only the state is followed."""
+_JOINT_REACH, _JOINT_SPACING, _JOINT_STATES = (-4.2, 7.0), 0.36, 32
+"""The same where z is followed too. These keep the system to about a thousand unknowns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +68,7 @@ def _solve(moves: Floats, alarms: Floats, time: Floats | float = 1.0) -> tuple[f
 def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
     """The alarm comes when `count` samples in a row lie in the intervals."""
     quiet = complement(above)
-    if (p := _UNIT.mass(above)) < 1e-22 or _UNIT.mass(quiet) < 1e-12:
+    if (p := _UNIT.mass(above)) < _NEVER or _UNIT.mass(quiet) < _ALWAYS:
         return RunLength(count if p > 0.5 else LONGEST, np.zeros(2), np.zeros(1), np.zeros((2, 1)))
     (z_low, w_low), (z_high, w_high) = _nodes(quiet, rho), _nodes(above, rho)
     moves = _kernel(np.r_[z_low, z_high], np.r_[w_low, w_high], rho)
@@ -65,7 +80,7 @@ def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
     mean, _ = _solve(
         moves[outside, :low] + visits @ leave, enter @ power.sum(axis=1), 1 + visits.sum(axis=1)
     )
-    stride = -(-count // 64)
+    stride = -(-count // _PROMISE_ROWS)
     hop, chances = np.linalg.matrix_power(stay, stride), [np.ones(len(stay))]
     for _ in range(count // stride):
         chances.append(hop @ chances[-1])
@@ -76,10 +91,13 @@ def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
 
 def _nodes(intervals: Sequence[Interval], rho: float) -> tuple[Floats, Floats]:
     nodes, weights = _PANEL
-    width = min(0.7, 2.5 * math.sqrt(1 - rho * rho))
+    width = min(_WIDEST_PANEL, _PANEL_STEPS * math.sqrt(1 - rho * rho))
     z, w = [], []
     for low, high in intervals:
-        low, high = max(low, min(high - 2.5, -5.5)), min(high, max(low + 2.5, 5.5))
+        low, high = (
+            max(low, min(high - _PAST_EDGE, -_REACH)),
+            min(high, max(low + _PAST_EDGE, _REACH)),
+        )
         for a, b in pairwise(np.linspace(low, high, 1 + math.ceil((high - low) / width))):
             z.append(a + (b - a) * (nodes + 1) / 2)
             w.append((b - a) * weights)
@@ -97,33 +115,28 @@ def _geometric(matrix: Floats, count: int) -> tuple[Floats, Floats]:
 
 
 def accumulated(
-    chosen: Filter, score: Callable[[Floats], Floats], rho: float, start: float, lowest: float
+    update: Callable[[Floats, Floats, float], Floats],
+    start: float,
+    ends: tuple[float, float],
+    rho: float,
+    crowding: float = 1e-6,
 ) -> RunLength:
-    """For cusum and average. The state is followed on a grid from `lowest` up to the alarm."""
-    # Noise that barely moves is followed in strides of several samples.
-    stride = max(1.0, math.log(_COARSEST) / math.log(rho)) if rho > _COARSEST else 1.0
-    rho, independent = min(rho, _COARSEST), abs(rho) < 0.05
-    spacing = 0.02 if independent else min(0.36, math.sqrt(1 - rho * rho))
-    z = np.arange(-6, 9, spacing) if independent else np.arange(-4.2, 7, spacing)
-    top = chosen.height if chosen.kind == "cusum" else chosen.level
-    # An average's odds change fastest near the alarm, so its grid is finer there.
-    count, bend = 72 if independent else 32, 1e-6 if chosen.kind == "cusum" else 2.0
-    even = np.linspace(0, 1, count)
-    shares = np.log1p(even * math.expm1(bend)) / bend
+    """For a state that moves to update(state, z, samples), and alarms at the higher of `ends`.
+
+    The state is followed on a grid that is e^crowding times finer at the alarm than at its foot.
+    """
+    stride = math.log(_COARSEST) / math.log(rho) if rho > _COARSEST else 1.0
+    rho, independent = min(rho, _COARSEST), abs(rho) < _INDEPENDENT
+    joint = np.arange(*_JOINT_REACH, min(_JOINT_SPACING, math.sqrt(1 - rho * rho))), _JOINT_STATES
+    (z, count), (lowest, top) = _FINE if independent else joint, ends
+    shares = np.log1p(np.linspace(0, 1, count) * math.expm1(crowding)) / crowding
     states = lowest + (top - lowest) * shares
-    now = np.r_[states, start][:, None]
-
-    def after(z: Floats) -> Floats:
-        held = np.clip(score(z), chosen.floor, chosen.ceiling)
-        if chosen.kind == "cusum":
-            return np.asarray(now + stride * (held - chosen.level))
-        return np.asarray(held + (now - held) * (1 - 1 / chosen.length) ** stride)
-
-    least, most = after(z - spacing / 2), after(z + spacing / 2)
+    now, spacing = np.r_[states, start][:, None], z[1] - z[0]
+    least, middle, most = (update(now, z + side * spacing / 2, stride) for side in (-1, 0, 1))
     size = 1e-9 * (top - lowest)
     trips = np.clip((most - top + size) / np.maximum(most - least, size / 2), 0, 1)
-    shares = np.clip((after(z) - lowest) / (top - lowest), 0, 1)
-    shares = np.expm1(shares * bend) / math.expm1(bend)
+    shares = np.clip((middle - lowest) / (top - lowest), 0, 1)
+    shares = np.expm1(shares * crowding) / math.expm1(crowding)
     cells, weights = _interpolation(count, shares * (count - 1))
     weights *= 1 - trips
     cells += len(states) * np.arange(len(now))[:, None]

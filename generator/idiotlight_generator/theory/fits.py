@@ -43,7 +43,7 @@ def logistic(readings: Floats, fault: Mask) -> Form:
 class Sweep:
     """Every distinct threshold on a score, ascending, from always alarming to never."""
 
-    levels: Floats
+    thresholds: Floats
     p_false_alarm: Floats
     p_miss: Floats
 
@@ -66,5 +66,7 @@ def sweep(scores: Floats, fault: Mask) -> Sweep:
     missed = np.r_[0, np.searchsorted(faulty, distinct, side="right")]
     quiet = np.r_[0, np.cumsum(counts)] - missed
     margin = max(float(np.ptp(distinct)), abs(float(distinct[-1]))) * 1e-3 or 1.0
-    levels = np.r_[distinct[0] - margin, (distinct[1:] + distinct[:-1]) / 2, distinct[-1] + margin]
-    return Sweep(levels, 1 - quiet / quiet[-1], missed / max(len(faulty), 1))
+    thresholds = np.r_[
+        distinct[0] - margin, (distinct[1:] + distinct[:-1]) / 2, distinct[-1] + margin
+    ]
+    return Sweep(thresholds, 1 - quiet / quiet[-1], missed / max(len(faulty), 1))

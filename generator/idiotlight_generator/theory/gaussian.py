@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -92,9 +93,22 @@ class Form:
         variance = 2 * np.sum(white.a**2) + white.b @ white.b
         return white.c + float(np.trace(white.a)), math.sqrt(variance)
 
-    def roots(self, level: float) -> list[float]:
-        """For one dimension: where it crosses the level, ascending."""
-        a, b, c = float(self.a[0, 0]), float(self.b[0]), self.c - level
+    def highest(self, low: Floats, high: Floats) -> float:
+        """Its greatest value in a box. That lies at a corner, or where it is flat along a face."""
+        cube, best = self.substitute((low + high) / 2, np.diag((high - low) / 2)), -math.inf
+        for free in map(np.array, product((False, True), repeat=len(low))):
+            bend = cube.a[np.ix_(free, free)]
+            size = np.sqrt(np.abs(np.diag(bend)))
+            if not size.all() or (np.linalg.eigvalsh(bend / np.outer(size, size)) > -1e-13).any():
+                continue
+            points = np.array(list(product(*((0.0,) if f else (-1.0, 1.0) for f in free))))
+            points[:, free] -= np.linalg.solve(2 * bend, cube.gradient(points)[:, free].T).T
+            best = max(best, float(cube(np.clip(points, -1, 1)).max()))
+        return best
+
+    def roots(self, threshold: float) -> list[float]:
+        """For one dimension: where it crosses the threshold, ascending."""
+        a, b, c = float(self.a[0, 0]), float(self.b[0]), self.c - threshold
         if a == 0:
             found = [-c / b] if b else []
         elif (discriminant := b * b - 4 * a * c) <= 0:
@@ -104,10 +118,10 @@ class Form:
             found = sorted([q / a, c / q])
         return [float(self.centre[0]) + root for root in found]
 
-    def above(self, level: float) -> list[Interval]:
-        """For one dimension: the intervals on which it is at or above the level."""
-        edges = [-math.inf, *self.roots(level), math.inf]
-        far_left = float(self.a[0, 0]) or -float(self.b[0]) or (1 if self.c >= level else -1)
+    def above(self, threshold: float) -> list[Interval]:
+        """For one dimension: the intervals on which it is at or above the threshold."""
+        edges = [-math.inf, *self.roots(threshold), math.inf]
+        far_left = float(self.a[0, 0]) or -float(self.b[0]) or (1 if self.c >= threshold else -1)
         return [(edges[i], edges[i + 1]) for i in range(int(far_left < 0), len(edges) - 1, 2)]
 
 
@@ -141,3 +155,14 @@ def separation(normal: Gaussian, fault: Gaussian) -> tuple[Floats, float]:
     pooled = Gaussian(normal.mean, (normal.cov + fault.cov) / 2)
     white = pooled.whitener @ (fault.mean - normal.mean)
     return pooled.whitener.T @ white, float(np.linalg.norm(white))
+
+
+def even_reading(normal: Gaussian, fault: Gaussian) -> Floats | None:
+    """Where, on the way from normal to the fault, a reading is first as likely under either."""
+    ratio, toward = log_ratio(normal, fault), fault.mean - normal.mean
+    if not toward.any():
+        toward = (
+            normal.root @ np.linalg.eigh(ratio.substitute(normal.mean, normal.root).a)[1][:, -1]
+        )
+    ahead = [t for t in ratio.substitute(normal.mean, toward[:, None]).roots(0) if t > 0]
+    return normal.mean + ahead[0] * toward if ahead and ratio.c < 0 else None

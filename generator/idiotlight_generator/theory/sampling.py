@@ -36,14 +36,17 @@ def orthant(
     return (arranged.mean + noise @ arranged.root.T)[:, np.argsort(order)], weights
 
 
-def tilted(population: Gaussian, form: Form, level: float) -> Gaussian:
-    """The population, tilted by the form until the level is commonplace."""
-    if form.moments(population)[0] > level:
-        form, level = -form, -level
+def tilted(population: Gaussian, form: Form, threshold: float) -> Gaussian:
+    """The population, tilted by the form until the threshold is commonplace."""
+    if form.moments(population)[0] > threshold:
+        form, threshold = -form, -threshold
     white = form.substitute(population.mean, population.root)
     a, axes = np.linalg.eigh(white.a)
     b, size = white.b @ axes, form.moments(population)[1] or 1.0
-    s = saddle(a[None] / size, (b[None] / size) ** 2, np.array([white.c - level]) / size)[0] / size
+    s = (
+        saddle(a[None] / size, (b[None] / size) ** 2, np.array([white.c - threshold]) / size)[0]
+        / size
+    )
     variance = np.clip(1 / (1 - 2 * s * a), 1e-8, 1e4)
     if (centre := s * b * variance) @ centre > 40**2:
         return population

@@ -21,7 +21,7 @@ class Stakes:
         return self.prior * (self.cost.miss - self.cost.true_alarm)
 
     @property
-    def level(self) -> float:
+    def threshold(self) -> float:
         """The log-likelihood ratio at which alarming becomes the cheaper action."""
         return math.log(self.false_alarm_weight) - math.log(self.miss_weight)
 

@@ -17,14 +17,14 @@ _UNDERFLOW = -700.0
 _TOLERANCE = 1e-11
 
 
-def tails(form: Form, level: float, population: Gaussian) -> tuple[float, float]:
-    """P(form >= level) and P(form < level)."""
+def tails(form: Form, threshold: float, population: Gaussian) -> tuple[float, float]:
+    """P(form >= threshold) and P(form < threshold)."""
     if len(form.b) == 1:
-        above = form.above(level)
+        above = form.above(threshold)
         return population.mass(above), population.mass(complement(above))
     white = form.substitute(population.mean, population.root)
     a, axes = np.linalg.eigh(white.a)
-    upper, lower = many_tails(a, (white.b @ axes)[None], np.array([white.c - level]))
+    upper, lower = many_tails(a, (white.b @ axes)[None], np.array([white.c - threshold]))
     return float(upper[0]), float(lower[0])
 
 

@@ -19,7 +19,7 @@ _REACH = 38.0  # Standard deviations, past which a density underflows.
 
 
 @dataclass(frozen=True)
-class Region:
+class Band:
     low: float
     high: float
     action: Action
@@ -46,7 +46,9 @@ class Triage:
         u = (x - population.mean[0]) / population.sigma[0]
         a, axes = np.linalg.eigh(white.a[1:, 1:])
         b = (white.b[1:] + 2 * np.outer(u, white.a[0, 1:])) @ axes
-        return many_tails(a, b, (white.a[0, 0] * u + white.b[0]) * u + white.c - self.stakes.level)
+        return many_tails(
+            a, b, (white.a[0, 0] * u + white.b[0]) * u + white.c - self.stakes.threshold
+        )
 
     def worth(self, x: Floats) -> tuple[Floats, Floats]:
         """What the second test saves over its fee: against staying quiet, and against alarming."""
@@ -60,20 +62,20 @@ class Triage:
         return miss * caught - false * raised - self.fee, false * cleared - miss * missed - self.fee
 
     def intervals(self, action: Action) -> list[Interval]:
-        return [(region.low, region.high) for region in self.regions if region.action == action]
+        return [(band.low, band.high) for band in self.bands if band.action == action]
 
     @cached_property
-    def regions(self) -> list[Region]:
+    def bands(self) -> list[Band]:
         tested = self._tested()
-        alarm = self.first_score.above(self.stakes.level)
-        regions: list[Region] = []
+        alarm = self.first_score.above(self.stakes.threshold)
+        bands: list[Band] = []
         for low, high in pairwise([-math.inf, *edges_of(tested + alarm), math.inf]):
             asks, alarms = (any(a <= low and high <= b for a, b in s) for s in (tested, alarm))
             action: Action = "second_test" if asks else "alarm" if alarms else "quiet"
-            if regions and regions[-1].action == action:
-                low = regions.pop().low
-            regions.append(Region(low, high, action))
-        return regions
+            if bands and bands[-1].action == action:
+                low = bands.pop().low
+            bands.append(Band(low, high, action))
+        return bands
 
     @cached_property
     def normal_outcomes(self) -> list[float]:
@@ -142,7 +144,7 @@ class Triage:
     def _grid(self, low: float, high: float) -> Floats:
         far = np.sinh(np.linspace(-1, 1, 121) * math.asinh(_REACH / 4)) * 4
         parts = [p.mean[0] + p.sigma[0] * far for p in (self.normal, self.fault)]
-        parts.append(np.array(self.first_score.roots(self.stakes.level)))
+        parts.append(np.array(self.first_score.roots(self.stakes.threshold)))
         if math.isfinite(high - low):
             parts.append(np.linspace(low, high, 129))
         x = np.unique(np.concatenate(parts))

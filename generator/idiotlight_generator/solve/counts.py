@@ -5,11 +5,10 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from idiotlight_generator.common.arrays import Mask
-from idiotlight_generator.model.answers import Level
-from idiotlight_generator.model.rows import Piece, errors_of
-
-from ..backends.calls import Answers, Firmware, Flag, sample_op
+from ..common.arrays import Mask
+from ..model.answers import Level
+from ..model.rows import Piece, errors_of
+from .runner import Answers, Flag, Runner
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Counts:
     second_tests: int = 0
     warnings: int = 0
     sensor_faults: int = 0
+    sensor_fault_onsets: int = 0
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
@@ -45,18 +45,13 @@ class Counts:
         return self.normal + self.faulty
 
 
-def play(firmware: Firmware, piece: Piece) -> Answers:
-    """From a fresh state."""
-    return firmware.run(sample_op(firmware.interface), piece.codes)
-
-
 def count(answers: Answers, fault: Mask) -> Counts:
     return count_rows(answers, fault) + count_runs(answers.alarm, fault)
 
 
 def count_rows(answers: Answers, fault: Mask) -> Counts:
     false_alarms, misses = errors_of(answers.alarm, fault)
-    faults = int(np.count_nonzero(fault))
+    faults, failed = int(np.count_nonzero(fault)), answers.level == Level.SENSOR_FAULT.value
     return Counts(
         faults - misses,
         false_alarms,
@@ -64,7 +59,8 @@ def count_rows(answers: Answers, fault: Mask) -> Counts:
         len(fault) - faults - false_alarms,
         second_tests=int(np.count_nonzero(answers.flag(Flag.SECOND))),
         warnings=int(np.count_nonzero(answers.level == Level.WARNING.value)),
-        sensor_faults=int(np.count_nonzero(answers.level == Level.SENSOR_FAULT.value)),
+        sensor_faults=int(np.count_nonzero(failed)),
+        sensor_fault_onsets=int(np.count_nonzero(_starts(failed) & ~fault)),
     )
 
 
@@ -81,8 +77,8 @@ def count_runs(alarm: Mask, fault: Mask) -> Counts:
     )
 
 
-def replay(firmware: Firmware, pieces: Sequence[Piece]) -> Counts:
-    return sum((count(play(firmware, piece), piece.fault) for piece in pieces), Counts())
+def replay(runner: Runner, pieces: Sequence[Piece]) -> Counts:
+    return sum((count(runner.play(piece.codes), piece.fault) for piece in pieces), Counts())
 
 
 def _starts(mask: Mask) -> Mask:

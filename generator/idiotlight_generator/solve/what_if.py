@@ -1,23 +1,40 @@
 """How much the cost rises if the threshold is off, or the assumed stakes are wrong."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from idiotlight_generator.model.problem import Problem
-from idiotlight_generator.solve.strategies import Solution, solve
-from idiotlight_generator.theory.stakes import Stakes
-
-from ..results import WhatIf
+from ..model.problem import Problem
+from ..model.solution import Recipe, Solution
+from ..theory.stakes import Stakes
+from .selection import NEARLY_CHEAPEST
+from .strategies import solve
 
 _FACTORS = (0.1, 0.5, 2.0, 10.0)
+_MOVES = (-0.5, -0.1, 0.1, 0.5)
+"""Of a lone signal's threshold, in standard deviations."""
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    change: str
+    cost: float
+    excess: float
+    """Over the best rule for that case, as a share of its cost."""
 
 
 def expected_cost(problem: Problem, stakes: Stakes, solution: Solution) -> float:
     """Of the rule without guards or rounding."""
-    asked = solution.triage.second_tests(stakes.prior) if solution.triage else 1.0
-    return stakes.expected(
-        solution.chances(True)[0], solution.chances(False)[1], problem.fees(asked)
-    )
+    false_alarm, miss = solution.chances(True)[0], solution.chances(False)[1]
+    return stakes.expected(false_alarm, miss, solution.fees(problem, stakes.prior))
+
+
+def cheaper_triage(problem: Problem, stakes: Stakes, cost: float) -> float | None:
+    """What triage would cost, if `auto` was not free to pick it and it is worth a mention."""
+    if problem.spec.decision.strategy != "auto" or problem.fees() == problem.fees(0):
+        return None
+    triage = solve(problem, Recipe("triage", tuple(range(len(problem.signals)))))
+    found = expected_cost(problem, stakes, triage)
+    return found if cost - found > (NEARLY_CHEAPEST - 1) * abs(cost) else None
 
 
 def what_if(problem: Problem, stakes: Stakes, solution: Solution) -> list[WhatIf]:
@@ -26,21 +43,24 @@ def what_if(problem: Problem, stakes: Stakes, solution: Solution) -> list[WhatIf
 
     rows, own = [], expected_cost(problem, stakes, solution)
     if solution.lone_side:
-        channel, sigma = problem.channels[solution.recipe.active[0]], solution.normal.sigma[0]
+        sensor, sigma = problem.signals[solution.recipe.active[0]], solution.normal.sigma[0]
         moves = [
             (
-                f"threshold {abs(share) * sigma:.3g} {channel.sensor.unit}".rstrip()
+                f"threshold {abs(share) * sigma:.3g} {sensor.unit}".rstrip()
                 + (" higher" if share * solution.lone_side > 0 else " lower"),
                 share * sigma,
             )
-            for share in (-0.5, -0.1, 0.1, 0.5)
+            for share in _MOVES
         ]
     else:
         moves = [
             (f"threshold on the evidence x{factor:g}", math.log(factor)) for factor in _FACTORS
         ]
     for change, move in () if solution.triage else moves:
-        moved = replace(solution, rule=replace(solution.rule, level=solution.rule.level + move))
+        moved = replace(
+            solution,
+            boundary=replace(solution.boundary, threshold=solution.boundary.threshold + move),
+        )
         rows.append(row(change, expected_cost(problem, stakes, moved), own))
     costs = stakes.cost
     cases = [(f"true prior x{f:g}", stakes.prior * f, costs) for f in _FACTORS]

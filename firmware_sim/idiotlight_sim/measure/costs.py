@@ -1,0 +1,95 @@
+"""What each function of the headers costs on an emulated core."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from idiotlight_generator.c.header import Function
+from idiotlight_generator.common.arrays import Codes
+from idiotlight_generator.model.design import Design
+
+from ..backends.calls import FunctionCost, Interface, Op
+from ..backends.cores import driver
+from ..backends.emulators import Trace, emulate
+from ..backends.images import Core, cross_compile
+from ..checks.inputs import aimed, beyond_bits
+from ..checks.scripts import script
+
+_READINGS, _SAMPLES = 1000, 3000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A function to time, and the op whose requests go to it."""
+
+    label: str
+    op: Op
+    function: Function
+    result: str
+    """Its C type; empty for a reading."""
+    test: str = ""
+    """What is done with the result."""
+    name: str = "il__subject"
+
+    @property
+    def stateful(self) -> bool:
+        return self.op in (Op.STEP, Op.STEP_SCREEN)
+
+
+def subjects(api: Interface) -> Iterator[Subject]:
+    header = api.headers.header
+    rule = f" >= {api.name.upper()}_ALARM_SCORE"
+    yield Subject("score >= ALARM_SCORE", Op.DECIDE, header.computed[0].function, "int", rule)
+    for entry in reversed(header.entries):
+        yield Subject(
+            *(("read", Op.READ) if entry.final else ("screen", Op.SCREEN)), entry.function, ""
+        )
+    for sample in reversed(header.stream.samples if header.stream else ()):
+        call = ("step", Op.STEP) if sample.entry.final else ("step_screen", Op.STEP_SCREEN)
+        yield Subject(*call, sample.function, "")
+    for sensor, value in zip(api.sensors, header.values, strict=True):
+        yield Subject(f"{sensor.name}_value", Op.VALUE, value.function, "int32_t")
+
+
+def requests_for(design: Design, api: Interface, subject: Subject) -> Codes:
+    """Worst cases hide in the guards, so the inputs come from the whole range."""
+    if subject.stateful:
+        ops, codes = script(design, _SAMPLES)
+        return api.requests(np.where(ops == Op.SAMPLE, subject.op, ops), codes)
+    codes = aimed(design, _READINGS)
+    guarded = subject.op != Op.DECIDE
+    return api.requests(
+        subject.op, np.hstack([codes, beyond_bits(design, codes)]) if guarded else codes
+    )
+
+
+def time_function(
+    core: Core,
+    api: Interface,
+    subject: Subject,
+    table: Codes,
+    sources: Mapping[str, str],
+    flags: Sequence[str] = (),
+) -> tuple[FunctionCost, Trace]:
+    """`sources` define the subject. Flash is all that it needs, library routines included."""
+    trace = emulate(core, driver(core, api, subject, sources, flags), table, subject.name)
+    flash = cross_compile(core, {**api.headers.files, **sources}, subject.name, flags).flash
+    mean, worst = float(trace.costs.mean()), int(trace.costs.max())
+    return FunctionCost(subject.label, core.unit, mean, worst, flash, trace.stack), trace
+
+
+def profile(
+    core: Core, design: Design, api: Interface, only: Sequence[str] = ()
+) -> list[FunctionCost]:
+    return [
+        time_function(
+            core,
+            api,
+            s,
+            requests_for(design, api, s),
+            {"il__subject.c": api.harness("subject.c", subject=s)},
+        )[0]
+        for s in subjects(api)
+        if not only or s.label.split()[0] in only
+    ]

@@ -1,0 +1,263 @@
+"""The header as a value: its constants, its state's fields, and the branches that can be reached.
+
+The other modules of this layer fill it in, and the templates only print it. A condition or a call
+is held as C text; an empty condition is a chain's `else`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..integer import words
+from ..integer.graph import Lookup
+from ..integer.ramp import Ramp
+from ..integer.words import Word
+from ..model.signals import Signal
+from .arithmetic import Step
+from .constants import Group
+
+
+@dataclass(frozen=True)
+class Function:
+    """Its name, and the codes that it takes."""
+
+    name: str
+    signals: tuple[Signal, ...]
+    idle: tuple[Signal, ...] = ()
+    """Those that it takes only because its callers were promised so."""
+
+    @property
+    def parameters(self) -> str:
+        return ", ".join(f"{words.argument(s)} {s.name}_code" for s in self.signals)
+
+    @property
+    def arguments(self) -> str:
+        return self.passing(self.signals)
+
+    def passing(self, known: Iterable[Signal]) -> str:
+        """Its arguments, with 0 for the codes that the caller does not have."""
+        have = set(known)
+        return ", ".join(
+            f"{s.name}_code" if s in have else zero(words.argument(s)) for s in self.signals
+        )
+
+    @property
+    def call(self) -> str:
+        return f"{self.name}({self.arguments})"
+
+
+def zero(word: Word) -> str:
+    return "0" if word.signed else "0U"
+
+
+@dataclass(frozen=True)
+class Computed:
+    """A function that is a list of declarations and a result."""
+
+    function: Function
+    note: str
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class Table:
+    function: Function
+    note: str
+    lookup: Lookup
+    word: Word
+    last: str
+    columns: list[tuple[str, Word, list[list[str]]]]
+    """Each array's name, type and rows of literals."""
+    first_half: int
+
+
+@dataclass(frozen=True)
+class Predicate:
+    function: Function
+    note: str
+    condition: str
+
+
+@dataclass(frozen=True)
+class Gauge:
+    name: str
+    note: str
+    word: Word
+    ramp: Ramp
+    gain: str
+    zero: str
+    full: str
+    """Both empty where they are not needed."""
+    saturates: bool
+    """If not, its callers hold the value between zero and full."""
+
+    @property
+    def rise_word(self) -> Word:
+        return words.holding(0, words.U16.high)
+
+    @property
+    def rise(self) -> str:
+        rise = f"(value - {self.zero})" if self.zero else "value"
+        if self.word.bits > self.rise_word.bits and self.ramp.shift:
+            unsigned = f"({words.U32})" * self.word.signed
+            return f"({self.rise_word})({unsigned}{rise} >> {self.ramp.shift})"
+        return f"({self.rise_word}){rise}" + f" >> {self.ramp.shift}" * bool(self.ramp.shift)
+
+    @property
+    def product(self) -> str:
+        return f"({words.U32})" * (self.ramp.product == words.U32) + f"rise * {self.gain}"
+
+
+@dataclass(frozen=True)
+class Branch:
+    condition: str
+    level: str = ""
+    reason: str = ""
+    gauge: str = ""
+    """The gauge; or, where the gauge is worked out last, the score that it is to show."""
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A function that takes the first of its branches that holds."""
+
+    function: Function
+    branches: list[Branch]
+
+    @property
+    def arms(self) -> list[tuple[str, Branch]]:
+        """Each branch, with the line that opens it."""
+        first, *later = self.branches
+        return [(f"if ({first.condition}) {{" if first.condition else "{", first)] + [
+            (f"}} else if ({b.condition}) {{" if b.condition else "} else {", b) for b in later
+        ]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`read` or `screen`: one stage, with its guards. A part that is not needed is empty."""
+
+    function: Function
+    final: bool
+    guard: Chain | None
+    fault: str
+    unsound: str
+    """When there is a fault, in as few comparisons as it takes."""
+    screen: str
+    safe: str
+    score: str
+    gauge: Gauge | None
+    decision: Chain
+    limit: Chain | None
+    at_limit: str
+    limit_gauge: str
+
+
+@dataclass(frozen=True)
+class Field:
+    word: Word
+    name: str
+    note: str
+    most: int | None = None
+    """The largest value that it takes, if that is not its word's."""
+    start: str = ""
+    declared: str = ""
+    """Its type, if that is not its word's."""
+
+    @property
+    def first(self) -> str:
+        return self.start or zero(self.word)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The timers that find one sensor dead or stuck."""
+
+    function: Function
+    sensor: str
+    at_rail: str
+    patience: str
+    stuck: str
+    when: str
+    """It runs only then, if this is not empty."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`step` or `step_screen`."""
+
+    entry: Entry
+    function: Function
+    watches: list[Watch]
+    passed: str
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """The score as the filter gets it. A condition that cannot matter is empty."""
+
+    function: Function
+    score: str
+    safe: str
+    cornered: str
+    weak: str
+    strong: str
+
+
+@dataclass(frozen=True)
+class Judge:
+    """One rule over time."""
+
+    function: Function
+    kind: str
+    note: str
+    word: Word
+    score_word: Word
+    shaping: Shaping | None
+    score: str
+    names: dict[str, str]
+    """The constants of its filter, by their role. One that is not needed is empty."""
+    gauges: dict[str, str]
+    input: str
+    implausible: str
+    latch: bool
+    keeps_evidence: bool
+    waits_for_limit: bool
+    """Whether one sample could trip it, which a sample at a limit must not."""
+    timers: list[tuple[str, str]]
+    """The fields that keep real time through invalid samples, each with where it stops."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    sample_rate: str
+    fields: list[Field]
+    names: dict[str, str]
+    judges: list[Judge]
+    advance: Function
+    samples: list[Sample]
+    missed: str
+    limited: bool
+    timed_faults: bool
+    """Whether any sensor fault has a timer of its own, and so needs no confirming."""
+    lamp_word: Word
+
+    @property
+    def long_lamp_test(self) -> bool:
+        """Whether its count is wider than a byte, so that another context could see it torn."""
+        return self.lamp_word != words.U8
+
+
+@dataclass(frozen=True)
+class Header:
+    name: str
+    word: Word
+    """Of the score."""
+    groups: list[Group]
+    clamps: set[str]
+    values: list[Computed | Table]
+    computed: list[Computed]
+    predicates: list[Predicate]
+    gauges: list[Gauge]
+    entries: list[Entry]
+    stream: Stream | None
+    banner: list[str] = field(default_factory=list)

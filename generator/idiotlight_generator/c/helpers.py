@@ -1,0 +1,225 @@
+"""The small functions that several others call. One enters the header by being asked for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from ..integer.graph import Input, Node
+from ..integer.plan import Plan, StagePlan
+from ..integer.ramp import Ramp
+from ..integer.words import I32, U16, Word
+from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level
+from ..model.regions import Cells, Region
+from ..model.signals import Signal
+from .arithmetic import Arithmetic
+from .constants import Constants, all_of, any_of
+from .header import Computed, Function, Gauge, Predicate
+
+
+@dataclass(frozen=True)
+class Code:
+    """A C expression, and the signals whose codes it reads. It is false if it is empty."""
+
+    text: str = ""
+    reads: frozenset[Signal] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+    def __or__(self, other: "Code") -> "Code":
+        return Code(any_of(self.text, other.text), self.reads | other.reads)
+
+    def __and__(self, other: "Code") -> "Code":
+        return Code(all_of(self.text, other.text), self.reads | other.reads)
+
+    def __invert__(self) -> "Code":
+        return Code(f"!({self.text})", self.reads) if self else self
+
+
+@dataclass(frozen=True)
+class Helpers:
+    plan: Plan
+    constants: Constants
+    computed: dict[str, Computed] = field(default_factory=dict)
+    predicates: dict[str, Predicate] = field(default_factory=dict)
+    gauges: dict[tuple[Ramp, Word, bool, bool], Gauge] = field(default_factory=dict)
+    clamps: set[str] = field(default_factory=set)
+
+    def name(self, suffix: str) -> str:
+        return f"{self.constants.prefix}_{suffix}"
+
+    def function(
+        self, suffix: str, reads: Iterable[Signal], takes: Iterable[Signal] = ()
+    ) -> Function:
+        """Its codes are always in the order of the spec's sensors."""
+        design, used, taken = self.plan.design, set(reads), set(takes)
+        signals = [
+            s for i in design.spec.argument_order if (s := design.sensors[i]) in used | taken
+        ]
+        return Function(
+            self.name(suffix), tuple(signals), tuple(s for s in signals if s not in used)
+        )
+
+    def stem(self, stage: StagePlan) -> str:
+        return "" if stage is self.plan.rule.main else "first_"
+
+    def test(self, region: Region, cells: Cells, suffix: str = "", note: str = "") -> Code:
+        """Among these codes. A named test that `read` and `step` share becomes a function."""
+        region = cells.needed(region)
+        code = Code(
+            self.constants.condition(region), frozenset(b.signal for box in region for b in box)
+        )
+        shared = suffix and self.plan.design.timers and sum(map(len, region)) > 1
+        return self._predicate(code, suffix, note) if shared else code
+
+    def _predicate(self, code: Code, suffix: str, note: str) -> Code:
+        function = self.function(suffix, code.reads)
+        self.predicates.setdefault(suffix, Predicate(function, note, code.text))
+        return Code(function.call, code.reads)
+
+    def safe(self, stage: StagePlan) -> Code:
+        note = "On the safe side of normal on every sensor, where nothing alarms."
+        return self.test(
+            stage.stage.safe, self.plan.design.valid(stage.stage), "on_safe_side", note
+        )
+
+    def implausible(self, stage: StagePlan) -> Code:
+        cells, note = (
+            self.plan.design.valid(stage.stage),
+            "A reading that healthy equipment cannot give.",
+        )
+        return self.test(stage.stage.implausible, cells, f"{self.stem(stage)}implausible", note)
+
+    def asks(self, stage: StagePlan) -> Code:
+        cells, note = (
+            Cells.every(stage.stage.signals),
+            "Whether the other sensors are worth reading.",
+        )
+        return self.test(stage.stage.asks, cells, "needs_second", note)
+
+    def cornered(self, stage: StagePlan, below: int) -> Code:
+        """Past the corner or worse than the fault, where the score can then be below this."""
+        cells, code = self.plan.design.valid(stage.stage), Code()
+        if (past := cells & stage.stage.corner) and stage.reach(past)[0] < below:
+            code = self.test(
+                stage.stage.corner, cells, "past_corner", "At or past the corner on every sensor."
+            )
+        worse, strangeness = stage.stage.worse, stage.strangeness
+        past = (cells & worse.past_fault) - stage.stage.corner if worse else Cells(())
+        if worse and strangeness and past and stage.reach(past)[0] < below:
+            note = (
+                "How far a reading lies from healthy ones, taking their correlation into account."
+            )
+            strange = self.compute("strangeness", "strange_", strangeness.node, note)
+            note = "healthy equipment gives no reading from here on"
+            edge = self.constants.number(
+                "score", "strangeness_max", strangeness.whole(1), I32, note
+            )
+            both = self.test(worse.past_fault, cells) & Code(
+                f"{strange.text} >= {edge}", strange.reads
+            )
+            code |= self._predicate(
+                both, "worse_than_fault", "Past the fault, and too strange to be healthy."
+            )
+        return code
+
+    def compute(
+        self, suffix: str, stem: str, node: Node, note: str, takes: Iterable[Signal] = ()
+    ) -> Code:
+        names = {step.signal for step in node.steps() if isinstance(step, Input)}
+        function = self.function(
+            suffix, (s for s in self.plan.design.sensors if s.name in names), takes
+        )
+        steps = Arithmetic(self.constants, "score", stem).steps(node)
+        function = self.computed.setdefault(suffix, Computed(function, note, steps)).function
+        return Code(function.call, frozenset(function.signals))
+
+    def score(self, stage: StagePlan) -> Code:
+        stem, word = self.stem(stage), self.plan.rule.word
+        note = "The first sensor's evidence by itself, for the gauge."
+        score = self.compute(f"{stem}score", stem, stage.score.node, note)
+        return score if word == I32 else Code(f"({word}){score.text}", score.reads)
+
+    def gauge(
+        self,
+        group: str,
+        of: str,
+        ramp: Ramp,
+        word: Word,
+        highest: int | None,
+        show: Callable[[int], str],
+    ) -> Gauge:
+        """For values up to `highest`; with None, for those held between zero and full."""
+        key = ramp, word, highest is not None and highest >= ramp.full, highest is not None
+        if key not in self.gauges:
+
+            def mark(role: str, value: int, gauge: int) -> str:
+                return self.constants.number(
+                    group, f"{of}_{role}", value, word, f"{show(value)}: gauge {gauge}"
+                )
+
+            note = f"counts of the gauge for each unit, times 2^{ramp.places + ramp.shift}"
+            self.gauges[key] = Gauge(
+                self.name(f"gauge_of_{of}"),
+                f"The {of.replace('_', ' ')} on the gauge's scale"
+                + ("." if key[3] else ", from its zero to full scale."),
+                word,
+                ramp,
+                zero=mark("zero", ramp.zero, 0) if ramp.zero or word.signed else "",
+                full=mark("full", ramp.full, GAUGE_FULL) if key[2] else "",
+                saturates=key[3],
+                gain=self.constants.number(group, f"{of}_slope", ramp.gain, U16, note),
+            )
+        return self.gauges[key]
+
+    def held_score(self, stage: StagePlan, level: Level, low: int, high: int) -> str:
+        """A score between low and high, held to its level's part of the gauge."""
+        ramp, word, stem = stage.ramp, self.plan.rule.word, f"{self.stem(stage)}score"
+        roles = {
+            0: "zero",
+            self.plan.design.gauge_warning: "at_warning",
+            GAUGE_ALARM: "at_alarm",
+            GAUGE_FULL: "full",
+        }
+
+        def mark(gauge: int) -> str:
+            note = f"{stage.words(ramp.first_at(gauge))}: gauge {gauge}"
+            return self.constants.number(
+                "score", f"{stem}_{roles[gauge]}", ramp.first_at(gauge), word, note
+            )
+
+        (least, beyond), text = self.band(level), "score"
+        if high <= ramp.first_at(least):
+            return mark(least)
+        if low < ramp.first_at(least):
+            text = f"(score > {mark(least)}) ? score : {mark(least)}"
+        if high >= ramp.first_at(min(beyond, GAUGE_FULL)):
+            end, below = mark(min(beyond, GAUGE_FULL)), "score" if text == "score" else f"({text})"
+            text = f"(score >= {end}) ? {end if beyond > GAUGE_FULL else f'({end} - 1)'} : {below}"
+        return text
+
+    def band(self, level: Level) -> tuple[int, int]:
+        """Where a level's part of the gauge starts, and where the next does."""
+        warning = self.plan.design.gauge_warning
+        bands = {
+            Level.OK: (0, warning),
+            Level.WARNING: (warning, GAUGE_ALARM),
+            Level.ALARM: (GAUGE_ALARM, GAUGE_FULL + 1),
+        }
+        return bands.get(level, (0, GAUGE_ALARM))
+
+    def held(self, level: Level, low: int, high: int, text: str = "gauge") -> str:
+        """A gauge between low and high, held to its level's part of the scale."""
+        warning, (least, beyond) = self.plan.design.gauge_warning, self.band(level)
+        marks = {
+            warning: self.name("gauge_warning").upper(),
+            GAUGE_ALARM: self.name("gauge_alarm").upper(),
+        }
+        if high <= least:
+            return marks[least] if least else "0U"
+        if low < least:
+            self.clamps.add("at_least")
+            text = f"{self.name('at_least')}({text}, {marks[least]})"
+        if high >= beyond:
+            self.clamps.add("below")
+            text = f"{self.name('below')}({text}, {marks[beyond]})"
+        return text

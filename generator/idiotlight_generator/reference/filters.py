@@ -1,0 +1,96 @@
+"""The float twin of each kind of filter."""
+
+from typing import NamedTuple
+
+from ..model.answers import GAUGE_ALARM
+from ..model.filters import Delay, Timing
+from ..model.filters.average import Average
+from ..model.filters.cusum import Cusum
+
+
+class Judgement(NamedTuple):
+    high: bool
+    near: bool
+    low: bool
+    """Whether the evidence is at the alarm, near it, and low enough to clear it."""
+    gauge: float
+
+
+class Twin:
+    def __init__(self, timing: Timing, bias: float) -> None:
+        """`bias` is added to each score after its clamp, as the worst that rounding can do."""
+        self.timing, self.bias, self.evidence = timing, bias, 0.0
+        self.forget()
+
+    def forget(self) -> None:
+        self.evidence = 0.0
+
+    def skip(self) -> None:
+        """An invalid sample."""
+
+    def feed(self, score: float, on: bool) -> Judgement:
+        raise NotImplementedError
+
+    def _judged(self, shown: float, high: bool, low: bool) -> Judgement:
+        marks = self.timing.marks
+        gauge = GAUGE_ALARM * (shown - marks.zero) / (marks.lit - marks.zero)
+        return Judgement(high, shown >= marks.warning, low, gauge)
+
+
+class NoTwin(Twin):
+    def feed(self, score: float, on: bool) -> Judgement:
+        return self._judged(score, score >= self.timing.filter.threshold, score < self.timing.clear)
+
+
+class DelayTwin(NoTwin):
+    def skip(self) -> None:
+        self.evidence += self.evidence > 0
+
+    def feed(self, score: float, on: bool) -> Judgement:
+        own, (past, near, low, gauge) = self.timing.filter, super().feed(score, on)
+        assert isinstance(own, Delay)
+        count = self.evidence = min(self.evidence + 1, own.length) if past else 0
+        near = near or count >= own.warning_count(self.timing.marks)
+        return Judgement(
+            count == own.length,
+            near,
+            low,
+            max(gauge, GAUGE_ALARM * count / own.length * own.shows_count),
+        )
+
+
+class AverageTwin(Twin):
+    def forget(self) -> None:
+        assert isinstance(self.timing.filter, Average)
+        self.evidence = self.timing.filter.start + self.bias
+
+    def feed(self, score: float, on: bool) -> Judgement:
+        own = self.timing.filter
+        assert isinstance(own, Average)
+        self.evidence += (
+            min(max(score, own.floor), own.ceiling) + self.bias - self.evidence
+        ) / own.length
+        return self._judged(
+            self.evidence, self.evidence >= own.threshold, self.evidence < self.timing.clear
+        )
+
+
+class CusumTwin(Twin):
+    def feed(self, score: float, on: bool) -> Judgement:
+        own = self.timing.filter
+        assert isinstance(own, Cusum)
+        excess = min(max(score, own.floor), own.ceiling) - (
+            self.timing.clear if on else own.threshold
+        )
+        total = self.evidence = min(
+            max(self.evidence + excess + self.bias, 0), own.saturation + 2 * self.bias
+        )
+        return self._judged(total, total >= own.height, total == 0)
+
+
+TWINS: dict[str, type[Twin]] = {
+    "none": NoTwin,
+    "delay": DelayTwin,
+    "average": AverageTwin,
+    "cusum": CusumTwin,
+}

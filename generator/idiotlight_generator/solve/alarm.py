@@ -1,0 +1,285 @@
+"""From a spec to a finished alarm: the order in which the searches run."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Generic, TypeVar
+
+from ..model.answers import Level
+from ..model.design import Design
+from ..model.folds import Blocks
+from ..model.noise import Noise, noise_of, widened
+from ..model.problem import Problem, load_blocks, pose
+from ..model.rows import Progress, silent
+from ..model.solution import Recipe
+from ..spec import Spec, blaming, units
+from . import log_filters
+from .budgets import quiet_on_logs, within_budget
+from .calibrate import Choice, choose_filter, shortfall
+from .counts import replay
+from .over_time import UNKNOWN_NOISE, OverTime
+from .run_lengths import delay
+from .runner import Runner
+from .search import fastest, filter_budget, kinds_allowed
+from .selection import FEW_ROWS, select
+from .sensor_faults import Nuisance, nuisance, refuse_hasty_stuck
+
+R = TypeVar("R", bound=Runner, covariant=True)
+
+_CERTAIN = 1 - 1e-9
+_LEAST_LEAD = 3
+"""A light is useless unless it catches a fault so many times sooner than it errs."""
+_NEVER = 1e9
+"""Samples."""
+_RARER_ON_FAULT = 10
+"""A rule is broken if it fires so many times less often on the fault than on healthy readings."""
+_COSTLY_RATIO, _COSTLY_GAP = 1.2, 0.01
+"""An error rate this far above the optimum's is worth a word."""
+_MODEL_SLACK = 1.5
+"""Logs contradict a model if they have so many times its false alarms, beyond chance."""
+_FEWEST_INDEPENDENT = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Alarm(Generic[R]):
+    compiled: R
+    compile: Callable[[Design], R]
+    why: str
+    blocks: Blocks | None
+    noise: list[Noise]
+    notes: list[str] = field(default_factory=list)
+    model: OverTime | None = None
+    choice: Choice | None = None
+    """For a filter that was solved on the model."""
+    outline: log_filters.Outline | None = None
+    """For a filter that was chosen on labelled logs."""
+    contradicted: bool = False
+    """Whether the healthy logs contradict the model over time, or are too short to support it."""
+    late: str | None = None
+    """Why `detect_within` is not met, if it is not."""
+
+    @property
+    def design(self) -> Design:
+        return self.compiled.design
+
+    @property
+    def problem(self) -> Problem:
+        return self.design.rule.problem
+
+    @property
+    def spec(self) -> Spec:
+        return self.design.spec
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.design.rule.solution.recipe
+
+    @property
+    def rho(self) -> float:
+        """The noise's lag-1 correlation that the false-alarm figure is for."""
+        return (
+            self.choice.figures.between.rho
+            if self.choice
+            else self.model.rhos[0]
+            if self.model
+            else 0.0
+        )
+
+    @cached_property
+    def nuisance(self) -> Nuisance:
+        logged = None
+        if self.blocks and any(sensor.stated.valid for sensor in self.design.sensors):
+            counts = replay(self.compiled, self.blocks.files.pieces)
+            logged = counts.sensor_fault_onsets, counts.normal
+        return nuisance(self.compiled, self.model, logged)
+
+    @property
+    def shortfall(self) -> str | None:
+        """Which of the spec's own goals is not met."""
+        return self.nuisance.refusal or self.late
+
+    @property
+    def defect(self) -> str | None:
+        """Why this alarm is not worth building, if it is not."""
+        solution, problem, limited = self.design.rule.solution, self.problem, self.design.limit
+        figures = self.choice and self.choice.figures
+        if self.outline or self.nuisance.refusal:
+            return None
+        if figures and problem.samples_between_false_alarms:
+            useless = (
+                figures.delay.mean * _LEAST_LEAD > figures.between.mean
+                or figures.delay.mean > _NEVER
+            )
+            return (
+                "the filter would catch a fault hardly sooner than it gives a false alarm"
+                if useless
+                else None
+            )
+        if figures and figures.delay.mean > _NEVER and figures.filter.memory(0) > 2:
+            return "the filter can never fire in practice: it is too long for this fault"
+        false_alarm, miss = solution.optimum_rates
+        if (sweep := solution.sweep) and self.blocks and self.blocks.rows.labelled:
+            best = sweep.best(problem.stakes, problem.budget)
+            false_alarm, miss = sweep.p_false_alarm[best], sweep.p_miss[best]
+        if self.spec.decision.threshold is None:
+            if false_alarm > _CERTAIN:
+                return "the rule must always fire: at these stakes, no reading is reassuring enough"
+            if miss > _CERTAIN and not limited:
+                return "the rule can never fire: at these stakes, no reading is evidence enough"
+        normal, fault = (outcomes.of(Level.ALARM) for outcomes in self.compiled.outcomes)
+        if fault < max(normal / _RARER_ON_FAULT, 1 - _CERTAIN) and not limited:
+            return (
+                f"the rule can never fire on the fault (it catches {fault:.2g} of faulty "
+                "readings): its region lies past the fault, outside the valid readings or between "
+                "two codes"
+            )
+        return None
+
+
+def solve_alarm(
+    spec: Spec,
+    compile: Callable[[Design], R],
+    progress: Progress = silent,
+    blocks: Blocks | None = None,
+) -> Alarm[R]:
+    with blaming(spec.path):
+        blocks = blocks or load_blocks(spec, progress)
+        progress("solving", 0, 0)
+        alarm = _one_reading(spec, cache(compile), blocks)
+        if not spec.stream:
+            return alarm
+        progress("choosing the filter", 0, 0)
+        model = OverTime(alarm.design, _correlations(alarm))
+        refuse_hasty_stuck(model, blocks.files if blocks else None)
+        by_cost = alarm.problem.stakes and not alarm.problem.samples_between_false_alarms
+        if blocks and blocks.rows.labelled and by_cost:
+            return _filter_from_logs(alarm, model, blocks)
+        return _filter_from_model(alarm, model)
+
+
+def _one_reading(spec: Spec, compile: Callable[[Design], R], blocks: Blocks | None) -> Alarm[R]:
+    problem, noise, notes = pose(spec, blocks.rows if blocks else None), [], []
+    if blocks:
+        noise = noise_of(problem)
+        if blocks.rows.labelled and blocks.rows.faults < FEW_ROWS:
+            notes.append(
+                f"The logs have only {blocks.rows.faults} fault rows, which is too few to fit or "
+                "judge a rule on. Log more faults, or fit the healthy rows and state the fault."
+            )
+        if problem.budget and not blocks.rows.labelled:
+            before, problem = problem.normal.sigma, widened(problem, noise)
+            if (factor := max(problem.normal.sigma / before)) > 1:
+                notes.append(
+                    f"The noise is taken as {factor:.2f} times wider than fitted, "
+                    "to cover the logs' tails."
+                )
+    selection = select(problem, blocks)
+    design = within_budget(problem, selection.recipe, compile, blocks.files if blocks else None)
+    notes += _surprises(design)
+    if design.rule.solution.recipe != selection.recipe:
+        notes.append("The model's threshold broke the budget on the logs, so the rows set it.")
+    return Alarm(compile(design), compile, selection.why, blocks, noise, notes)
+
+
+def _surprises(design: Design) -> Iterator[str]:
+    """Where a guard gives something that the user would not expect from the optimum."""
+    rule, solution = design.rule, design.rule.solution
+    if solution.lone_side and design.spec.decision.threshold is None and rule.problem.stakes:
+        own, best = solution.boundary.rates(solution.normal, solution.fault), solution.optimum_rates
+        if own[0] > _COSTLY_RATIO * best[0] + _COSTLY_GAP:
+            yield (
+                "The light stays on past the fault, which costs much here. If readings beyond the "
+                'fault are really healthy, set fault_side = "any".'
+            )
+    if any(
+        rule.first_to_read(guard.sensor) is not rule.stages[0]
+        for guard in design.guards
+        if guard.limit
+    ):
+        yield (
+            "A limit on a later sensor acts only when that sensor is read. The figures are for "
+            "firmware that reads it only when it is asked for."
+        )
+
+
+def _correlations(alarm: Alarm[R]) -> tuple[float, ...]:
+    assert alarm.spec.stream
+    if (stated := alarm.spec.stream.autocorrelation) is not None:
+        return (stated,)
+    if not alarm.noise:
+        return UNKNOWN_NOISE
+    read = [alarm.noise[i] for i in alarm.recipe.active]
+    lag_one, memory = max(each.lag_one for each in read), max(each.memory for each in read)
+    if not alarm.problem.samples_between_false_alarms or memory == lag_one:
+        return (lag_one,)
+    alarm.notes.append(
+        f"The logs' lag-1 correlation is {lag_one:.2f}; {memory:.3f} is used, to cover their "
+        "slow wander too."
+    )
+    return (memory,)
+
+
+def _filter_from_logs(alarm: Alarm[R], model: OverTime, blocks: Blocks) -> Alarm[R]:
+    outline = log_filters.choose_outline(model, alarm.compile, blocks)
+    timing = log_filters.tuned(model, alarm.compile, outline, blocks.files.pieces)
+    compiled = alarm.compile(model.with_timing(timing))
+    # A few logged events cannot show a 99th percentile, so a deadline is judged on the model.
+    late = shortfall(model, delay(model, compiled)) if model.stream.detect_within else None
+    return replace(alarm, compiled=compiled, model=model, outline=outline, late=late)
+
+
+def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
+    choice, contradicted, compile = choose_filter(model, alarm.compile), False, alarm.compile
+    if blocks := alarm.blocks:
+        counts = replay(compile(model.timed(choice.figures.filter)), blocks.files.pieces)
+        healthy, seen, (rho,) = counts.normal, counts.false_onsets, model.rhos
+        expected = healthy / choice.figures.between.mean
+        contradicted = seen > _MODEL_SLACK * expected + 3 * math.sqrt(expected)
+        if (independent := healthy * (1 - rho) / (1 + abs(rho))) < _FEWEST_INDEPENDENT:
+            contradicted = True
+            alarm.notes.append(
+                f"The healthy logs amount to about {independent:.0f} independent readings, which "
+                "is too few to predict false alarms from; the budget may well be broken. Log "
+                "for longer."
+            )
+        allowed = healthy // (alarm.problem.samples_between_false_alarms or 1)
+        if choice.setting and seen > allowed:
+            choice = quiet_on_logs(choice, compile, blocks.files, allowed)
+            alarm.notes.append(
+                f"The model's setting gave {seen} false alarms on the healthy rows, where the "
+                f"budget allows {allowed:.0f}; it was tightened until they agree."
+            )
+    if len(model.rhos) > 1:
+        alarm.notes.append(_worth_of_knowing(model, choice))
+    return replace(
+        alarm,
+        compiled=compile(model.timed(choice.figures.filter)),
+        model=model,
+        choice=choice,
+        contradicted=contradicted,
+        late=shortfall(model, choice.figures.delay),
+    )
+
+
+def _worth_of_knowing(model: OverTime, choice: Choice) -> str:
+    white, budget = OverTime(model.untimed, (0.0,)), model.problem.samples_between_false_alarms
+    filters = [choice.figures.filter]
+    if budget:
+        filters = [
+            fastest(white, kind, filter_budget(white, budget)).filter
+            for kind in kinds_allowed(white)
+        ]
+    now, then = (
+        units.spoken(samples / model.stream.sample_rate)
+        for samples in (
+            choice.figures.delay.mean,
+            min(*map(white.to_detect, filters), choice.figures.delay.mean),
+        )
+    )
+    gain = "no sooner" if now == then else f"in about {then} instead of {now}"
+    return (
+        "The spec does not say how much each sample's noise follows the one before, so these "
+        f"figures are the worst for any correlation from 0 to {model.rhos[-1]:g}. If the samples "
+        f"are independent, state stream.autocorrelation = 0: a fault is then caught {gain}."
+    )

@@ -1,0 +1,75 @@
+"""Which steady readings light the lamp, and how soon, found by holding them in the compiled C."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common.arrays import Floats
+from ..model.rows import codes_of, values_of
+from .runner import Runner
+
+PATIENCE = 1_000_000
+"""Samples for which a reading is held, beyond the filter's own length."""
+_STOPS = 8
+"""Readings tried on the way to the fault, and as many beyond it, before the edge is narrowed."""
+_FARTHER = 2
+"""A second time is given for a reading so many times as far from normal as the first."""
+_HALVINGS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Onset:
+    """Along one way out from normal."""
+
+    reading: Floats
+    """The first that lights the lamp."""
+    toward: Floats
+    times: list[tuple[Floats, int]]
+    """Readings past it, each with the samples that it takes."""
+
+
+def samples_to_light(runner: Runner, reading: Floats) -> int:
+    """0 if it stays dark."""
+    codes, timing = codes_of(runner.design.sensors, reading[None]), runner.design.rule.timing
+    if not timing:
+        return int(runner.play(codes).alarm[0])
+    return int(runner.hold(codes, PATIENCE + timing.filter.length)[0])
+
+
+def onsets(runner: Runner) -> list[Onset]:
+    """Toward the fault; and for a lone signal with no side, the other way too."""
+    problem, solution = runner.design.rule.problem, runner.design.rule.solution
+    toward = (problem.fault.mean - problem.normal.mean) * np.isin(
+        range(len(problem.signals)), solution.recipe.active
+    )
+    ways = [toward] if toward.any() else []
+    if len(solution.recipe.active) == 1 and not solution.lone_side:
+        spread = problem.fault.sigma * (np.arange(len(toward)) == solution.recipe.active[0])
+        ways = [spread, -spread]
+    return [onset for way in ways if (onset := _onset(runner, way))]
+
+
+def _onset(runner: Runner, toward: Floats) -> Onset | None:
+    signals, start = runner.design.sensors, runner.design.rule.problem.normal.mean
+    ends = [
+        (s.bounds[int(way > 0)] - at) / way
+        for s, at, way in zip(signals, start, toward, strict=True)
+        if way
+    ]
+    stops = np.r_[np.linspace(0, 1, _STOPS + 1), np.geomspace(1, max(min(ends), 1), _STOPS + 1)]
+    dark, lit = 0.0, next((t for t in stops if samples_to_light(runner, start + t * toward)), None)
+    if lit is None:
+        return None
+    for _ in range(_HALVINGS):
+        middle = (dark + lit) / 2
+        dark, lit = (
+            (dark, middle) if samples_to_light(runner, start + middle * toward) else (middle, lit)
+        )
+    first = max(1.0, (1 + _FARTHER) / 2 * lit if lit > 1 else 0)
+    further = (start + t * toward for t in (first, _FARTHER * first) if t <= min(ends))
+    times = [
+        (reading, count) for reading in further if (count := samples_to_light(runner, reading))
+    ]
+    return Onset(
+        values_of(signals, codes_of(signals, start + lit * toward[None]))[0], toward, times
+    )

@@ -1,0 +1,134 @@
+"""What the logs say of an alarm: counts through the compiled C, and honest intervals."""
+
+import math
+from collections import ChainMap
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common.arrays import Mask
+from ..common.errors import GoalError, InputError
+from ..common.parallel import in_parallel
+from ..model.answers import Level
+from ..model.folds import Blocks, blocks_in
+from ..model.problem import pose
+from ..model.rows import Piece, Rows, errors_of, values_of
+from ..theory import fits
+from ..theory.intervals import share_interval
+from ..theory.stakes import Stakes
+from . import log_filters
+from .alarm import Alarm
+from .budgets import within_budget
+from .counts import Counts, count_rows, count_runs
+from .over_time import OverTime
+from .runner import Runner
+from .search import at_stated_threshold
+from .selection import FEW_ROWS
+
+_PLAINLY = 0.005
+"""Counts contradict a model if they would be this rare under it."""
+_FACTOR, _DEVIATIONS = 2, 4
+"""Or if they are off by this factor, and by so many standard deviations of independent rows."""
+_SWEPT_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    total: Counts
+    blocks: list[tuple[int, int, int, int]]
+    """False alarms, normal rows, misses and fault rows in each block."""
+    held_out: bool
+
+    def interval(self, miss: bool, rho: float, risk: float = 0.05) -> tuple[float, float]:
+        wrong, rows = np.array(self.blocks, dtype=float).T[2 * miss : 2 * miss + 2]
+        return share_interval(wrong, rows, rho, risk)
+
+    def cost_spread(self, stakes: Stakes, rho: float) -> tuple[float, float]:
+        """How far below and above the counted cost the true one may lie."""
+        total, weights = self.total, np.array([stakes.false_alarm_weight, stakes.miss_weight])
+        rates = total.false_alarms / total.normal, total.misses / total.faulty
+        ends = np.array([self.interval(miss, rho) for miss in (False, True)]).T
+        below, above = np.linalg.norm((ends - rates) * weights, axis=1)
+        return float(below), float(above)
+
+    def contradicts(self, chance: float, miss: bool) -> bool:
+        counts = self.total
+        wrong, rows = (
+            (counts.misses, counts.faulty) if miss else (counts.false_alarms, counts.normal)
+        )
+        if rows < FEW_ROWS:
+            return rows > 0
+        (low, high), (fewer, more) = (
+            self.interval(miss, 0.0, _PLAINLY),
+            sorted((wrong, chance * rows)),
+        )
+        far = more > _FACTOR * fewer and more - fewer > _DEVIATIONS * math.sqrt(more)
+        return far or not low <= chance <= high
+
+
+_Played = dict[Piece, tuple[Counts, Mask]]
+
+
+def _played(runner: Runner, runs: list[Piece], alone: bool = False) -> _Played:
+    answers = ((run, runner.play(run.codes, alone=alone)) for run in runs)
+    return {run: (count_rows(got, run.fault), got.alarm) for run, got in answers}
+
+
+def _tally(played: _Played, files: Rows, held_out: bool) -> Tally:
+    """The stretches, in the order of the logs, are joined again so that no event counts twice."""
+    total, blocks = sum((counts for counts, _ in played.values()), Counts()), []
+    for run, (_, lit) in played.items():
+        cuts = (np.array_split(mask, blocks_in(run, len(files))) for mask in (lit, run.fault))
+        for alarm, fault in zip(*cuts, strict=True):
+            (false_alarms, misses), faults = errors_of(alarm, fault), int(np.count_nonzero(fault))
+            blocks.append((false_alarms, len(fault) - faults, misses, faults))
+    ends = np.cumsum([len(piece) for piece in files.pieces])[:-1]
+    joined = [lit for _, lit in played.values()], [run.fault for run in played]
+    by_file = (np.split(np.concatenate(masks), ends) for masks in joined)
+    return Tally(sum(map(count_runs, *by_file), total), blocks, held_out)
+
+
+def tally(runner: Runner, files: Rows, *, alone: bool = False) -> Tally:
+    return _tally(_played(runner, list(files.pieces), alone), files, held_out=False)
+
+
+def log_tally(alarm: Alarm[Runner], blocks: Blocks) -> Tally:
+    """Held out where that can be. Healthy logs and budgets over time need every row to shape the
+    design, and a log with a handful of faults has none to spare."""
+
+    def held_out(fold: int) -> _Played:
+        runs, compile = blocks.trained_on(fold), alarm.compile
+        problem = pose(alarm.spec, blocks.without(fold))
+        design = within_budget(problem, alarm.recipe, compile, Rows(tuple(runs), labelled=True))
+        if alarm.model:
+            model = OverTime(design, alarm.model.rhos)
+            design = model.with_timing(
+                log_filters.tuned(model, compile, alarm.outline, runs)
+                if alarm.outline
+                else model.timing(at_stated_threshold(model))
+            )
+        return _played(compile(design), blocks.held_out(fold))
+
+    if blocks.rows.labelled and not (alarm.choice and alarm.choice.setting):
+        with suppress(InputError, GoalError):
+            played = ChainMap(*in_parallel(held_out, blocks.folds))
+            return _tally({run: played[run] for run, _ in blocks.runs}, blocks.files, held_out=True)
+    return tally(alarm.compiled, blocks.files)
+
+
+def bears_out(alarm: Alarm[Runner], found: Tally) -> bool:
+    """Whether the logs agree with what the Gaussian fit says of one reading."""
+    if any(alarm.noise[i].drifts for i in alarm.recipe.active):
+        return False
+    normal, fault = alarm.compiled.outcomes
+    chances = normal.of(Level.ALARM), fault.of(Level.ALARM, but=True)
+    return not any(map(found.contradicts, chances, (False, True)))
+
+
+def row_sweep(alarm: Alarm[Runner], rows: Rows) -> fits.Sweep:
+    solution = alarm.design.rule.solution
+    if solution.sweep:
+        return solution.sweep
+    sample = rows.thinned(_SWEPT_ROWS)
+    return fits.sweep(solution.score(values_of(alarm.problem.signals, sample.codes)), sample.fault)
