@@ -123,7 +123,7 @@ class Trial:
 
     def play(self, *parts):
         """After enough typical samples for any startup."""
-        got = self.alarm.compiled.play(np.hstack([np.tile(self.typical, 5), *parts]))
+        got = self.alarm.compiled.host.run(Op.SAMPLE, np.hstack([np.tile(self.typical, 5), *parts]))
         return got.level[5:], got.reason[5:]
 
     def lights(self, readings):
@@ -211,7 +211,7 @@ class Trial:
         noise = signal.lfilter([(1 - rho**2) ** 0.5], [1, -rho], draws, axis=0)
         codes = self.codes(self.normal.mean + noise @ np.linalg.cholesky(self.normal.cov).T)
         lives = np.array_split(codes, 600, axis=1)
-        return sum(level in self.alarm.compiled.play(life).level for life in lives)
+        return sum(level in self.alarm.compiled.host.run(Op.SAMPLE, life).level for life in lives)
 
     def unknown_noise(self):
         stated = (self.stream or {}).get("autocorrelation")

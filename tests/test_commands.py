@@ -63,7 +63,7 @@ def test_json_holds_the_contracts_keys(cli, tmp_path):
 def test_tables_print(cli, command):
     status, out, _ = cli(command, "a.toml", "--set", "sensor.temperature.unit=[bold]x[/bold]")
     assert status == 0 and len(out) > 40
-    assert ("[bold]x[/bold] (code >= 3037)" in out) == (command == "solve")
+    assert ("[bold]x[/bold] (code 3037)" in out) == (command == "solve")
 
 
 def test_build_writes_only_what_changed_and_check_writes_nothing(cli, tmp_path):
@@ -87,7 +87,7 @@ BAD = [
     (OVERHEAT, "sigma = 8", "sigma = nan", "normal.sigma is nan"),
     (OVERHEAT, "sigma = 8", "sigam = 8", "unknown key normal.sigam; did you mean sigma?"),
     (OVERHEAT, "sigma = 8", "sigma = 8,5", "not valid TOML"),
-    (OVERHEAT, "sigma = 8", 'sigma = "8"', "normal.sigma is '8', but it should be a valid number"),
+    (OVERHEAT, "sigma = 8", 'sigma = "8 psi"', "normal.sigma is '8 psi'; write it in °C"),
     (OVERHEAT, "prior = 1e-3", "prior = 1", "decision.prior is 1, but it should be less than 1"),
     (OVERHEAT, "prior = 1e-3", "", "decision.prior is missing"),
     (OVERHEAT, '"overheat"', '"2 hot"', "no C identifier"),
@@ -212,13 +212,13 @@ def test_init_from_a_log_builds_as_written(cli, tmp_path, labelled):
         for i in range(600)
     ]
     with (tmp_path / "log.csv").open("w", encoding="utf-8") as file:
-        csv.writer(file).writerows([["tick", f"Oil {NASTY}", *["broken"] * labelled], *rows])
+        csv.writer(file).writerows([["tick", f"Oil {NASTY}", *["fault"] * labelled], *rows])
     assert (
         cli("init", "demo", "--from", "log.csv")[0]
         == cli("build", "demo.toml", "-o", "out")[0]
         == 0
     )
-    assert ('label = "broken"' in (tmp_path / "demo.toml").read_text("utf-8")) == labelled
+    assert ('label = "fault"' in (tmp_path / "demo.toml").read_text("utf-8")) == labelled
 
 
 def test_the_schema_describes_the_spec(cli):

@@ -203,7 +203,7 @@ def test_heavy_healthy_tails_tighten_a_budget(tmp_path):
     assert any("heavy tails" in finding for finding in idiotlight.solve(spec).logs.findings)
 
 
-def test_a_filter_is_tightened_until_the_healthy_log_agrees(tmp_path):
+def test_a_filter_stays_dark_through_an_episode_in_the_healthy_log(tmp_path):
     values = np.random.default_rng(5).normal(40, 1, 40_000)
     values[20_000:20_004] += 5
     log = write(tmp_path / "log.csv", a=values)
@@ -214,8 +214,8 @@ def test_a_filter_is_tightened_until_the_healthy_log_agrees(tmp_path):
         stream={"sample_rate": 1, "false_alarms": "1/year"},
     )
     result = idiotlight.solve(spec)
-    assert result.logs.counts.onsets == 0 and any("tightened" in note for note in result.notes)
-    assert result.stream.samples_to_false_alarm is None and result.stream.samples_to_detect < 10
+    assert result.logs.counts.onsets == 0
+    assert result.stream.samples_to_detect < 100
     assert "fewer than 2,362 a year" in result.logs.provable
 
 

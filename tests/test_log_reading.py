@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from idiotlight_generator.common.errors import InputError
-from idiotlight_generator.logs import find_logs, numeric_columns, read_log
+from idiotlight_generator.logs import columns_of, find_logs, read_log
 
 
 @pytest.fixture
@@ -46,7 +46,8 @@ SPELLINGS = {
     "trailing separators": ("temp,fault\n21.5,0,\n-3,1,\n", [2, 3]),
     "restart": ("temp,fault\nC,\n21.5,0\n\ufefftemp,fault\nC,\n-3,1\n", [3, 6]),
     "comment": ("t,temp,fault\na,21.5,0\n# b,9,1\nc,-3,1\n", [2, 4]),
-    "total": ("t,temp,fault\na,21.5,0\nb,-3,1\nTotal,18.5,1\n", [2, 3]),
+    "units on the numbers": ("temp,fault\n21.5 °C,0\n-3°C,1\n", [2, 3]),
+    "a unit after the name": ("temp_c,temp_setpoint,fault\n21.5,1,0\n-3,1,1\n", [2, 3]),
     "line break in a note": ('temp,note,fault\n21.5,"a,\n""b""",0\n-3,,1\n', [2, 4]),
     "inch mark": ('temp,note,fault\n21.5,5" pipe,0\n-3,6" pipe,1\n', [2, 3]),
     "unit in the name": ("Temp (°C),Temp2,fault\n21.5,1,0\n\u22123,1,1\n", [2, 3]),
@@ -61,7 +62,11 @@ SPELLINGS = {
 @pytest.mark.parametrize(("text", "expected"), SPELLINGS.values(), ids=SPELLINGS)
 def test_spellings(save, text, expected):
     log = read_log(save(text), ["temp"], "fault")
-    assert (rows(log), lines(log), log.skipped) == ([(21.5, False), (-3, True)], expected, 0)
+    assert (rows(log), lines(log), sum(log.skipped.values())) == (
+        [(21.5, False), (-3, True)],
+        expected,
+        0,
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -72,10 +77,14 @@ def test_encodings(save, encoding, normal):
     assert rows(log) == [(21.5, False)] * normal + [(90, True)]
 
 
-@pytest.mark.parametrize("missing", ["", "NA", "nan", "#N/A", "null", "None", "-"])
+@pytest.mark.parametrize("missing", ["", "NA", "nan", "#N/A", "null", "None", "-", "ERR", "-inf"])
 def test_missing_cells_are_skipped_and_counted(save, missing):
-    log = read_log(save(f"x,y,f\n{missing},1,0\n2,3,1\n4,5,{missing}\n6,7,0\n"), ["y", "x"], "f")
-    assert (rows(log), lines(log), log.skipped) == ([(3, 2, True), (7, 6, False)], [3, 5], 2)
+    log = read_log(save(f"x,y,f\n{missing},1,0\n2,3,1\n4,{missing},0\n6,7,0\n"), ["y", "x"], "f")
+    assert (rows(log), lines(log), sum(log.skipped.values())) == (
+        [(3, 2, True), (7, 6, False)],
+        [3, 5],
+        2,
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,8 +98,13 @@ def test_decimal_commas_with_little_to_go_on(save, text, expected):
 def test_fault_labels(save):
     path = save("x,f\n1, Leak \n2,None\n3,2.0\n4,\n5,ok\n6,TRUE\n7,NA\n")
     log = read_log(path, ["x"], "f", ["leak", 2, True])
-    assert rows(log) == [(1, True), (2, False), (3, True), (5, False), (6, True)]
-    assert log.skipped == 2
+    assert log.fault.tolist() == [1, 0, 1, 0, 0, 1, 0]
+    assert log.known.tolist() == [1, 1, 1, 0, 1, 1, 0] and not log.skipped
+
+
+def test_a_summary_row_is_skipped_and_counted(save):
+    log = read_log(save("t,temp\na,21.5\nb,-3\nTotal,18.5\nAverage,9.25\n"), ["temp"])
+    assert (rows(log), sum(log.skipped.values())) == ([(21.5,), (-3,)], 2)
 
 
 def test_optional_label(save):
@@ -109,7 +123,11 @@ def test_a_capture_cut_anywhere_gives_only_true_readings(save, stamp, form, colu
     for cut in range(1, len(first)):
         text = "\r\n".join(stamp + line for line in [first[cut:], *middle, last[:cut]])
         log = read_log(save(text), columns)
-        assert (rows(log), lines(log), log.skipped) == (sent[1:-1], [2, 3, 4, 5], 2), text
+        assert (rows(log), lines(log), sum(log.skipped.values())) == (
+            sent[1:-1],
+            [2, 3, 4, 5],
+            2,
+        ), text
 
 
 @pytest.mark.parametrize("value", ["41.25", "512"])
@@ -117,7 +135,7 @@ def test_a_cut_last_line_below_a_header(save, value):
     text, last = "a,b\n" + f"17,{value}\n" * 6, f"18,{value}"
     for cut in range(1, len(last)):
         log = read_log(save(text + last[:cut]), ["a", "b"])
-        assert (rows(log), log.skipped) == ([(17, float(value))] * 6, 1)
+        assert (rows(log), sum(log.skipped.values())) == ([(17, float(value))] * 6, 1)
     assert rows(read_log(save(text + last), ["a", "b"]))[-1] == (18, float(value))
 
 
@@ -127,18 +145,13 @@ def test_a_cut_label_is_not_normal(save):
 
 def test_a_short_row_is_cut_off_though_it_has_the_column(save):
     log = read_log(save("a,b,c\n1,25,3\n1,2\n1,26,3\n"), ["b"])
-    assert (rows(log), log.skipped) == ([(25,), (26,)], 1)
+    assert (rows(log), sum(log.skipped.values())) == ([(25,), (26,)], 1)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("temp,f\n1,0\nERR,1\n", "line 3: 'ERR' in column 'temp' is not a number"),
-        ("temp,f\nERR,0\n1,1\n", "line 2: 'ERR'"),
-        ("temp,f\novf,\n1,1\n", "line 2: 'ovf'"),
         ("t;temp;f\n1;21;0;a\n2;22;1;b\n", "line 2: there are more fields"),
-        ("temp,f\n1,0\n-inf,1\n", "line 3: '-inf' .* not finite"),
-        ("temp,f\n1,0\n\n1e999,1\n", "line 4: .* not finite"),
         ("temp,f\n1,0\n2,2\n", "line 3: '2' in column 'f' is not 0/1"),
         ('temp,f\n987,0\n"1,234",1\n', "line 3: '1,234' .* thousands"),
         ("temp;f\n987,5;0\n1.234;1\n", "line 3: '1.234' .* thousands"),
@@ -149,7 +162,8 @@ def test_a_short_row_is_cut_off_though_it_has_the_column(save):
         ('temp,f,n\n1,0,"a\n2,1,b\n3,1,c\n', "line 2: a quote"),
         ("tmep,rpm,f\n1,2,0\n", "no column 'temp'; the nearest are 'tmep'"),
         ("temp,temp,f\n1,2,0\n", "could be column 1 .* and 2"),
-        ("temp in,temp out,f\n1,2,0\n", "could be column 1 .* and 2"),
+        ("temp in,temp out,f\n1,2,0\n", "no column 'temp'; the nearest are 'temp in'"),
+        ("temp,f\n1 C,0\n2 C,1\n3 F,0\n", "line 4: '3 F' .* another unit"),
         ("temp,g\n1,0\n", "no column 'f'"),
         ("1,0\n2,1\n", "no header"),
         ("temp,f\n,0\n,1\n", "none of its 2 rows"),
@@ -178,7 +192,7 @@ def test_bad_position_missing_file_and_size(save, tmp_path):
 
 def test_numeric_columns(save):
     path = save("Rig 4\ntime;temp;state;rpm\n;C;;1/min\n12:00;21,5;ok;NA\n12:01;22;ok;900\n")
-    assert numeric_columns(path) == ["temp", "rpm"]
+    assert columns_of(path)[0] == ["temp", "rpm"]
 
 
 def test_find_logs(tmp_path):
@@ -227,7 +241,7 @@ def test_any_spelling_reads_the_same(
     path = tmp_path_factory.getbasetemp() / "spelling.csv"
     path.write_bytes((ending.join(titles + text) + ending * ended).encode(encoding))
     log = read_log(path, ["x", "y"], "fault")
-    assert (rows(log), log.skipped, log.line(0)) == (table, 0, len(titles + head) + 1)
+    assert (rows(log), sum(log.skipped.values()), log.line(0)) == (table, 0, len(titles + head) + 1)
 
 
 @pytest.mark.parametrize(
@@ -248,5 +262,8 @@ def test_public_logs(shared_data, pattern, column, label, separator, above, fiel
             cells = [row[field] for row in list(csv.reader(file, delimiter=separator))[above:]]
         expected = [float(cell) for cell in cells if cell not in ("", "NAN")]
         log = read_log(path, [column], label, label_optional=True)
-        assert (log.values[0].tolist(), log.skipped) == (expected, len(cells) - len(expected))
-        assert any(name.startswith(column) for name in numeric_columns(path))
+        assert (log.values[0].tolist(), sum(log.skipped.values())) == (
+            expected,
+            len(cells) - len(expected),
+        )
+        assert any(name.startswith(column) for name in columns_of(path)[0])

@@ -133,7 +133,7 @@ def solve(tmp_path, env=(), **how):
 )
 def test_an_odd_terminal_or_compiler_works(env, tmp_path):
     done = solve(tmp_path, env)
-    assert (done.returncode, done.stderr) == (0, b"") and b"code >= 3037" in done.stdout
+    assert (done.returncode, done.stderr) == (0, b"") and b"3037" in done.stdout
 
 
 def test_a_full_disk_gets_one_line(tmp_path):

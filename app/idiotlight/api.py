@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.logs import find_logs
-from idiotlight_generator.model.rows import Piece, Progress, Rows, read_rows, silent
+from idiotlight_generator.model.logged import Account, Logged, read_rows
+from idiotlight_generator.model.problem import load_blocks
+from idiotlight_generator.model.rows import Piece, Progress, Rows, silent
 from idiotlight_generator.model.sensors import sensors_of
-from idiotlight_generator.solve.counts import Counts, count
+from idiotlight_generator.solve.counts import count
 from idiotlight_generator.spec import Spec, blaming, load_spec
 from idiotlight_sim.backends.places import check_place, open_firmware
+from idiotlight_sim.compiled import play
 
 from .commands import files, timelines
 from .commands.building import built, inputs_of, verified
@@ -124,31 +127,28 @@ def replay(
     check_place(on)
     timelines.check_plot(_path(plot))
     parsed = _spec(spec, overrides)
-    paths, rows = _rows(parsed, logs, labels, progress)
+    with blaming(parsed.path):
+        blocks = load_blocks(parsed, progress)
+    paths, logged = _rows(blocks.logged.spec if blocks else parsed, logs, labels, progress)
+    rows = logged.rows
     with blaming(parsed.path):
         inputs = inputs_of(parsed)
     files.refuse_to_overwrite(map(_path, (csv, plot)), [*paths, *inputs])
-    alarm = make(parsed, progress)
-    total, runs = Counts(), []
+    alarm = make(parsed, progress, blocks)
+    progress("replaying", 0, 0)
     with closing(open_firmware(on, alarm.compiled.host)) as firmware:
-        for i, piece in enumerate(rows.pieces):
-            progress("replaying", i, len(rows.pieces))
-            answers = firmware.run(firmware.interface.sample, piece.codes)
-            total += count(answers, piece.fault)
-            if csv or plot:
-                title = paths[i].name if paths else "array"
-                runs.append(
-                    Timeline(title, piece.codes, answers, piece.fault if rows.labelled else None)
-                )
+        answers = [play(firmware, piece) for piece in rows.pieces]
+    runs = [Timeline.of(*pair, rows.labelled) for pair in zip(rows.pieces, answers, strict=True)]
+    total = count(answers, rows.pieces)
     timelines.save(alarm.design, runs, _path(csv), _path(plot))
     return replayed(
-        alarm.design, total, rows, healthy=bool(parsed.logs and parsed.logs.label is None)
+        alarm.design, total, logged, healthy=bool(parsed.logs and not parsed.learns_fault)
     )
 
 
 def _rows(
     spec: Spec, logs: object, labels: ArrayLike | None, progress: Progress
-) -> tuple[list[Path], Rows]:
+) -> tuple[list[Path], Logged]:
     with blaming(spec.path):
         sensors = sensors_of(spec)
     given = [logs] if isinstance(logs, str | PathLike) else logs
@@ -158,12 +158,13 @@ def _rows(
         and all(isinstance(log, str | PathLike) for log in given)
     ):
         paths = find_logs([str(log) for log in given], Path())
-        return paths, read_rows(paths, sensors, spec.data, progress, label_optional=True)
+        return paths, read_rows(paths, sensors, spec, progress, label_optional=True)
     codes = to_codes(spec, sensors, cast(Values, logs))
     fault = np.zeros(codes.shape[1]) if labels is None else np.asarray(labels)
     if fault.shape != codes.shape[1:] or not np.isin(fault, (0, 1)).all():
         raise InputError(f"labels must be {codes.shape[1]} values, one for each row, each 0 or 1")
-    return [], Rows((Piece(codes, fault.astype(bool)),), labels is not None)
+    piece = Piece(codes, fault.astype(bool), name="array")
+    return [], Logged(spec, Rows((piece,), labels is not None), Account())
 
 
 @_own_errstate

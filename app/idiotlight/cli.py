@@ -52,15 +52,37 @@ def _common(sets: list[str] | None) -> Iterator[dict[str, Any]]:
         yield {"overrides": dict(map(parse_override, sets or [])), "progress": progress}
 
 
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"idiotlight {version('idiotlight')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print it and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
-def solve(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
-    """The rule and its error rates."""
+def solve(
+    spec: SpecPath,
+    details: Annotated[bool, typer.Option("--details", help="Add the theory's tables.")] = False,
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """When the light comes on, how often wrongly, and how soon rightly."""
     from . import api, text
     from .text import terminal
 
     with _common(sets) as common:
         result = api.solve(spec, **common)
-    terminal.show(result, text.solve_blocks(result), as_json)
+    terminal.show(result, text.solve_blocks(result, details), as_json)
     if result.shortfall:
         _stop(f"{spec}: {result.shortfall}", 1)
 
@@ -220,10 +242,11 @@ def init(
     preset: Annotated[
         str | None, typer.Option(help="temperature (default), vibration, ntc or triage.")
     ] = None,
-    log: Annotated[
-        Path | None, typer.Option("--from", metavar="LOG", help="Start from its columns.")
+    logs: Annotated[
+        list[str] | None,
+        typer.Option("--from", metavar="LOG", help="Start from logs: a file or glob."),
     ] = None,
-    label: Annotated[str | None, typer.Option(help="The log's label column, if not 0/1.")] = None,
+    label: Annotated[str | None, typer.Option(help="The logs' label column.")] = None,
     fault: Annotated[list[str] | None, typer.Option(help="A label that means fault.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -231,9 +254,9 @@ def init(
     from .commands import starter
     from .text import terminal
 
-    path, advice = starter.write_starter(name, preset, log, label, fault)
+    path, advice = starter.write_starter(name, preset, logs or [], label, fault)
     terminal.show(
-        {"files": [path]}, [f"{path}: written. Next: idiotlight solve {path}", advice], as_json
+        {"files": [path]}, [advice, f"{path}: written. Next: idiotlight solve {path}"], as_json
     )
 
 

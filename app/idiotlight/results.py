@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from idiotlight_generator.model.logged import Account
 from idiotlight_generator.solve.what_if import WhatIf
 from idiotlight_sim.backends.calls import FunctionCost
 
@@ -46,7 +47,7 @@ class Optimum:
     p_miss: float | None
     basis: Basis
     thresholds: list[float]
-    d_prime: float
+    d_prime: float | None
     log_lr_threshold: float | None = None
     implied_cost_ratio: float | None = None
     """Under a budget: the weight of a false alarm over that of a miss, base rates included."""
@@ -108,11 +109,27 @@ class StreamFigures(FilterOption):
     autocorrelation_range: tuple[float, float]
     """The figures are the worst over this range; `autocorrelation` is where false alarms are."""
     samples_to_sensor_fault: float
-    """On healthy equipment."""
+    """On healthy equipment. With logs it is counted, and infinite if they show none."""
+    share_caught: float
+    """Of faults as stated. The delays are of those, from the fault's start."""
+    fault_over: int
+    """Samples in which the fault develops."""
+    margin: dict[str, float]
+    """How far each healthy reading may shift, all together, before the budget breaks."""
+    limits: list["LimitFigures"]
     off_delay: int
     latch: bool
     options: list[FilterOption]
     """Each filter's fastest setting within the budget; all but the chosen one are estimates."""
+
+
+@dataclass(frozen=True)
+class LimitFigures:
+    """The false alarms of one sensor's limit by itself."""
+
+    sensor: str
+    samples_to_false_alarm: float
+    basis: Basis
 
 
 @dataclass(frozen=True)
@@ -132,12 +149,17 @@ class Replayed:
     false_onsets: int | None
     events: int | None
     events_detected: int | None
+    events_already_lit: int | None
     mean_delay: float | None
-    """Samples from the start of a detected event to its first alarm."""
+    """Samples from the start of each other detected event to its first alarm."""
     second_tests: int
     warnings: int
     sensor_faults: int
     skipped: int
+    invalid: int
+    """Rows that were played as a failed read, being missing or far out of range."""
+    unlabelled: int
+    """Rows that were played, but not counted."""
 
 
 @dataclass(frozen=True)
@@ -182,6 +204,10 @@ class Solved:
     """What guards and rounding add to the optimum's cost."""
     light: list[str]
     """When the light comes on, in words."""
+    margin: list[str]
+    assumes: list[str]
+    read: Account | None
+    """What was read of the logs."""
     region: list[str]
     outcomes: list[Outcome]
     what_if: list[WhatIf]

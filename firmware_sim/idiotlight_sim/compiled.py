@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from idiotlight_generator.c.headers import Headers, render
-from idiotlight_generator.common.arrays import Codes, Floats
+from idiotlight_generator.common.arrays import Bytes, Codes, Floats
+from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.integer.plan import Plan, plan, plan_trials
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.design import Design
@@ -16,7 +17,7 @@ from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.solve.runner import Answers, Integers, Outcomes, Ranks
 from idiotlight_generator.theory.gaussian import Gaussian
 
-from .backends.calls import Interface, Op
+from .backends.calls import Firmware, Interface, Op
 from .backends.host import HostFirmware, buffers, load
 from .measure.noise import NoiseRig
 from .measure.rates import outcomes
@@ -50,14 +51,16 @@ class Compiled:
 
     @cached_property
     def outcomes(self) -> list[Outcomes]:
-        problem = self.design.rule.problem
-        return outcomes(self.design, self.host, [problem.normal, problem.fault], Op.DECIDE)
+        return outcomes(self.design, self.host, self.design.rule.worst, Op.DECIDE)
 
     def first_step(self, population: Gaussian) -> Outcomes:
         return outcomes(self.design, self.host, [population], Op.FRESH)[0]
 
-    def play(self, codes: Codes, *, alone: bool = False) -> Answers:
-        return self.host.run(Op.DECIDE if alone else self.interface.sample, codes)
+    def play(self, piece: Piece, *, alone: bool = False) -> Answers:
+        return play(self.host, piece, alone=alone)
+
+    def first_alarms(self, codes: Codes, length: int) -> Integers:
+        return self.host.first_alarms(codes, length)
 
     def hold(self, codes: Codes, most: int) -> Integers:
         return self.host.hold(codes, most)
@@ -68,7 +71,7 @@ class Compiled:
         return self._rig.waits(population, rho, until, samples, seed)
 
     def split(self, rho: float, ranks: Ranks) -> Iterator[Floats]:
-        return self._rig.split(self.design.rule.problem.normal, rho, ranks, self.plan.rule)
+        return self._rig.split(self.design.rule.worst[0], rho, ranks, self.plan.rule)
 
     def trials(self, timings: Sequence[Timing], runs: Sequence[Sequence[Piece]]) -> Integers:
         """The header is compiled once, with its filter's constants turned into variables."""
@@ -88,16 +91,37 @@ class Compiled:
         )
         blocks = [block for run in runs for block in run]
         codes = np.ascontiguousarray(np.hstack([block.codes for block in blocks]).T)
-        fault = np.concatenate([block.fault for block in blocks])
+        kinds = np.concatenate([_kinds(block) for block in blocks])
         sizes = np.array(
-            [(len(block), i == 0) for run in runs for i, block in enumerate(run)], np.int64
+            [(len(b), i == 0, round(b.hold)) for run in runs for i, b in enumerate(run)], np.int64
         )
         counts = np.zeros((len(timings), len(blocks), 3), np.int64)
         library.il__trials(
             *buffers(numbers),
             len(numbers),
-            *buffers(codes, fault, sizes),
+            *buffers(codes, kinds, sizes),
             len(sizes),
             *buffers(counts),
         )
         return counts
+
+
+def _kinds(piece: Piece) -> Bytes:
+    """For each row: 1 if it is normal, 2 if it is a fault, and 4 more if it is a failed read."""
+    lost = False if piece.lost is None else piece.lost
+    return np.asarray(piece.normal + 2 * piece.fault + 4 * lost, np.uint8)
+
+
+def play(firmware: Firmware, piece: Piece, *, alone: bool = False) -> Answers:
+    op = Op.DECIDE if alone else firmware.interface.sample
+    ops = (
+        op if piece.lost is None or alone else np.where(piece.lost, Op.MISSED, op).astype(np.uint8)
+    )
+    if piece.hold == 1 or op == Op.DECIDE:
+        return firmware.run(ops, piece.codes)
+    if not isinstance(firmware, HostFirmware):
+        raise InputError(
+            f"{piece.name} is slower than the device, and only the host is quick enough to hold "
+            "each row; leave out --on, or set data.time = false"
+        )
+    return firmware.resume(firmware.new_state(), ops, piece.codes, piece.hold)

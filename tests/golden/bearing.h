@@ -2,10 +2,12 @@
  *
  * The light comes on when vibration stays at or above 4.513 mm/s: in 1 s at 5 mm/s, in 0.4 s at 6
  * mm/s.
- * A false alarm comes every 451 days ± 4% on average: 0.809 a year. A fault is caught in 0.984 s
- * (9.836 samples) on average, and 99% within 1.9 s.
- * This assumes that the noise is Gaussian, with independent samples at 10 Hz. Healthy is vibration
- * 4 mm/s with sigma 0.5. The fault is vibration 5 mm/s with sigma 0.5.
+ * False alarms: 0.809 a year (± 4%). Sensor faults on healthy equipment: practically never.
+ * A fault is caught in 0.984 s on average, and 99% within 1.9 s.
+ * Healthy readings lie 0.513 mm/s from that. Healthy vibration may rise by 0.00585 mm/s before the
+ * false-alarm budget breaks.
+ * Healthy: vibration 4 mm/s with sigma 0.5. The fault: vibration 5 mm/s with sigma 0.5. The noise
+ * is Gaussian, with independent samples at 10 Hz.
  *
  *     static bearing_state_t state;
  *     bearing_init(&state);

@@ -1,9 +1,12 @@
 /* screening.h, from screening.toml by idiotlight 0.2.0.
  *
  * The light comes on when x and y are at 50.18 and 50.26, on the way from normal to the fault.
- * It comes on wrongly on 1 healthy reading in 612, and rightly on 98.24% of faulty ones.
- * This assumes that the noise is Gaussian. Healthy is x 40 with sigma 5.9, y 36 with sigma 5.2. The
- * fault is x 55 with sigma 5.3, y 57 with sigma 4.1.
+ * It comes on for 1 healthy reading in 612. 2.349% of alarms are true.
+ * It comes on for 98.24% of faulty readings.
+ * Healthy readings lie 10.2 and 14.3 from that.
+ * Healthy: x 40 with sigma 5.9, y 36 with sigma 5.2, correlation 0.84. The fault: x 55 with sigma
+ * 5.3, y 57 with sigma 4.1, correlation 0.91. 1 reading in 25,000 is faulty. Costs: a false alarm
+ * 5000, a miss 1e+07, a true alarm 100000, reading y 100. The noise is Gaussian.
  *
  *     reading = screening_read(x_code, y_code);
  *     set_lamp(reading.level >= SCREENING_ALARM);

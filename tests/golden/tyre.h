@@ -1,12 +1,14 @@
 /* tyre.h, from tyre.toml by idiotlight 0.2.0.
  *
- * The light comes on when pressure stays at or below 195 kPa: in 20 s at 185 kPa, in 20 s at 130
- * kPa.
- * It also comes on for a limit: pressure at 140 kPa.
- * A false alarm comes every 12.5 years on average: 0.0799 a year. A fault is caught in 31.7 s
- * (3.172 samples) on average, and 99% within 2.5 min.
- * This assumes that the noise is Gaussian, with a correlation of 0.8 between samples at 0.1 Hz.
- * Healthy is pressure 240 kPa with sigma 9. The fault is pressure 185 kPa with sigma 12.
+ * The light comes on when pressure stays at or below 206.3 kPa: in 100 s at 185 kPa, in 20 s at 130
+ * kPa. It also comes on when pressure is at its limit of 139.8 kPa for 20 s.
+ * False alarms: practically never (± 8%). Of those, from the limit on pressure: practically never.
+ * Sensor faults on healthy equipment: practically never.
+ * A fault is caught in 115 s on average, and 99% within 4.83 min.
+ * Healthy readings lie 33.7 kPa from that. Healthy pressure may fall by 15.8 kPa before the
+ * false-alarm budget breaks.
+ * Healthy: pressure 240 kPa with sigma 9. The fault: pressure 185 kPa with sigma 12. The noise is
+ * Gaussian, with a correlation of 0.8 between samples at 0.1 Hz.
  *
  *     static tyre_state_t state;
  *     tyre_init(&state);
@@ -25,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x1C2F1563U
+#if TYRE_FINGERPRINT != 0x48CE45F0U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -68,6 +70,17 @@ static inline uint8_t tyre_gauge_of_score(int_fast16_t value)
         gauge = (uint8_t)((rise * TYRE_SCORE_SLOPE) >> 8);
     } else {
         /* At or below a typical normal reading. */
+    }
+    return gauge;
+}
+
+/* The evidence on the gauge's scale. */
+static inline uint8_t tyre_gauge_of_evidence(uint16_t value)
+{
+    uint8_t gauge = 0U;
+    if (value > 0U) {
+        const uint_fast16_t rise = (uint_fast16_t)value >> 1;
+        gauge = (uint8_t)((rise * TYRE_EVIDENCE_SLOPE) >> 8);
     }
     return gauge;
 }
@@ -153,6 +166,7 @@ typedef struct {
     uint32_t inhibit; /* samples left for which the statistics are ignored */
     uint16_t trip_pressure_code; /* at the last onset of the alarm */
     uint16_t fault_pressure_code; /* at the last sensor fault */
+    uint16_t evidence; /* the sum of each input less the drain: 0..3772 */
     bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
@@ -161,8 +175,6 @@ typedef struct {
     bool failed; /* whether there is a sensor fault */
     uint8_t limits; /* samples in a row at a limit */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t evidence; /* samples in a row past the threshold: 0..2 */
-    uint8_t calm; /* samples in a row that would clear the alarm */
     uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
     uint8_t rule_reason; /* of that answer */
     uint8_t rule_gauge; /* of that answer */
@@ -188,6 +200,7 @@ static inline void tyre_init(tyre_state_t *state)
     state->inhibit = 0U;
     state->trip_pressure_code = 0U;
     state->fault_pressure_code = 0U;
+    state->evidence = 0U;
     state->inhibited = false;
     state->trip_reason = TYRE_REASON_NONE;
     state->fault_reason = TYRE_REASON_NONE;
@@ -196,8 +209,6 @@ static inline void tyre_init(tyre_state_t *state)
     state->failed = false;
     state->limits = 0U;
     state->lamp_test = TYRE_LAMP_TEST;
-    state->evidence = 0U;
-    state->calm = 0U;
     state->rule_level = TYRE_UNKNOWN;
     state->rule_reason = TYRE_REASON_NONE;
     state->rule_gauge = 0U;
@@ -249,38 +260,43 @@ static inline void tyre_say(tyre_state_t *state, uint8_t level, uint8_t reason, 
     state->rule_gauge = gauge;
 }
 
-/* Takes one valid sample into the filter: 2 samples in a row. */
+/* Takes one valid sample into the filter: a running sum of the excess. */
 static inline void tyre_judge(tyre_state_t *state, uint16_t pressure_code)
 {
     const bool was_on = state->rule_level == TYRE_ALARM;
     const int_fast16_t score = (int_fast16_t)tyre_score(pressure_code);
-    if (score < TYRE_ON_SCORE) {
-        state->evidence = 0U;
-    } else if (state->evidence < TYRE_ON_DELAY) {
-        state->evidence++;
-    } else {
-        /* Past the threshold for long enough; the count stops, so that it cannot wrap. */
+    /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
+    int_fast16_t held = score;
+    if (held < TYRE_SCORE_FLOOR) {
+        held = TYRE_SCORE_FLOOR;
     }
-    const uint8_t gauge = tyre_gauge_of_score(score);
-    const bool high = state->evidence >= TYRE_ON_DELAY;
-    const bool nearly = (score >= TYRE_NEAR_SCORE) || (state->evidence >= TYRE_WARNING_DELAY);
-    const bool low = score < TYRE_OFF_SCORE;
+    if (held > TYRE_SCORE_CEILING) {
+        held = TYRE_SCORE_CEILING;
+    }
+    const uint16_t input = (uint16_t)((uint16_t)(held - TYRE_SCORE_FLOOR) << TYRE_INPUT_UP);
+    const uint16_t drain = TYRE_DRAIN;
+    uint16_t sum = (uint16_t)(state->evidence + input);
+    sum = (sum > drain) ? (uint16_t)(sum - drain) : 0U;
+    /* The sum stops at full scale, so a long fault takes no longer to clear than a short one. */
+    if (sum > TYRE_EVIDENCE_MAX) {
+        sum = TYRE_EVIDENCE_MAX;
+    }
+    state->evidence = sum;
+    const uint8_t gauge = tyre_gauge_of_evidence(sum);
+    const bool high = sum >= TYRE_ALARM_EVIDENCE;
+    const bool nearly = sum >= TYRE_WARNING_EVIDENCE;
+    const bool low = sum == 0U;
     bool on = high;
     if (was_on) {
-        if (!low) {
-            state->calm = 0U;
-        } else if (state->calm < TYRE_OFF_DELAY) {
-            state->calm++;
-        } else {
-            /* Calm for long enough; the count stops, so that it cannot wrap. */
-        }
-        on = state->latched || (state->calm < TYRE_OFF_DELAY);
+        on = state->latched || !low;
     }
     if (on) {
         tyre_say(state, TYRE_ALARM, TYRE_REASON_RULE, tyre_at_least(gauge, TYRE_GAUGE_ALARM));
     } else if (nearly) {
         tyre_say(state, TYRE_WARNING, TYRE_REASON_RULE,
             tyre_below(tyre_at_least(gauge, TYRE_GAUGE_WARNING), TYRE_GAUGE_ALARM));
+    } else if (pressure_code < TYRE_PRESSURE_PLAUSIBLE_MIN) {
+        tyre_say(state, TYRE_WARNING, TYRE_REASON_IMPLAUSIBLE, TYRE_GAUGE_WARNING);
     } else {
         tyre_say(state, TYRE_OK, TYRE_REASON_NONE, tyre_below(gauge, TYRE_GAUGE_WARNING));
     }
@@ -324,7 +340,6 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t fault, ui
     tyre_weigh_fault(state, fault, pressure_code);
     if (state->inhibited) {
         tyre_inhibit(state, state->inhibit - 1U);
-        state->calm = 0U;
         if (!was_on) {
             state->evidence = 0U;
             tyre_say(state, TYRE_UNKNOWN, TYRE_REASON_INHIBITED, 0U);
@@ -332,20 +347,13 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t fault, ui
     } else if (fault == TYRE_REASON_NONE) {
         tyre_judge(state, pressure_code);
     } else {
-        /* An invalid sample is no evidence either way, but a timer that is running keeps time. */
-        if ((state->evidence > 0U) && (state->evidence < TYRE_ON_DELAY)) {
-            state->evidence++;
-        }
-        if ((state->calm > 0U) && (state->calm < TYRE_OFF_DELAY)) {
-            state->calm++;
-        }
+        /* An invalid sample is no evidence either way. */
     }
     if (limit != TYRE_REASON_NONE) {
         if (state->limits < TYRE_CONFIRM) {
             state->limits++;
         }
         if (state->limits == TYRE_CONFIRM) {
-            state->calm = 0U;
             tyre_say(state, TYRE_ALARM, limit, tyre_at_least(state->rule_gauge, TYRE_GAUGE_ALARM));
         }
     } else if (fault == TYRE_REASON_NONE) {
@@ -360,7 +368,6 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t fault, ui
         if (!was_on) {
             state->trip_reason = reason;
             state->trip_pressure_code = pressure_code;
-            state->calm = 0U;
             state->latched = true;
         }
         reason = (fault == TYRE_REASON_NONE) ? state->trip_reason : fault;

@@ -15,19 +15,20 @@
     || defined(TYRE_GAUGE_WARNING) || defined(TYRE_GAUGE_ALARM) || defined(TYRE_PRESSURE_CODE_MAX) \
     || defined(TYRE_PRESSURE_VALID_MIN) || defined(TYRE_PRESSURE_VALID_MAX) || \
     defined(TYRE_PRESSURE_LIMIT_CODE) || defined(TYRE_PRESSURE_ALARM_CODE) || \
-    defined(TYRE_PRESSURE_WARNING_CODE) || defined(TYRE_PRESSURE_VALUE_SCALE) || \
-    defined(TYRE_PRESSURE_VALUE_GAIN) || defined(TYRE_PRESSURE_VALUE_OFFSET) || \
-    defined(TYRE_ALARM_SCORE) || defined(TYRE_SCORE_ZERO) || defined(TYRE_SCORE_FULL) || \
-    defined(TYRE_SCORE_SLOPE) || defined(TYRE_SAMPLE_PERIOD_US) || defined(TYRE_CONFIRM) || \
-    defined(TYRE_LAMP_TEST) || defined(TYRE_DOUBT_STEP) || defined(TYRE_DOUBT_MAX) || \
-    defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || defined(TYRE_OFF_DELAY) || \
-    defined(TYRE_ON_SCORE) || defined(TYRE_OFF_SCORE) || defined(TYRE_NEAR_SCORE) || \
-    defined(TYRE_ON_DELAY) || defined(TYRE_WARNING_DELAY)
+    defined(TYRE_PRESSURE_WARNING_CODE) || defined(TYRE_PRESSURE_PLAUSIBLE_MIN) || \
+    defined(TYRE_PRESSURE_VALUE_SCALE) || defined(TYRE_PRESSURE_VALUE_GAIN) || \
+    defined(TYRE_PRESSURE_VALUE_OFFSET) || defined(TYRE_ALARM_SCORE) || defined(TYRE_SCORE_ZERO) \
+    || defined(TYRE_SCORE_FULL) || defined(TYRE_SCORE_SLOPE) || defined(TYRE_SAMPLE_PERIOD_US) || \
+    defined(TYRE_CONFIRM) || defined(TYRE_LAMP_TEST) || defined(TYRE_DOUBT_STEP) || \
+    defined(TYRE_DOUBT_MAX) || defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || \
+    defined(TYRE_SCORE_FLOOR) || defined(TYRE_SCORE_CEILING) || defined(TYRE_INPUT_UP) || \
+    defined(TYRE_DRAIN) || defined(TYRE_WARNING_EVIDENCE) || defined(TYRE_ALARM_EVIDENCE) || \
+    defined(TYRE_EVIDENCE_MAX) || defined(TYRE_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0x1C2F1563UL
+#define TYRE_FINGERPRINT  0x48CE45F0UL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -54,17 +55,19 @@
 #define TYRE_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* pressure: 10-bit code, 0 = 0 kPa, 1023 = 500 kPa; low is the fault side. */
-#define TYRE_PRESSURE_CODE_MAX      UINT16_C(1023)   /* 500 kPa: no code lies past it */
-#define TYRE_PRESSURE_VALID_MIN     UINT16_C(11)     /* 5.38 kPa: past it, a sensor fault */
-#define TYRE_PRESSURE_VALID_MAX     UINT16_C(982)    /* 480 kPa: past it, a sensor fault */
+#define TYRE_PRESSURE_CODE_MAX       UINT16_C(1023)   /* 500 kPa: no code lies past it */
+#define TYRE_PRESSURE_VALID_MIN      UINT16_C(11)     /* 5.38 kPa: past it, a sensor fault */
+#define TYRE_PRESSURE_VALID_MAX      UINT16_C(982)    /* 480 kPa: past it, a sensor fault */
 /* 139.8 kPa: alarms whatever the statistics say */
-#define TYRE_PRESSURE_LIMIT_CODE    UINT16_C(286)
-#define TYRE_PRESSURE_ALARM_CODE    UINT16_C(391)    /* 191.1 kPa: read() alarms from here */
-#define TYRE_PRESSURE_WARNING_CODE  UINT16_C(414)    /* 202.3 kPa: read() warns from here */
-#define TYRE_PRESSURE_VALUE_SCALE   INT32_C(10)      /* values in 1 kPa */
+#define TYRE_PRESSURE_LIMIT_CODE     UINT16_C(286)
+#define TYRE_PRESSURE_ALARM_CODE     UINT16_C(391)    /* 191.1 kPa: read() alarms from here */
+#define TYRE_PRESSURE_WARNING_CODE   UINT16_C(414)    /* 202.3 kPa: read() warns from here */
+/* 185.2 kPa: healthy equipment stays within it */
+#define TYRE_PRESSURE_PLAUSIBLE_MIN  UINT16_C(379)
+#define TYRE_PRESSURE_VALUE_SCALE    INT32_C(10)      /* values in 1 kPa */
 /* the weight of code in value, in units of 2^-18 */
-#define TYRE_PRESSURE_VALUE_GAIN    INT32_C(1281251)
-#define TYRE_PRESSURE_VALUE_OFFSET  INT32_C(131185)  /* the offset of value, in units of 2^-18 */
+#define TYRE_PRESSURE_VALUE_GAIN     INT32_C(1281251)
+#define TYRE_PRESSURE_VALUE_OFFSET   INT32_C(131185)  /* the offset of value, in units of 2^-18 */
 
 /* The score, and the marks on it. */
 #define TYRE_ALARM_SCORE  (-INT32_C(391)) /* 191.1 kPa: the rule's alarm from here */
@@ -80,13 +83,17 @@
 #define TYRE_DOUBT_MAX         UINT8_C(128)       /* samples of doubt; more is a sensor fault */
 #define TYRE_FLASH_MASK        UINT16_C(256)      /* of milliseconds: lit for 256 in 512 */
 #define TYRE_WINK_MASK         UINT16_C(1920)     /* of milliseconds: lit for 128 in 2048 */
-#define TYRE_OFF_DELAY         UINT8_C(7)         /* 70 s: calm for this long clears the alarm */
 
-/* The filter: 2 samples in a row. */
-#define TYRE_ON_SCORE       (-INT16_C(399)) /* 195 kPa: the threshold */
-#define TYRE_OFF_SCORE      (-INT16_C(445)) /* 217.5 kPa: the alarm clears below it */
-#define TYRE_NEAR_SCORE     (-INT16_C(414)) /* 202.3 kPa: a warning from here */
-#define TYRE_ON_DELAY       UINT8_C(2)      /* in evidence: samples in a row that alarm */
-#define TYRE_WARNING_DELAY  UINT8_C(1)      /* in evidence: samples in a row that warn */
+/* The filter: a running sum of the excess. */
+#define TYRE_SCORE_FLOOR       (-INT16_C(574)) /* 280.5 kPa: a lower score counts as this */
+#define TYRE_SCORE_CEILING     (-INT16_C(203)) /* 99.22 kPa: a higher score counts as this */
+#define TYRE_INPUT_UP          UINT8_C(2)      /* in bits: gained by each score */
+/* in evidence: taken off each sample: the threshold's input */
+#define TYRE_DRAIN             UINT16_C(606)
+#define TYRE_WARNING_EVIDENCE  UINT16_C(1319)  /* in evidence: a warning from here */
+/* in evidence: an alarm from here, until it is 0 again */
+#define TYRE_ALARM_EVIDENCE    UINT16_C(1722)
+#define TYRE_EVIDENCE_MAX      UINT16_C(2288)  /* in evidence: where the sum stops */
+#define TYRE_EVIDENCE_SLOPE    UINT16_C(57)    /* counts of the gauge for each unit, times 2^9 */
 
 #endif

@@ -4,6 +4,7 @@ import numpy as np
 
 from idiotlight_generator.model.design import Design
 from idiotlight_generator.model.folds import Blocks
+from idiotlight_generator.model.logged import Logged
 from idiotlight_generator.model.rows import Rows
 from idiotlight_generator.solve.counts import Counts
 from idiotlight_generator.solve.validation import Tally, row_sweep
@@ -17,8 +18,9 @@ _NEIGHBOURS = np.array([-0.3, -0.1, -0.03, 0.03, 0.1, 0.3])
 """Thresholds are shown beside the chosen one where misses less false alarms differ by these."""
 
 
-def replayed(design: Design, counts: Counts, rows: Rows, *, healthy: bool = False) -> Replayed:
+def replayed(design: Design, counts: Counts, logged: Logged, *, healthy: bool = False) -> Replayed:
     """`healthy` says that rows without labels are known to be normal."""
+    rows, account = logged.rows, logged.account
     known, problem = rows.labelled or healthy, design.rule.problem
     false_alarm = counts.false_alarms / counts.normal if known and counts.normal else None
     miss = counts.misses / counts.faulty if counts.faulty else None
@@ -27,7 +29,7 @@ def replayed(design: Design, counts: Counts, rows: Rows, *, healthy: bool = Fals
         at_prior = 1 - (1 - problem.prior) * false_alarm - problem.prior * miss
         if stakes := problem.stakes:
             cost = stakes.expected(
-                false_alarm, miss, design.rule.fees(counts.second_tests / counts.samples)
+                false_alarm, miss, design.rule.fees(counts.second_tests / max(counts.samples, 1))
             )
 
     def labelled(value: int) -> int | None:
@@ -41,7 +43,9 @@ def replayed(design: Design, counts: Counts, rows: Rows, *, healthy: bool = Fals
         true_quiet=labelled(counts.true_quiet),
         sensitivity=None if miss is None else 1 - miss,
         specificity=None if false_alarm is None else 1 - false_alarm,
-        accuracy=(counts.true_alarms + counts.true_quiet) / counts.samples if known else None,
+        accuracy=(counts.true_alarms + counts.true_quiet) / counts.samples
+        if known and counts.samples
+        else None,
         accuracy_at_prior=at_prior,
         cost=cost,
         alarms=counts.true_alarms + counts.false_alarms,
@@ -49,18 +53,21 @@ def replayed(design: Design, counts: Counts, rows: Rows, *, healthy: bool = Fals
         false_onsets=labelled(counts.false_onsets),
         events=labelled(counts.events),
         events_detected=labelled(counts.events_detected),
-        mean_delay=counts.delay / counts.events_detected if counts.events_detected else None,
+        events_already_lit=labelled(counts.events_already_lit),
+        mean_delay=counts.mean_delay,
         second_tests=counts.second_tests,
         warnings=counts.warnings,
         sensor_faults=counts.sensor_faults,
-        skipped=rows.skipped,
+        skipped=sum(account.skipped.values()),
+        invalid=sum(int(piece.lost.sum()) for piece in rows.pieces if piece.lost is not None),
+        unlabelled=len(rows) - counts.samples,
     )
 
 
 def log_evidence(alarm: Alarm, blocks: Blocks, found: Tally) -> LogEvidence:
     problem, rows = alarm.problem, blocks.rows
     rho = max(0.0, *(alarm.noise[i].lag_one for i in alarm.recipe.active))
-    counts = replayed(alarm.design, found.total, rows, healthy=True)
+    counts = replayed(alarm.design, found.total, blocks.logged, healthy=True)
     false_alarm = found.interval(False, rho)
     miss = found.interval(True, rho) if rows.labelled else None
     cost = None
@@ -90,7 +97,8 @@ def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
         return (
             f"The logs alone show only that false alarms are below {highest:.2g} a reading (95%)."
         )
-    seconds = counts.normal / stream.sample_rate
+    assert alarm.blocks
+    seconds = counts.normal * alarm.blocks.logged.account.hold / stream.sample_rate
     most = poisson_interval(counts.false_onsets, one_sided=True)[1]
     return (
         f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false onsets can "

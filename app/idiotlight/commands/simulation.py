@@ -7,8 +7,8 @@ import numpy as np
 
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level
+from idiotlight_generator.model.dropouts import stays
 from idiotlight_generator.model.rows import CHUNK, Progress, codes_of
-from idiotlight_generator.solve.counts import count_runs
 from idiotlight_generator.spec import blaming, units
 from idiotlight_generator.theory.intervals import poisson_interval
 from idiotlight_sim.backends.calls import Firmware, Op
@@ -43,7 +43,7 @@ def scenario_result(played: Played) -> ScenarioResult:
         scenario.name,
         scenario.shape,
         len(level),
-        count_runs(played.answers.alarm, np.zeros(len(level), bool)).onsets,
+        len(stays(played.answers.alarm)),
         played.samples_to(Level.WARNING),
         played.samples_to(Level.ALARM),
         played.samples_to(Level.SENSOR_FAULT),
@@ -57,7 +57,7 @@ def long_run(
     alarm: Alarm, duration: str | float | None, seed: int, progress: Progress
 ) -> LongRun | None:
     """Healthy Gaussian noise on the host, starting afresh after each alarm."""
-    compiled, normal, stream = alarm.compiled, alarm.problem.normal, alarm.spec.stream
+    compiled, normal, stream = alarm.compiled, alarm.design.rule.worst[0], alarm.spec.stream
     try:
         default = f"{10**7 if stream else 10**6} samples"
         samples = units.whole_samples(
@@ -72,7 +72,7 @@ def long_run(
     alarms = 0
     if alarm.model:
         runs = compiled.waits(normal, alarm.rho, Level.ALARM, samples, seed + 1000)
-        predicted = alarm.choice.figures.between.mean if alarm.choice else None
+        predicted = alarm.choice.figures.between.mean if alarm.choice and not alarm.blocks else None
         start = time.perf_counter()
         for done, ended in runs:
             alarms += len(ended)

@@ -5,19 +5,42 @@ from dataclasses import replace
 
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.solve import validation
-from idiotlight_generator.solve.calibrate import Figures
+from idiotlight_generator.solve.calibrate import Figures, margin
 from idiotlight_generator.solve.counts import Counts
+from idiotlight_generator.solve.over_time import OverTime
 from idiotlight_generator.solve.runner import Flag
-from idiotlight_generator.solve.steady import onsets
+from idiotlight_generator.solve.steady import in_readings, onsets
 from idiotlight_generator.solve.validation import Tally
 from idiotlight_generator.solve.what_if import cheaper_triage, what_if
 from idiotlight_generator.spec import units
+from idiotlight_generator.theory.chain import LONGEST
 from idiotlight_generator.theory.gaussian import separation
+from idiotlight_generator.theory.intervals import poisson_interval
 
-from ..results import Band, Basis, FilterOption, Optimum, Outcome, Shipped, Solved, StreamFigures
-from ..text.describe import filter_setting, light_sentence, region_lines
+from ..results import (
+    Band,
+    Basis,
+    FilterOption,
+    LimitFigures,
+    Optimum,
+    Outcome,
+    Shipped,
+    Solved,
+    StreamFigures,
+)
+from ..text.describe import (
+    assumptions,
+    filter_setting,
+    light_sentence,
+    limit_sentences,
+    margin_sentence,
+    region_lines,
+)
 from . import evidence
 from .making import Alarm
+
+_SLACK = 2
+"""Logs contradict a rate if they plainly show so many times as many false alarms."""
 
 
 def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
@@ -30,8 +53,7 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         logs, over_time = evidence.log_evidence(alarm, blocks, found), found
         if design.timers:
             found = validation.tally(alarm.compiled, blocks.files, alone=True)
-        optimum, shipped, note = _against_logs(alarm, optimum, found)
-        notes.append(note)
+        optimum, shipped = _against_logs(alarm, optimum, found)
     else:
         shipped = _modelled(alarm, "estimate" if alarm.compiled.outcomes[0].error else "exact")
     trusted = (
@@ -47,7 +69,11 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
             "and the rest only when worth their fees. It changes the C functions, so ask for it: "
             'strategy = "triage".'
         )
-    names = [sensor.name for sensor in problem.signals]
+    names, ways = [sensor.name for sensor in problem.signals], onsets(alarm.compiled)
+    budgeted = alarm.model and alarm.choice and problem.samples_between_false_alarms
+    spare = margin(alarm.model, alarm.choice.figures) if alarm.model and alarm.choice else 0.0
+    shifts = [in_readings(design.rule, way, spare) if budgeted else None for way in ways]
+    first = next((shift for shift in shifts if shift is not None), ())
     return Solved(
         alarm.spec.name,
         alarm.recipe.strategy,
@@ -61,11 +87,14 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         stakes.expected(1, 0) if stakes else None,
         stakes.expected(0, 1) if stakes else None,
         None if shipped.cost is None or optimum.cost is None else shipped.cost - optimum.cost,
-        [light_sentence(design, onset) for onset in onsets(alarm.compiled)],
+        [*(light_sentence(design, onset) for onset in ways), *limit_sentences(design)],
+        [margin_sentence(design, *pair) for pair in zip(ways, shifts, strict=True)],
+        assumptions(design),
+        blocks.logged.account if blocks else None,
         region_lines(design),
         _outcomes(alarm, shipped),
         what_if(problem, stakes, design.rule.solution) if trusted and stakes else [],
-        _stream(alarm, over_time),
+        _stream(alarm, over_time, dict(zip(names, map(float, first), strict=False))),
         logs,
         notes,
         alarm.defect,
@@ -73,17 +102,15 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
     )
 
 
-def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped, str]:
+def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped]:
     """The model's figures if the logs bear them out, else the counted ones."""
     if not validation.bears_out(alarm, found):
-        withheld = Optimum(None, None, None, "withheld", optimum.thresholds, optimum.d_prime)
+        withheld = Optimum(None, None, None, "withheld", optimum.thresholds, None)
         return (
             replace(withheld, weights=optimum.weights, regions=optimum.regions),
             _counted(alarm, found.total, "held_out" if found.held_out else "replayed"),
-            "Model figures for one reading are withheld: the logs do not bear out a Gaussian.",
         )
-    note = "Model figures are extrapolated from a Gaussian fit; the logs do not contradict them."
-    return replace(optimum, basis="extrapolated"), _modelled(alarm, "extrapolated"), note
+    return replace(optimum, basis="extrapolated"), _modelled(alarm, "extrapolated")
 
 
 def _optimum(alarm: Alarm) -> Optimum:
@@ -188,13 +215,20 @@ def _outcomes(alarm: Alarm, shipped: Shipped) -> list[Outcome]:
     return found
 
 
-def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
+def _stream(alarm: Alarm, found: Tally | None, shifts: dict[str, float]) -> StreamFigures | None:
     design, model = alarm.design, alarm.model
     if not ((timing := design.rule.timing) and model):
         return None
 
+    hold = alarm.blocks.logged.account.hold if alarm.blocks else 1.0
+    limits, withheld = _limits(alarm, model), alarm.unproven
+    if found and alarm.choice:
+        rates = (1 / each.samples_to_false_alarm for each in limits)
+        expected = found.total.normal * hold * sum(rates, 1 / alarm.choice.figures.between.mean)
+        withheld |= expected < poisson_interval(found.total.false_onsets)[0] / _SLACK
+
     def option(figures: Figures) -> FilterOption:
-        between = None if alarm.contradicted else figures.between.mean
+        between = None if withheld else figures.between.mean
         setting = filter_setting(model.timed(figures.filter))
         return FilterOption(
             figures.filter.kind, setting, between, figures.delay.mean, figures.delay.p99
@@ -209,7 +243,7 @@ def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
         )
         basis = (
             "withheld"
-            if alarm.contradicted
+            if withheld
             else "extrapolated"
             if alarm.blocks
             else "exact"
@@ -219,8 +253,8 @@ def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
     else:
         assert found
         counts = found.total
-        between = counts.normal / counts.false_onsets if counts.false_onsets else None
-        delay = 1 + counts.delay / counts.events_detected if counts.events_detected else None
+        between = counts.normal * hold / counts.false_onsets if counts.false_onsets else None
+        delay = None if counts.mean_delay is None else 1 + counts.mean_delay
         own = FilterOption(timing.filter.kind, filter_setting(design), between, delay, None)
         basis, method, error = (
             "held_out" if found.held_out else "replayed",
@@ -240,7 +274,19 @@ def _stream(alarm: Alarm, found: Tally | None) -> StreamFigures | None:
         autocorrelation=alarm.rho,
         autocorrelation_range=(model.rhos[0], model.rhos[-1]),
         samples_to_sensor_fault=alarm.nuisance.between,
+        share_caught=choice.figures.delay.caught if choice else 1.0,
+        fault_over=model.problem.course.over,
+        margin=shifts,
+        limits=limits,
         off_delay=timing.off_delay,
         latch=model.stream.latch,
         options=[option(figures) for figures in choice.options] if choice else [],
     )
+
+
+def _limits(alarm: Alarm, model: OverTime) -> list[LimitFigures]:
+    basis: Basis = "extrapolated" if alarm.blocks else "estimate"
+    return [
+        LimitFigures(bound.signal.name, 1 / max(model.own_rate(bound), 1 / LONGEST), basis)
+        for (bound,) in alarm.design.limit
+    ]

@@ -9,6 +9,7 @@ from idiotlight_generator.common.arrays import Codes, Mask
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.solve.runner import Answers
 
 from . import files
@@ -22,6 +23,12 @@ class Timeline:
     codes: Codes
     answers: Answers
     fault: Mask | None = None
+    hold: float = 1.0
+    """Samples for each row."""
+
+    @classmethod
+    def of(cls, piece: Piece, answers: Answers, labelled: bool) -> "Timeline":
+        return cls(piece.name, piece.codes, answers, piece.fault if labelled else None, piece.hold)
 
 
 def check_plot(plot: Path | None) -> None:
@@ -54,7 +61,7 @@ def _csv(design: Design, timelines: Sequence[Timeline]) -> bytes:
         sample = pl.int_range(run.codes.shape[1], eager=True)
         columns = {"run": pl.repeat(title, len(sample), eager=True), "sample": sample}
         if design.timers:
-            columns["seconds"] = sample / design.timers.sample_rate
+            columns["seconds"] = sample * run.hold / design.timers.sample_rate
         for sensor, codes in zip(design.sensors, run.codes, strict=True):
             unit = " ".join(sensor.unit.split()) or "value"
             columns[f"{sensor.name} [{unit}]"] = pl.Series(sensor.value(codes)).round_sig_figs(12)

@@ -20,7 +20,7 @@ from ..commands.simulation import played_scenarios, scenario_result
 from ..commands.solving import solved
 from ..commands.timelines import Timeline
 from ..results import Solved, Verified
-from ..text import Block, Table, number, percent
+from ..text import Block, Table, number
 from .canvas import exported, styled
 from .rule_pictures import Picture, rule_pictures, strategies_picture
 from .sliders import slider_data
@@ -35,13 +35,10 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
         result, check, rivals = solved(alarm), verified(alarm), _rivals(alarm)
         with styled():
             pictures = [*rule_pictures(alarm, result), *strategies_picture(rivals)]
-            if alarm.model and alarm.choice and alarm.choice.settings and not alarm.contradicted:
-                caption = (
-                    "Detection delay against the budget, as each filter's threshold moves "
-                    "(Markov chain)."
-                )
+            if alarm.model and alarm.choice and alarm.choice.settings:
+                caption = "Estimated delay against false alarms, as each filter's threshold moves."
                 pictures.append(Picture(caption, budget_figure(alarm.model, alarm.choice)))
-            runs, scenarios = _runs(alarm)
+            runs, scenarios, failed = _runs(alarm)
             drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
     evidence: list[Block] = [
         *(words.log_blocks(result, result.logs) if result.logs else ()),
@@ -55,8 +52,7 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
         .get_template("report/page.html.j2")
         .render(
             result=result,
-            verdict=list(_verdict(result, check)),
-            assumptions=list(_assumptions(alarm, result)),
+            verdict=list(_verdict(result, check, failed)),
             sliders=slider_data(alarm),
             gauge_warning=design.gauge_warning,
             pictures=drawn,
@@ -88,29 +84,25 @@ def _rivals(alarm: Alarm) -> list[Solved]:
     return []
 
 
-def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
+def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block], list[str]]:
+    """Also the names of the scenarios that failed."""
     design, host = alarm.design, alarm.compiled.host
     pictures: list[Picture] = []
     most = max(12 // (len(design.sensors) + 1), 1)
     if alarm.blocks:
         files = alarm.blocks.files
-        runs = [
-            Timeline(
-                f"log {i + 1} of {len(files.pieces)}",
-                piece.codes,
-                alarm.compiled.play(piece.codes),
-                piece.fault if files.labelled else None,
-            )
-            for i, piece in enumerate(files.pieces[:most])
-        ]
+        played_logs = [(piece, alarm.compiled.play(piece)) for piece in files.pieces]
+        # Those with faults or alarms say the most.
+        played_logs.sort(key=lambda pair: (not pair[0].faults, not pair[1].alarm.any()))
+        runs = [Timeline.of(*pair, files.labelled) for pair in played_logs[:most]]
         pictures.append(
             Picture(
-                "The logs of the fit, replayed through the compiled C.",
+                f"{len(runs)} of the {len(played_logs)} logs of the fit, through the compiled C.",
                 timelines_figure(design, runs),
             )
         )
     if not (design.timers or alarm.spec.scenario):
-        return pictures, []
+        return pictures, [], []
     played = played_scenarios(alarm, host, seed=0)
     shown = (
         played
@@ -122,69 +114,16 @@ def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block]]:
         Picture("Synthetic scenarios through the compiled C.", timelines_figure(design, runs))
     )
     rate = design.timers.sample_rate if design.timers else None
-    return pictures, [words.scenario_table(list(map(scenario_result, played)), rate)]
+    failed = [each.scenario.name for each in played if each.passed is False]
+    return pictures, [words.scenario_table(list(map(scenario_result, played)), rate)], failed
 
 
-def _verdict(result: Solved, check: Verified) -> Iterator[tuple[str, str]]:
-    shipped, stream = result.shipped, result.stream
-    for problem in filter(None, (result.defect, result.shortfall, check.failure)):
+def _verdict(result: Solved, check: Verified, failed: list[str]) -> Iterator[tuple[str, str]]:
+    problems = [check.failure, *(f'the scenario "{name}" failed' for name in failed)]
+    for problem in filter(None, (result.defect, result.shortfall, *problems)):
         yield "Do not ship", f"{problem[0].upper()}{problem[1:]}."
-    yield "The rule", words.headline(result).partition(": ")[2]
-    lights = [
-        line
-        for line in result.region
-        if line.startswith(("Limit",) if stream else ("Alarm", "Limit", "Second", "On the way"))
-    ]
-    if stream:
-        lights.insert(0, f"Filter {stream.filter} at {stream.sample_rate:g} Hz: {stream.setting}")
-    yield "The light comes on", "\n".join(lights) or "Never."
-    if stream:
-        yield (
-            "How often wrongly, how soon rightly",
-            f"{words.stream_sentence(stream)} ({words.stream_basis(stream).capitalize()}.)",
-        )
-    else:
-        chance = shipped.p_false_alarm
-        often = (
-            f"On 1 healthy reading in {number(1 / chance, 3)}"
-            if chance
-            else "On none of the healthy readings"
-        )
-        yield "How often wrongly", f"{often} ({words.BASES[shipped.basis]})."
-        if shipped.sensitivity is not None:
-            yield (
-                "How soon rightly",
-                f"At once, on {percent(shipped.sensitivity)} of faulty readings.",
-            )
-    if result.logs:
-        yield "What the logs prove", result.logs.provable
+    yield from words.verdict(result)
     yield "The C", words.verify_sentence(check)
-
-
-def _assumptions(alarm: Alarm, result: Solved) -> Iterator[str]:
-    problem = alarm.problem
-    for i, sensor in enumerate(problem.signals):
-        normal, fault = (
-            f"{sensor.show(p.mean[i])} ± {p.sigma[i]:.3g}" for p in (problem.normal, problem.fault)
-        )
-        yield f"{sensor.name} is {normal} when healthy, and {fault} in a fault."
-    yield (
-        "Equipment in the field is like that in the logs."
-        if result.logs
-        else (
-            "Readings are Gaussian, as the spec states them. Heavier tails or drift give "
-            "more false alarms."
-        )
-    )
-    if stakes := problem.stakes:
-        yield (
-            f"A share of {stakes.prior:.3g} of readings is faulty; a false alarm costs "
-            f"{stakes.cost.false_alarm:g} and a miss {stakes.cost.miss:g}."
-        )
-    if result.stream:
-        yield f"The noise has {words.noise_words(result.stream)}."
-    yield from (f"{finding}." for finding in (result.logs.findings if result.logs else ()))
-    yield from result.notes
 
 
 def _ranges(alarm: Alarm) -> Iterator[Block]:

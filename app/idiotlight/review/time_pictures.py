@@ -53,7 +53,7 @@ def timelines_figure(design: Design, timelines: Sequence[Timeline]) -> Figure:
 
 def _timeline(design: Design, run: Timeline, panels: list[Axes], last: bool) -> None:
     count = run.codes.shape[1]
-    rate = design.timers.sample_rate if design.timers else 1.0
+    rate = design.timers.sample_rate / run.hold if design.timers else 1.0
     starts = np.unique(np.linspace(0, count, _COLUMNS, endpoint=False).astype(int))
 
     def draw(axes: Axes, values: Floats, colour: str, label: str) -> None:

@@ -5,12 +5,9 @@ from .designs import (
     compare_blocks,
     headline,
     log_blocks,
-    noise_words,
     rate_blocks,
     solve_blocks,
-    stream_basis,
     stream_blocks,
-    stream_sentence,
 )
 from .runs import (
     cost_table,
@@ -21,6 +18,7 @@ from .runs import (
     verify_blocks,
     verify_sentence,
 )
+from .verdict import verdict
 
 __all__ = [
     "BASES",
@@ -31,7 +29,6 @@ __all__ = [
     "explain_blocks",
     "headline",
     "log_blocks",
-    "noise_words",
     "number",
     "percent",
     "rate_blocks",
@@ -39,9 +36,8 @@ __all__ = [
     "scenario_table",
     "simulate_blocks",
     "solve_blocks",
-    "stream_basis",
     "stream_blocks",
-    "stream_sentence",
+    "verdict",
     "verify_blocks",
     "verify_sentence",
 ]

@@ -33,12 +33,12 @@ def number(value: float | None, digits: int = 6) -> str:
     return f"{value:,.0f}" if 10 ** min(digits, 6) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
-def percent(value: float | None) -> str:
+def percent(value: float | None, digits: int = 4) -> str:
     """Never rounded up to a certainty."""
     if value is None:
         return "-"
     nines = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
-    return f"{100 * value:.{min(max(4, nines + 1), 15)}g}%"
+    return f"{100 * value:.{min(max(digits, nines + 1), 15)}g}%"
 
 
 def seconds(samples: float | None, rate: float | None) -> str:

@@ -5,10 +5,13 @@ import numpy as np
 from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.model.design import Design
 from idiotlight_generator.model.regions import Bound, Cells, Region
+from idiotlight_generator.model.signals import Signal
 from idiotlight_generator.model.stages import Distance
 from idiotlight_generator.solve.steady import Onset
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.gaussian import Form
+
+from .cells import number
 
 
 def light_sentence(design: Design, onset: Onset) -> str:
@@ -25,6 +28,7 @@ def light_sentence(design: Design, onset: Onset) -> str:
         ((i, sensor),), verb = moved, "stays" if design.timers else "is"
         side = "above" if onset.toward[i] > 0 else "below"
         where = f"{verb} at or {side} {sensor.show(onset.reading[i])}"
+        where += "" if design.timers else f" (code {sensor.code(onset.reading[i])})"
     else:
         where = f"{verb} at {values(onset.reading)}, on the way from normal to the fault"
     if not (design.timers and onset.times):
@@ -34,6 +38,72 @@ def light_sentence(design: Design, onset: Onset) -> str:
         f"in {units.spoken(count / rate)} at {values(reading)}" for reading, count in onset.times
     )
     return f"The light comes on when {names} {where}: {', '.join(times)}."
+
+
+def limit_sentences(design: Design) -> list[str]:
+    wait = ""
+    if timers := design.timers:
+        wait = f" for {units.spoken(timers.confirm / timers.sample_rate)}"
+    return [
+        f"It also comes on when {bound.signal.name} is at its limit of "
+        f"{bound.signal.show_code(bound.code)}{wait}."
+        for (bound,) in design.limit
+    ]
+
+
+def _amount(signal: Signal, value: float) -> str:
+    return f"{value:.3g} {signal.unit}".strip()
+
+
+def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
+    """`shift` is how far healthy readings may move before the budget breaks, if there is one."""
+    problem = design.rule.problem
+    moved = [(i, signal) for i, signal in enumerate(problem.signals) if onset.toward[i]]
+    gaps = (_amount(s, abs(onset.reading[i] - problem.normal.mean[i])) for i, s in moved)
+    sentence = f"Healthy readings lie {' and '.join(gaps)} from that."
+    if shift is None:
+        return sentence
+    if not shift.any():
+        return f"{sentence} Any shift toward it adds false alarms."
+    ways = (
+        f"{s.name} may {'rise' if shift[i] > 0 else 'fall'} by {_amount(s, abs(shift[i]))}"
+        for i, s in moved
+    )
+    more = ", beyond its tolerance," * any(any(s.tolerance) for _, s in moved)
+    return f"{sentence} Healthy {' and '.join(ways)}{more} before the false-alarm budget breaks."
+
+
+def assumptions(design: Design) -> list[str]:
+    problem, lines = design.rule.problem, []
+    active = design.rule.solution.recipe.active
+    fitted = ", as fitted" * bool(problem.rows)
+    for title, population in ((f"Healthy{fitted}", problem.normal), ("The fault", problem.fault)):
+        each = [
+            f"{s.name} {s.show(population.mean[i])} with sigma {population.sigma[i]:.3g}"
+            for i in active
+            for s in [problem.signals[i]]
+        ]
+        together = population.cov / np.outer(population.sigma, population.sigma)
+        pairs = [together[i, j] for i in active for j in active if i < j]
+        if any(pairs):
+            each.append(f"correlation {'up to ' * (len(pairs) > 1)}{max(pairs, key=abs):.2g}")
+        lines.append(f"{title}: {', '.join(each)}.")
+    if loose := [s for s in problem.signals if any(s.tolerance)]:
+        each = [
+            f"{s.name} {_amount(s, s.tolerance[0])} and {s.tolerance[1] * 100:g}%" for s in loose
+        ]
+        lines.append(f"The figures are for the worst unit within tolerance ({', '.join(each)}).")
+    if stakes := problem.stakes:
+        costs = [f"a {name.replace('_', ' ')} {cost:g}" for name, cost in stakes.cost if cost]
+        costs += [
+            f"reading {s.name} {fee:g}"
+            for s, fee in zip(problem.signals, problem.prices, strict=True)
+            if fee
+        ]
+        lines.append(
+            f"1 reading in {number(1 / stakes.prior, 3)} is faulty. Costs: {', '.join(costs)}."
+        )
+    return lines
 
 
 def region_lines(design: Design) -> list[str]:

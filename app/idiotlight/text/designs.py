@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from idiotlight_generator.spec import units
-from idiotlight_generator.theory.chain import UNMEASURABLE
 
 from ..results import LogEvidence, Solved, StreamFigures
 from .cells import BASES, Block, Table, interval, number, percent, seconds
+from .verdict import laid_out, verdict
 
 
 def headline(result: Solved) -> str:
@@ -15,9 +15,12 @@ def headline(result: Solved) -> str:
     return f"{result.name}: {result.strategy} on {', '.join(result.reads)}{tuned}.{why}"
 
 
-def solve_blocks(result: Solved) -> Iterator[Block]:
+def solve_blocks(result: Solved, details: bool) -> Iterator[Block]:
+    refusal = [("Unsound", f"It cannot be built: {result.defect}.")] * bool(result.defect)
+    yield laid_out([*verdict(result), *refusal])
+    if not details:
+        return
     yield headline(result)
-    yield "\n".join(result.light)
     if result.logs:
         yield from log_blocks(result, result.logs)
     if result.stream:
@@ -25,9 +28,6 @@ def solve_blocks(result: Solved) -> Iterator[Block]:
         yield "One reading by itself, as read() judges it:"
     yield "\n".join(result.region)
     yield from rate_blocks(result)
-    yield from result.notes
-    if result.defect:
-        yield f"Not buildable: {result.defect}."
 
 
 def rate_blocks(result: Solved) -> Iterator[Block]:
@@ -59,7 +59,9 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
             ["always alarm", number(result.always_cost, 7), "1", "0", ""],
         ]
     yield Table("Per reading", ["", "cost", "P(false alarm)", "P(miss)", "basis"], rows)
-    facts = [f"d' is {optimum.d_prime:.4g}."]
+    facts = ["Figures from the Gaussian fit are withheld, since the logs do not bear it out."]
+    if optimum.d_prime is not None:
+        facts = [f"The two populations lie {optimum.d_prime:.4g} standard deviations apart (d')."]
     if optimum.thresholds:
         on = (
             f" on the sum with weights {', '.join(f'{w:.8g}' for w in optimum.weights)}"
@@ -164,8 +166,6 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
             f"Accuracy is {percent(counts.accuracy)} on these rows and "
             f"{percent(counts.accuracy_at_prior)} at the prior; ROC area {logs.roc_area:.4f}."
         )
-    if counts.skipped:
-        facts.append(f"{counts.skipped:,} rows were empty or cut off, and skipped.")
     yield " ".join(facts)
     yield "\n".join(f"{finding}." for finding in logs.findings)
     if logs.thresholds and not result.stream:
@@ -185,67 +185,12 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
         )
 
 
-def stream_sentence(stream: StreamFigures) -> str:
-    rate, parts = stream.sample_rate, []
-    if stream.false_alarms_per_day and stream.false_alarms_per_year:
-        daily = stream.false_alarms_per_day >= 1
-        often = (
-            f"{number(stream.false_alarms_per_day if daily else stream.false_alarms_per_year, 3)} "
-            f"a {'day' if daily else 'year'}"
-        )
-        error = (
-            f" ± {stream.false_alarm_error:.0%}" if (stream.false_alarm_error or 0) >= 0.005 else ""
-        )
-        parts.append(
-            "A false alarm practically never comes."
-            if (stream.samples_to_false_alarm or 0) >= UNMEASURABLE
-            else f"A false alarm comes every {seconds(stream.samples_to_false_alarm, rate)}{error} "
-            f"on average: {often}."
-        )
-    elif stream.basis == "withheld":
-        parts.append(
-            "The model's false-alarm rate is withheld, because the logs do not bear it out."
-        )
-    if (stream.samples_to_detect or 0) >= UNMEASURABLE:
-        parts.append("A fault is practically never caught.")
-    elif stream.samples_to_detect:
-        most = (
-            f", and 99% within {seconds(stream.samples_to_detect_99, rate)}"
-            if stream.samples_to_detect_99
-            else ""
-        )
-        parts.append(
-            f"A fault is caught in {seconds(stream.samples_to_detect, rate)} "
-            f"({number(stream.samples_to_detect, 4)} samples) on average{most}."
-        )
-    return " ".join(parts)
-
-
-def noise_words(stream: StreamFigures) -> str:
-    low, high = stream.autocorrelation_range
-    if low != high:
-        return f"any correlation between samples from {low:g} to {high:g}"
-    return f"a correlation of {high:.3g} between samples" if high else "independent samples"
-
-
-def _every(samples: float, rate: float) -> str:
-    return (
-        "practically never" if samples >= UNMEASURABLE else f"about every {seconds(samples, rate)}"
-    )
-
-
-def stream_basis(stream: StreamFigures) -> str:
-    return BASES["extrapolated" if stream.basis == "withheld" else stream.basis]
-
-
 def stream_blocks(stream: StreamFigures) -> Iterator[Block]:
     rate = stream.sample_rate
     yield (
         f"Over time, at {rate:g} Hz, the filter is {stream.filter}: {stream.setting}; off-delay "
         f"{seconds(stream.off_delay, rate)}{'; latching' * stream.latch}.\n"
-        f"{stream_sentence(stream)}\n"
-        f"Healthy equipment shows a sensor fault {_every(stream.samples_to_sensor_fault, rate)}.\n"
-        f"These figures are {stream_basis(stream)} ({stream.method}), for {noise_words(stream)}."
+        f"Its false alarms are {BASES[stream.basis]} ({stream.method})."
     )
     if len(stream.options) > 1:
         rows = [
@@ -286,7 +231,7 @@ def compare_blocks(results: Sequence[Solved]) -> Iterator[Block]:
             [
                 f"{result.strategy} on {', '.join(result.use)}",
                 ", ".join(f"{t:.5g}" for t in result.optimum.thresholds) or "-",
-                f"{result.optimum.d_prime:.3g}",
+                number(result.optimum.d_prime, 3),
                 number(cost),
                 interval(result.logs.cost_interval) if result.logs else number(result.optimum.cost),
                 *(number(None if rate is None else rate * 1e7, 3) for rate in rates),

@@ -81,7 +81,12 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
             else number(value, 4),
         ]
         for name, value in vars(result).items()
-        if value is not None and (value or name not in ("second_tests", "skipped"))
+        if value is not None
+        and (
+            value
+            or name
+            not in ("second_tests", "skipped", "invalid", "unlabelled", "events_already_lit")
+        )
     ]
     yield Table("The logs through the compiled C", ["", ""], rows)
     if result.false_alarms is None:

@@ -13,22 +13,24 @@ def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:
     if as_json:
         print(json.dumps(plain(result), indent=2))
         return
+    for i, block in enumerate(filter(None, blocks)):
+        print("\n" * (i > 0) + (block.title if isinstance(block, Table) else block))
+        if isinstance(block, Table):
+            _table(block)
+
+
+def _table(table: Table) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
 
-    console = Console(
-        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120
-    )
-    for i, block in enumerate(filter(None, blocks)):
-        console.print("\n" * (i > 0) + (block.title if isinstance(block, Table) else block))
-        if isinstance(block, Table):
-            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(block.columns))
-            for column in block.columns:
-                grid.add_column(column, overflow="fold")
-            for row in block.rows:
-                grid.add_row(*row)
-            console.print(grid)
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(table.columns))
+    for column in table.columns:
+        grid.add_column(column, overflow="fold")
+    for row in table.rows:
+        grid.add_row(*row)
+    width = None if sys.stdout.isatty() else 120
+    Console(markup=False, highlight=False, emoji=False, width=width).print(grid)
 
 
 @contextmanager

@@ -27,7 +27,8 @@ typedef struct {
 } il__ranks;"""
 _FUNCTIONS = """
 size_t il__state_size(void);
-void il__run(void *, const void *, size_t, const void *, size_t, void *, void *);
+void il__run(void *, const void *, size_t, const void *, size_t, double, void *, void *);
+void il__first_alarms(const void *, size_t, size_t, void *);
 void il__hold(const void *, size_t, int64_t, void *);
 void il__trials(const void *, size_t, const void *, const void *, const void *, size_t, void *);
 size_t il__tree_size(void);
@@ -75,21 +76,26 @@ class HostFirmware:
     def run(self, ops: Op | Bytes, codes: Codes) -> Answers:
         return self.resume(self.new_state(), ops, codes)
 
-    def resume(self, state: Any, ops: Op | Bytes, codes: Codes) -> Answers:
-        """As `run`, but from where `state` was left."""
+    def resume(self, state: Any, ops: Op | Bytes, codes: Codes, hold: float = 1) -> Answers:
+        """As `run`, but from where `state` was left; each call is made `hold` times."""
         codes, count = np.ascontiguousarray(codes, np.int32), codes.shape[1]
         each = np.ascontiguousarray(ops, np.uint8)
         if len(codes) != len(self.interface.sensors) or each.size not in (1, count):
             raise ValueError("codes need a row for each sensor, and a column for each op")
         planes, values = np.empty((4, count), np.uint8), np.empty(count, np.int32)
         given, taken = buffers(each, codes), buffers(planes, values)
-        self._library.il__run(state, given[0], each.size > 1, given[1], count, *taken)
+        self._library.il__run(state, given[0], each.size > 1, given[1], count, hold, *taken)
         level, reason, gauge, flags = planes
         return Answers(level, reason, gauge, flags, values)
 
     def hold(self, codes: Codes, most: int) -> Integers:
         codes, samples = np.ascontiguousarray(codes, np.int32), np.zeros(codes.shape[1], np.int64)
         self._library.il__hold(*buffers(codes), len(samples), most, *buffers(samples))
+        return samples
+
+    def first_alarms(self, codes: Codes, length: int) -> Integers:
+        rows, samples = np.ascontiguousarray(codes.T), np.zeros(codes.shape[1] // length, np.int64)
+        self._library.il__first_alarms(*buffers(rows), len(samples), length, *buffers(samples))
         return samples
 
     def close(self) -> None:

@@ -80,7 +80,8 @@ def first_difference(design: Design, own: Interface, files: dict[str, str]) -> s
         texts = {**texts, "il__side.c": own.harness("side.c", side=side, **context)}
         sources |= {f"{side}/{name}": text for name, text in texts.items()}
     folder = workspace(sources)
-    command = [*host_compiler(), "-std=c99", "-O1", "main.c", "own/il__side.c", "other/il__side.c"]
+    command = [*host_compiler(), "-std=c99", "-O1", "-Werror=uninitialized", "main.c"]
+    command += ["own/il__side.c", "other/il__side.c"]
     try:
         run_compiler([*command, "-o", "alike.exe"], folder)
         trials = _trials(design, fields).tobytes()

@@ -83,7 +83,11 @@ def _limits(design: Design) -> tuple[Codes, Codes]:
 
 
 def _bounds(design: Design) -> list[tuple[Box, Bound]]:
-    regions = [region for g in design.guards for region in (g.bad_code, g.invalid, g.limit, g.rail)]
+    regions = [
+        region
+        for g in design.guards
+        for region in (g.bad_code, g.invalid, g.missing, g.limit, g.rail)
+    ]
     for stage in design.rule.stages:
         regions += [stage.implausible, stage.safe, stage.corner, stage.asks]
         regions += [stage.worse.past_fault] if stage.worse else []

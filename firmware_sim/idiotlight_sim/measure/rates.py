@@ -141,8 +141,8 @@ def _estimate(design: Design, firmware: Firmware, population: Gaussian, op: Op) 
     rare_is_alarm = weights @ alarm < 0.5
     rare = alarm == rare_is_alarm
     trials = [(0.0, weights * rare)]
-    if op != Op.FRESH:
-        normal = population is design.rule.problem.normal
+    normal = population is design.rule.problem.normal
+    if op != Op.FRESH and (normal or population is design.rule.problem.fault):
         exact = design.rule.solution.chances(normal)[0 if rare_is_alarm else 1]
         trials.append(
             (

@@ -10,7 +10,8 @@ from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.design import Design
-from idiotlight_generator.model.rows import FAR_OUTSIDE, codes_of
+from idiotlight_generator.model.logged import FAR_OUTSIDE
+from idiotlight_generator.model.rows import codes_of
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 from idiotlight_generator.spec.checks import suggestion

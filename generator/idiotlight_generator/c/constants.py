@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from ..common.errors import InputError
 from ..integer import words
 from ..integer.words import Word
-from ..model.regions import Bound, Region
+from ..model.regions import Bound, Box, Region
 from .text import comment, literal
 
 _ROLES = {
     "code": "no code lies past it",
     "valid": "past it, a sensor fault",
+    "missing": "means that there is no reading",
     "plausible": "healthy equipment stays within it",
     "limit": "alarms whatever the statistics say",
     "rail": "past it for too long, a sensor fault",
@@ -79,10 +80,18 @@ class Constants:
 
     def condition(self, region: Region) -> str:
         """Empty if the region holds nowhere."""
-        tests = (
-            [f"{b.signal.name}_code {b.operator} {self.bound(b)}" for b in box] for box in region
-        )
-        return any_of(*(all_of(*box) or "true" for box in tests))
+        return any_of(*(all_of(*self._tests(box)) or "true" for box in region))
+
+    def _tests(self, box: Box) -> list[str]:
+        """Two bounds that leave one code are one test."""
+        operators: dict[tuple[str, str], list[str]] = {}
+        for bound in box:
+            operators.setdefault((bound.signal.name, self.bound(bound)), []).append(bound.operator)
+        return [
+            f"{name}_code {operator} {constant}"
+            for (name, constant), found in operators.items()
+            for operator in (["=="] if {"<=", ">="} == set(found) else dict.fromkeys(found))
+        ]
 
 
 def any_of(*conditions: str) -> str:

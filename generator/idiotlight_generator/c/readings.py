@@ -159,8 +159,11 @@ def _any_argument(guards: list[Guard]) -> Cells:
 def _limit(helpers: Helpers, stage: StagePlan) -> Chain | None:
     guards = [guard for guard in helpers.plan.design.guards if guard.sensor in stage.stage.signals]
     cases = [
-        (tuple(box for guard in guards for box in less(guard.limit, guard.invalid)), Reason.LIMIT),
-        (tuple(box for guard in guards for box in guard.limit), Reason.INVALID),
+        (
+            tuple(box for guard in guards for box in less(guard.acting_limit, guard.invalid)),
+            Reason.LIMIT,
+        ),
+        (tuple(box for guard in guards for box in guard.acting_limit), Reason.INVALID),
     ]
     return _chain(helpers, f"{helpers.stem(stage)}limit", Cells.every(stage.stage.signals), cases)
 

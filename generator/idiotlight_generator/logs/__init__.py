@@ -1,6 +1,6 @@
 """Sensor logs as people save them, read into arrays. docs/logs.md states the rules."""
 
 from .files import find_logs
-from .read import Log, numeric_columns, read_log
+from .read import LabelCount, Log, MixedError, columns_of, read_log
 
-__all__ = ["Log", "find_logs", "numeric_columns", "read_log"]
+__all__ = ["LabelCount", "Log", "MixedError", "columns_of", "find_logs", "read_log"]

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null"})
 NO_READING = NO_LABEL | {"none", "missing", "n.a.", "-", "--", "---", "\u2013", "\u2014", "?"}
 
-NUMBER = r"^[-+\u2212]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+DIGITS = r"[-+\u2212]?(?:[0-9]+(?:[.,][0-9]+|\.)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
+UNIT = r" ?(?:%|°?[^\W\d_]{1,4}[²³]?(?:/[^\W\d_]{1,4}[²³]?)?|°)"
+NUMBER = f"^{DIGITS}(?:{UNIT})?$"
 MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 GROUPED = r"^[-+\u2212]?[0-9]{1,3}(?:[.,'\u2019\s][0-9]{2,3})+(?:[.,][0-9]+)?$"
 
@@ -14,6 +16,7 @@ Label = str | int | float | bool
 
 
 def is_number(cell: str) -> bool:
+    """Perhaps with its unit."""
     return bool(re.match(NUMBER, cell))
 
 
@@ -33,7 +36,7 @@ def is_word(cell: str) -> bool:
 
 def _key(label: Label) -> str | float:
     text = str(label).strip().casefold()
-    if is_number(text):
+    if re.fullmatch(DIGITS, text):
         return float(text.replace(",", ".").replace("\u2212", "-"))
     return {"false": 0.0, "true": 1.0}.get(text, text)
 

@@ -11,17 +11,21 @@ from pathlib import Path
 from ..common.errors import InputError
 from .cells import is_data, is_number, is_numeric, is_word
 from .files import HEAD_BYTES
+from .pairs import find_pairs
 
 HEAD_LINES = 300
 PADDING = " \r\0\x1a\ufeff"
 STAMP = r"^\d\d:\d\d:\d\d[.,]\d{3} ->"  # added by the Arduino serial monitor
-PAIR_VALUE = r" *[:=] *([^\s,;|]*(?:,\d[^\s,;|]*)?)"
-# After a mere space a name is one word, since the words before it may be the last value's unit.
-_PAIR = re.compile(r"(?:(?:^|[\t,;|>]) *([^\W\d][^\t,;|:=]*?)| ([^\W\d][^\s,;|:=]*))" + PAIR_VALUE)
 _COUNTER = r"(?i)(?:[tin#]|no|id|index|row|record|samples?|time\w*|ms|millis|sec\w*)(?![a-z])"
-_BAD_READING = r"(?i)(?:[-+]?inf(?:inity)?|ovf|err(?:or)?|#\w.*[!?])$"
+_NOTE = (
+    r"\s*[^\w\s.-].*| (?:in )?(?:deg ?)?(?:[cfk%]|[mkuh]?(?:[vawgs]|pa|bar|hz|m)|UNITS)".replace(
+        "UNITS", "pct|percent|rpm|psi|ppm|lx|lux|ohms?|raw|avg|mean"
+    )
+)
+"""What may follow a column's name: anything in brackets or after a comma, or a common unit."""
 WIDE_SPACES, SPACES = r"\s{2,}", r"\s+"
 _SEPARATORS = ("\t", ";", ",", "|", SPACES, WIDE_SPACES)  # the earlier wins a tie
+_NEARLY = 0.8  # tabs are meant if they find this share of the digits that any white space does
 ONE_COLUMN = "\x1f"  # a separator that no log holds
 
 
@@ -34,7 +38,9 @@ class Layout:
     preamble: list[str]  # the lines above the data
     sample: list[list[str]]  # the first data rows
     stamped: bool
+    lines: list[str]  # the first lines, as they are
     lost: int = 0  # rows of numbers above the header
+    patterns: Sequence[str] = ()  # for pairs: what finds each field's value in a line
 
     @property
     def fields(self) -> int:
@@ -52,7 +58,12 @@ class Layout:
     def has(self, column: str | int) -> bool:
         if isinstance(column, int):
             return 1 <= column <= self.fields
-        return bool(_matches(column, self.names))
+        return bool(self._matches(column))
+
+    def _matches(self, column: str) -> list[int]:
+        """A pair's name may be given without the words before it."""
+        ends = (name for name in self.names if plain(name).endswith(f" {plain(column)}"))
+        return _matches(column, self.names) or [*map(self.names.index, ends)] * bool(self.patterns)
 
     def field(self, column: str | int) -> int:
         """The 0-based field of a name or a 1-based position."""
@@ -67,7 +78,7 @@ class Layout:
                 f"{self.path}: there is no header to find column {column!r} in; "
                 f"add one, or give the column's position, from 1 to {self.fields}"
             )
-        found = _matches(column, self.names)
+        found = self._matches(column)
         if len(found) == 1:
             return found[0]
         if found:
@@ -76,25 +87,25 @@ class Layout:
                 f"{self.path}: {column!r} could be column {which}; "
                 "give the full name or the position, or rename one"
             )
-        names = {_plain(name): name for name in self.names if name}
-        nearest = difflib.get_close_matches(_plain(column), names, n=5, cutoff=0)
+        names = {plain(name): name for name in self.names if name}
+        nearest = difflib.get_close_matches(plain(column), names, n=5, cutoff=0)
         raise InputError(
             f"{self.path}: there is no column {column!r}; the nearest are "
             f"{', '.join(repr(names[name]) for name in nearest)}. Correct the name or the header"
         )
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def _matches(wanted: str, names: Sequence[str]) -> list[int]:
-    """The fields with this name; failing that in another case; failing that with a suffix."""
-    key, plain = _plain(wanted), list(enumerate(map(_plain, names)))
+    """The fields with this name; failing that in another case; failing that with a note."""
+    key, known = plain(wanted), list(enumerate(map(plain, names)))
     return (
         [i for i, name in enumerate(names) if name == wanted.strip()]
-        or [i for i, name in plain if name == key]
-        or [i for i, name in plain if name.startswith(key) and not name[len(key)].isalnum()]
+        or [i for i, name in known if name == key]
+        or [i for i, name in known if re.fullmatch(f"{re.escape(key)}(?:{_NOTE})", name)]
     )
 
 
@@ -121,8 +132,9 @@ def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     raw = data[:HEAD_BYTES].decode(errors="replace").split("\n")[:HEAD_LINES]
     stamped = any(re.match(STAMP, line) for line in raw)
     lines = [tidy(line) for line in raw]
-    if layout := _pairs(path, lines, stamped):
-        return layout
+    if pairs := find_pairs(lines):
+        names, usual, sample, patterns = pairs
+        return Layout(path, None, names, usual, [], sample, stamped, raw, patterns=patterns)
 
     separator = _separator(lines, wanted)
     rows = [split(line, separator) for line in lines]
@@ -135,7 +147,9 @@ def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     header = _header(rows, numeric, wanted)
     if header is None:
         sample = [rows[i] for i in numeric]
-        return Layout(path, separator, [], _usual(sample), lines[: numeric[0]], sample, stamped)
+        return Layout(
+            path, separator, [], _usual(sample), lines[: numeric[0]], sample, stamped, raw
+        )
 
     below = [i for i in numeric if i > header]
     sample = [rows[i] for i in below]
@@ -157,26 +171,19 @@ def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
             f"{path}, line {header + 1}: {len(names)} names stand over {width} fields; "
             "quote names that hold spaces, or save the log with commas"
         )
+    elif width > len(rows[header]) + 1:
+        raise InputError(too_many_fields(path, below[0] + 1, len(names)))
     lost = sum(all(map(is_data, filter(None, rows[i]))) for i in numeric if i < header)
     width = min(width, len(names))
-    return Layout(path, separator, names, width, lines[:start], sample, stamped, lost)
+    return Layout(path, separator, names, width, lines[:start], sample, stamped, raw, lost)
 
 
-def _pairs(path: Path, lines: list[str], stamped: bool) -> Layout | None:
-    found = (
-        {phrase or word: value for phrase, word, value in _PAIR.findall(line)}
-        for line in lines
-        if (first := _PAIR.match(line)) and not re.search(r"\s\d+$", first[1])  # not "Mon 10:30"
+def too_many_fields(path: Path, line: int, fields: int) -> str:
+    return (
+        f"{path}, line {line}: there are more fields than the header's {fields}, as decimal commas "
+        "without quotes would give; write numbers with a decimal point and no thousands separator, "
+        "quote cells that hold the separator, and name every column"
     )
-    rows = [row for row in found if any(map(is_numeric, row.values()))]
-    seen = Counter(name for row in rows for name in row)
-    most = max(seen.values(), default=0)
-    if 2 * most <= sum(bool(re.search(r"\d", line)) for line in lines[1:-1]):
-        return None
-    usual = [name for name in max(rows, key=len) if 2 * seen[name] > most]
-    names = usual + [name for name in seen if name not in usual]
-    sample = [[row.get(name, "") for name in names] for row in rows]
-    return Layout(path, None, names, len(usual), [], sample, stamped)
 
 
 def _separator(lines: list[str], wanted: Sequence[str]) -> str:
@@ -185,9 +192,11 @@ def _separator(lines: list[str], wanted: Sequence[str]) -> str:
     def merit(separator: str) -> tuple[int, int, int]:
         rows = [split(line, separator) for line in lines]
         wide = [row for row in rows if len(row) > 1]
-        tabular = [row for row in wide if 2 * sum(map(is_word, row)) <= len(row)]
-        # Spaces also cut numbers out of titles and notes, so there they must be the majority.
-        cells = (cell for row in (tabular if len(separator) > 1 else wide) for cell in row)
+        body = [row for row in wide if any(map(is_numeric, row))]
+        width = _usual(body[len(body) // 2 :]) if body else 0
+        # Spaces also cut numbers out of titles and notes, so only rows like most others count.
+        like = (row for row in body if len(row) == width and 2 * sum(map(is_word, row)) <= width)
+        cells = (cell for row in (like if len(separator) > 1 else wide) for cell in row)
         digits = sum(sum(map(str.isdigit, cell)) for cell in cells if is_numeric(cell))
         heads = (row for row in wide if not any(map(is_data, row)))
         fitting = [row for row in heads if len(row) == _usual(wide[-9:])]
@@ -201,6 +210,7 @@ def _separator(lines: list[str], wanted: Sequence[str]) -> str:
     if best == "," and not headed and not any(_named([line], wanted) for line in lines):
         alone = [line for line in alone if "," not in line]  # 512,300 is two columns
     single = sum(sum(map(str.isdigit, line)) for line in alone)
+    best = "\t" if best == SPACES and merits["\t"][1] >= _NEARLY * digits else best
     return ONE_COLUMN if single >= digits and not named and not (headed and best == ",") else best
 
 
@@ -215,15 +225,18 @@ def _usual(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _header(rows: list[list[str]], numeric: list[int], wanted: Sequence[str]) -> int | None:
-    width = _usual([rows[i] for i in numeric])
+    body = [rows[i] for i in numeric[len(numeric) // 2 :]]
+    width = _usual(body)
+    filled = max(at + 1 for row in body if len(row) == width for at, cell in enumerate(row) if cell)
 
-    def merit(i: int) -> tuple[bool, int, int, bool]:
+    def merit(i: int) -> tuple[bool, int, bool, int, bool, int]:
         row = rows[i]
         named, words = _named(row, wanted), sum(map(is_word, row))
-        fits = len(row) >= max(width - 1, min(width, 2))
-        early = i < numeric[len(numeric) // 2]
+        fits = len(row) >= max(filled - 1, min(filled, 2))
+        early = i < numeric[len(numeric) * 3 // 4]
         plausible = words > 0 and (named > 0 or (fits and early and not any(map(is_data, row))))
-        return plausible, named, min(words, width), len(row) == width
+        annotation = bool(re.match("#[a-z]", row[0] if row else ""))
+        return plausible, named, not annotation, min(words, width), len(row) == width, words
 
     best = max(range(numeric[-1]), key=merit, default=None)
     return best if best is not None and merit(best)[0] else None
@@ -233,7 +246,7 @@ def _is_units(row: list[str], sample: list[list[str]]) -> bool:
     """Words, none of which is a label of the rows below; or a blank line among such rows."""
     words = [(i, cell) for i, cell in enumerate(row) if is_word(cell)]
     recurs = any(other[i : i + 1] == [cell] for i, cell in words for other in sample)
-    data = recurs or any(is_data(cell) or re.match(_BAD_READING, cell) for cell in row)
+    data = recurs or any(map(is_data, row))
     return row in ([], [""]) or (bool(words) and not data)
 
 

@@ -14,13 +14,24 @@ from typing import TYPE_CHECKING
 from ..common.errors import InputError
 from .cells import is_numeric, looks_cut
 from .files import HEAD_BYTES, count
-from .layout import ONE_COLUMN, PADDING, PAIR_VALUE, STAMP, Layout, field_pattern, split, tidy
+from .layout import ONE_COLUMN, PADDING, STAMP, Layout, field_pattern, split, tidy, too_many_fields
+from .times import PREFIX, PREFIX_PATTERN
 
 if TYPE_CHECKING:
     import polars as pl
 
-# Comments, and the summary rows that people add in a spreadsheet.
-_NOT_DATA = r'(?i)^(?:#[#\s]|#?$|"?(?:totals?|sum|average):?"?[,;\t|])'
+_COMMENT = r"^(?:#[#\s]|#?$)"
+_SUMMARY = r'(?i)"?(?:totals?|sum|average):?"?[,;\t|]'
+_SUMMARY_LINES = 5
+
+
+def summary_lines(data: bytes, layout: Layout) -> list[int]:
+    """The last few lines, if they are what people add in a spreadsheet and the others are not."""
+    tail = data[-HEAD_BYTES // 32 :].decode(errors="replace").rstrip().split("\n")
+    found = [back for back, line in enumerate(reversed(tail)) if re.match(_SUMMARY, line)]
+    if not found or found != list(range(min(len(found), _SUMMARY_LINES))):
+        return []
+    return [count(data, "\n", 0, len(data.rstrip())) + 1 - back for back in found]
 
 
 def cut_lines(data: bytes, layout: Layout, fields: Sequence[int]) -> list[int]:
@@ -39,7 +50,12 @@ def cut_lines(data: bytes, layout: Layout, fields: Sequence[int]) -> list[int]:
 
 
 def read_typed(
-    data: bytes, layout: Layout, numbers: Sequence[int], label: int | None, cut: Sequence[int]
+    data: bytes,
+    layout: Layout,
+    numbers: Sequence[int],
+    label: int | None,
+    texts: Sequence[int],
+    cut: Sequence[int],
 ) -> pl.DataFrame | None:
     """The table, one row a line from the end of the preamble; None unless the log is clean."""
     import polars as pl
@@ -56,12 +72,10 @@ def read_typed(
     rows = count(data, "\n", start, end) + 1
     if count(data, separator, start, end) != rows * (width - 1):
         return None
-    if any(re.match(_NOT_DATA, line) for line in tail.decode(errors="replace").split()[-9:]):
-        return None
 
     schema: dict[str, type[pl.DataType]] = {str(field): pl.String for field in range(width)}
     schema |= {str(field): pl.Float64 for field in numbers}
-    wanted = [str(field) for field in dict.fromkeys(numbers)]
+    wanted = [str(field) for field in dict.fromkeys([*numbers, *texts]) if field != label]
     if label is not None:
         bits = all(row[label : label + 1] in (["0"], ["1"]) for row in layout.sample)
         schema[str(label)] = pl.UInt8 if bits else pl.Categorical
@@ -107,6 +121,8 @@ def read_text(
     text = pl.col("text")
     lines = pl.scan_lines(data, name="text", row_index_name="line", row_index_offset=1)
     lines = lines.filter(pl.col("line") > len(layout.preamble))
+    stamp = text.str.extract(PREFIX_PATTERN, 1).fill_null(text.str.extract(PREFIX_PATTERN, 2))
+    lines = lines.with_columns(stamp=stamp) if PREFIX in fields else lines
     if layout.stamped:
         lines = lines.with_columns(text.str.replace(STAMP, ""))
     spaced = layout.separator is None or len(layout.separator) > 1
@@ -115,11 +131,11 @@ def read_text(
     if quoted and not layout.capture:
         lines = _join_quoted(lines, layout)
     # A logger that restarts writes its titles, names and units again.
-    lines = lines.filter(~text.is_in(layout.preamble) & ~text.str.contains(_NOT_DATA))
+    lines = lines.filter(~text.is_in(layout.preamble) & ~text.str.contains(_COMMENT))
 
     extra = pl.lit(False)
     if layout.separator is None:
-        pairs = [r"(?:^|[\s,;|>])" + pl.escape_regex(name) + PAIR_VALUE for name in layout.names]
+        pairs = layout.patterns
         cells = {field: text.str.extract(pairs[field]) for field in fields}
         once = (text.str.count_matches(pair) == 1 for pair in pairs[: layout.width])
         whole = pl.all_horizontal(True, *once)
@@ -133,17 +149,15 @@ def read_text(
         if layout.capture:  # a reset in mid-line runs two rows together
             whole, extra = whole & ~extra, pl.lit(False)
     whole &= ~pl.col("line").is_in(cut)
+    cells |= {PREFIX: pl.col("stamp")} if PREFIX in fields else {}
     table = lines.select(
         "line",
         *(pl.when(whole).then(cell.str.strip_chars()).alias(str(f)) for f, cell in cells.items()),
         extra=extra,
     ).collect(engine="streaming")
     if table["extra"].any():
-        raise InputError(
-            f"{layout.path}, line {table.filter('extra')['line'][0]}: there are more fields than "
-            f"the header's {layout.fields}; name every column, quote cells that hold the "
-            "separator, and write numbers with a decimal point and no thousands separator"
-        )
+        line = table.filter("extra")["line"][0]
+        raise InputError(too_many_fields(layout.path, line, layout.fields))
     return table.drop("extra")
 
 

@@ -1,6 +1,7 @@
 """The alarm in floats, whatever strategy made it: a guard for each sensor, and a list of rules."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from ..theory.gaussian import Gaussian
 from .answers import GAUGE_ALARM
 from .filters import Timing
 from .problem import Problem
-from .regions import Cells, Region, both
+from .regions import Cells, Region, both, less
 from .sensors import Sensor
 from .solution import Solution
 from .stages import Stage
 from .timers import Timers
+
+_TAIL = 4
+"""Units are compared by their score so many standard deviations out, where errors come from."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,16 @@ class Guard:
     bad_code: Region
     invalid: Region
     limit: Region
+    missing: Region
+    """Codes that mean "no reading". They are invalid too, and never at a limit."""
     rail: Region
     """Where a dead sensor reads, if a healthy one may pass through there too."""
     patience: int = 0
     """For how many samples in a row it may."""
+
+    @property
+    def acting_limit(self) -> Region:
+        return less(self.limit, self.missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +57,20 @@ class Rule:
     @property
     def screens(self) -> tuple[Stage, ...]:
         return self.stages[:-1]
+
+    @cached_property
+    def worst(self) -> tuple[Gaussian, Gaussian]:
+        """Within the tolerances: the healthy unit nearest to an alarm, the faulty one farthest."""
+        form, active = self.solution.boundary.form, self.solution.recipe.active
+
+        def nearness(unit: Gaussian, side: int) -> float:
+            mean, sigma = form.moments(unit.marginal(active))
+            return side * mean + _TAIL * sigma
+
+        normal, fault = (self.problem.units(p) for p in (self.problem.normal, self.problem.fault))
+        return max(normal, key=partial(nearness, side=1)), max(
+            fault, key=partial(nearness, side=-1)
+        )
 
     def fees(self, asked: float) -> float:
         """Per reading, if the screens ask for the last stage on this share of readings."""
@@ -103,7 +127,10 @@ class Design:
         """A sensor that was not asked for may not have been read, so only then is it invalid."""
         return [
             replace(
-                guard, invalid=both(guard.invalid, self.rule.reaching(self.rule.first_to_read(s)))
+                guard,
+                invalid=both(
+                    guard.invalid + guard.missing, self.rule.reaching(self.rule.first_to_read(s))
+                ),
             )
             for guard in self.guards
             if (s := guard.sensor) in stage.signals

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .logged import Logged
 from .rows import Piece, Rows
 
 _FOLDS, _FOLDS_IF_LONG, _LONG = 5, 3, 500_000
@@ -19,7 +20,7 @@ _MOST_STRETCHES = 200
 @dataclass(frozen=True, eq=False)
 class Blocks:
     files: Rows
-    """One piece for each file."""
+    """One piece for each file, or for each run between its gaps."""
     rows: Rows
     """Those of the rows that are fitted, one piece for each block."""
     runs: tuple[tuple[Piece, int], ...]
@@ -27,6 +28,7 @@ class Blocks:
     fold: tuple[int, ...]
     """The fold of each block."""
     method: str
+    logged: Logged
 
     @property
     def folds(self) -> list[int]:
@@ -34,7 +36,7 @@ class Blocks:
 
     def only(self, sensors: list[int]) -> "Blocks":
         pieces = tuple(replace(piece, codes=piece.codes[sensors]) for piece in self.files.pieces)
-        return cut_into_blocks(replace(self.files, pieces=pieces))
+        return cut_into_blocks(replace(self.logged, rows=replace(self.files, pieces=pieces)))
 
     def without(self, fold: int) -> Rows:
         kept = (p for p, other in zip(self.rows.pieces, self.fold, strict=True) if other != fold)
@@ -52,8 +54,9 @@ def blocks_in(run: Piece, total: int) -> int:
     return min(len(run), max(1, round(_BLOCKS * len(run) / total)))
 
 
-def cut_into_blocks(files: Rows) -> Blocks:
+def cut_into_blocks(logged: Logged) -> Blocks:
     """Whole files where there are enough, else stretches of each file, else of each class."""
+    files = logged.rows
     pieces, folds = files.pieces, _FOLDS if len(files) < _LONG else _FOLDS_IF_LONG
     method = "whole files"
     runs = [(piece, i * min(folds, len(pieces)) // len(pieces)) for i, piece in enumerate(pieces)]
@@ -69,8 +72,8 @@ def cut_into_blocks(files: Rows) -> Blocks:
         for block in run.split(blocks_in(run, len(files)))
         if len(block.fitted)
     ]
-    rows = Rows(tuple(block for block, _ in blocks), files.labelled, files.skipped)
-    return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method)
+    rows = Rows(tuple(block for block, _ in blocks), files.labelled)
+    return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method, logged)
 
 
 def _balanced(runs: list[tuple[Piece, int]]) -> bool:

@@ -1,6 +1,7 @@
 """What is to be solved: the signals, their two populations, and the stakes."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from ..spec import units
 from ..spec.tables import Population, Spec
 from ..theory.gaussian import Gaussian
 from ..theory.stakes import Stakes
-from .dropouts import sifted
 from .folds import Blocks, cut_into_blocks
+from .logged import read_rows
 from .moments import Moments, class_moments, refuse_degenerate
-from .rows import Progress, Rows, read_rows, silent
+from .rows import Progress, Rows, silent
 from .sensors import Sensor, sensors_of
 from .signals import Signal
 
@@ -24,6 +25,29 @@ _SPARE = 0.01
 """The share of a budget that a guard may spend unasked."""
 _ACCURACY = 0.01
 """Of the narrowest standard deviation: moving a boundary so little changes no figure."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """How a fault shows in time. It grows for `over` samples; a signal that follows its sensor then
+    forgets all but a share `kept` of it, in about `memory` samples."""
+
+    over: int = 1
+    kept: float = 1.0
+    memory: float = 1.0
+
+    def at(self, samples: Floats) -> Floats:
+        """As a share of the whole fault, so many samples after its start."""
+        grown, since = np.minimum(samples, self.over), np.maximum(samples - self.over, 0)
+        fresh = -self.memory * np.expm1(-grown / self.memory) * np.exp(-since / self.memory)
+        return np.asarray((self.kept * grown + (1 - self.kept) * fresh) / self.over)
+
+    @property
+    def peak(self) -> float:
+        return float(self.at(np.array(self.over)))
+
+
+AT_ONCE = Course()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +62,7 @@ class Problem:
     rows: Rows | None = None
     healthy: Moments | None = None
     """The normal rows of the logs."""
+    course: Course = AT_ONCE
 
     @property
     def stakes(self) -> Stakes | None:
@@ -69,6 +94,16 @@ class Problem:
         first, *later = self.prices
         return first + second_tests * sum(later)
 
+    def units(self, population: Gaussian) -> list[Gaussian]:
+        """The population as each unit at the ends of the tolerances reads it."""
+        pairs = zip(self.signals, population.mean, strict=True)
+        ways = [sorted({-signal.leeway(mean), signal.leeway(mean)}) for signal, mean in pairs]
+        if not any(map(any, ways)):
+            return [population]
+        gain = np.array([1 + signal.tolerance[1] for signal in self.signals])
+        cov = population.cov * np.outer(gain, gain)
+        return [Gaussian(population.mean + np.array(way), cov) for way in product(*ways)]
+
     @property
     def steps(self) -> Floats:
         """The physical size of a code; on a curve, the coarser of those at the two means."""
@@ -87,7 +122,12 @@ def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
         return None
     signals = sensors_of(spec)
     paths = find_logs(spec.logs.files or (), spec.path.parent)
-    blocks = cut_into_blocks(sifted(read_rows(paths, signals, spec.data, progress), signals))
+    logged = read_rows(paths, signals, spec, progress, label_optional=not spec.learns_fault)
+    if not spec.learns_fault:
+        logged = replace(
+            logged, rows=Rows(tuple(p.without_faults() for p in logged.rows.pieces), False)
+        )
+    blocks = cut_into_blocks(logged)
     pooled = class_moments(blocks.rows, signals, fault=False)
     if blocks.rows.labelled:
         pooled += class_moments(blocks.rows, signals, fault=True)
@@ -110,8 +150,10 @@ def pose(spec: Spec, rows: Rows | None = None) -> Problem:
         prior = prior or rows.faults / len(rows)
     else:
         fault = _stated_fault(spec, normal)
+    over = spec.stream.samples(spec.fault.over) if spec.stream and spec.fault else 0
+    course = Course(max(over, 1))
     prices = tuple(sensor.stated.fee for sensor in signals)
-    problem = Problem(spec, signals, normal, fault, prior, prices, rows, healthy)
+    problem = Problem(spec, signals, normal, fault, prior, prices, rows, healthy, course)
     _check_ranges(problem, signals)
     return problem
 

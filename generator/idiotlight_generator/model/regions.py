@@ -88,6 +88,10 @@ def at_or_past(signal: Signal, side: int, value: float, role: str) -> Bound:
     return Bound(signal, ">=" if rising else "<=", float(signal.position(value)), role)
 
 
+def exactly(signal: Signal, code: int, role: str) -> Box:
+    return Bound(signal, ">=", code, role), Bound(signal, "<=", code, role)
+
+
 def outside(signal: Signal, low: float, high: float, role: str) -> Region:
     return (Bound(signal, "<", low, f"{role}_min"),), (Bound(signal, ">", high, f"{role}_max"),)
 

@@ -3,22 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, pairwise, repeat
-from pathlib import Path
+from itertools import count, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..common.arrays import Codes, Floats, Mask
-from ..common.errors import InputError
-from ..common.parallel import in_parallel
-from ..logs import Log, read_log
-from ..spec.tables import Data
-from .sensors import Sensor
 from .signals import Signal
 
 CHUNK = 1 << 16
-FAR_OUTSIDE = 0.1
-"""How far past its range, as a share of that range, a logged value may saturate."""
 
 Progress = Callable[[str, float, float], None]
 """Told what is being done, how much of it is done, and out of how much."""
@@ -36,18 +29,45 @@ class Piece:
     fault: Mask
     sound: Mask | None = None
     """False for the rows that are played to the C but enter no fit, if there are any."""
+    known: Mask | None = None
+    """False for the rows that have no label, and are not counted either."""
+    lost: Mask | None = None
+    """True for the rows that are played as a failed read."""
+    hold: float = 1.0
+    """For how many samples each row stands, if the log is slower than the device."""
+    name: str = ""
+    resumes: bool = False
+    """Whether it follows a gap in the file of the piece before."""
 
     def __len__(self) -> int:
         return len(self.fault)
 
-    def __getitem__(self, span: slice | Mask) -> "Piece":
-        sound = None if self.sound is None else self.sound[span]
-        return Piece(self.codes[:, span], self.fault[span], sound)
+    def __getitem__(self, span: slice | Mask | NDArray[np.intp]) -> "Piece":
+        masks = (None if m is None else m[span] for m in (self.sound, self.known, self.lost))
+        sound, known, lost = masks
+        return Piece(
+            self.codes[:, span], self.fault[span], sound, known, lost, self.hold, self.name
+        )
 
     @cached_property
     def fitted(self) -> "Piece":
-        keep = self.sound
-        return self if keep is None else Piece(self.codes[:, keep], self.fault[keep])
+        return self if self.sound is None else self[self.sound]
+
+    @property
+    def healthy(self) -> "Piece":
+        return self.fitted[~self.fitted.fault] if self.faults else self.fitted
+
+    @property
+    def normal(self) -> Mask:
+        """The rows on which an alarm is known to be false."""
+        return ~self.fault if self.known is None else self.known & ~self.fault
+
+    def without_faults(self) -> "Piece":
+        """Its fault rows are still played, but neither fitted nor counted."""
+        if not self.faults:
+            return self
+        sound = self.normal if self.sound is None else self.sound & self.normal
+        return replace(self, fault=np.zeros(len(self), bool), sound=sound, known=self.normal)
 
     def split(self, count: int) -> list["Piece"]:
         cuts = np.linspace(0, len(self), count + 1).astype(int)
@@ -65,7 +85,6 @@ class Piece:
 class Rows:
     pieces: tuple[Piece, ...]
     labelled: bool
-    skipped: int = 0
 
     def __len__(self) -> int:
         return sum(map(len, self.pieces))
@@ -73,6 +92,10 @@ class Rows:
     @property
     def faults(self) -> int:
         return sum(piece.faults for piece in self.pieces)
+
+    @property
+    def normals(self) -> int:
+        return sum(int(np.count_nonzero(piece.normal)) for piece in self.pieces)
 
     def sampled(self, most: int) -> "Rows":
         """Evenly spaced rows, for searches that ignore time. A rare class is thinned less."""
@@ -104,60 +127,11 @@ def values_of(signals: Sequence[Signal], codes: Codes) -> Floats:
     return np.stack([c.value(row) for c, row in zip(signals, codes, strict=True)]).T
 
 
-def errors_of(alarm: Mask, fault: Mask) -> tuple[int, int]:
+def errors_of(alarm: Mask, piece: Piece) -> tuple[int, int]:
     """How many rows are false alarms, and how many are misses."""
-    caught = int(np.count_nonzero(alarm & fault))
-    return int(np.count_nonzero(alarm)) - caught, int(np.count_nonzero(fault)) - caught
+    caught = int(np.count_nonzero(alarm & piece.fault))
+    return int(np.count_nonzero(alarm & piece.normal)), piece.faults - caught
 
 
 def codes_of(signals: Sequence[Signal], values: Floats) -> Codes:
     return np.stack([c.code(column) for c, column in zip(signals, values.T, strict=True)])
-
-
-def read_rows(
-    paths: Sequence[Path],
-    sensors: Sequence[Sensor],
-    data: Data | None,
-    progress: Progress = silent,
-    *,
-    label_optional: bool = False,
-) -> Rows:
-    columns = [sensor.stated.column or sensor.name for sensor in sensors]
-    label, fault_labels = (data.label, data.fault) if data else (None, None)
-    pieces, labelled, skipped = [], [], 0
-    for done, path in enumerate(paths):
-        progress(f"reading {path.name}", done, len(paths))
-        log = read_log(path, columns, label, fault_labels, label_optional=label_optional)
-        codes = np.empty((len(sensors), len(log.values[0])), np.int32)
-        list(in_parallel(_convert, repeat(log), sensors, log.values, codes))
-        fault = np.zeros(codes.shape[1], bool) if log.fault is None else log.fault
-        pieces.append(Piece(codes, fault))
-        labelled.append(log.fault is not None)
-        skipped += log.skipped
-    if any(labelled) and not all(labelled):
-        raise InputError(
-            f"{paths[labelled.index(False)]} has no column {label!r}, but "
-            f"{paths[labelled.index(True)]} has; replay labelled and unlabelled logs apart"
-        )
-    return Rows(tuple(pieces), all(labelled), skipped)
-
-
-def _convert(log: Log, sensor: Sensor, values: Floats, out: Codes) -> None:
-    raw = sensor.stated.raw
-    low, high = (sensor.lowest, sensor.highest) if raw else sensor.bounds
-    slack = 0 if raw else FAR_OUTSIDE * (high - low)
-    for start in range(0, len(values), CHUNK):
-        part = values[start : start + CHUNK]
-        if part.min() < low - slack or part.max() > high + slack or (raw and (part % 1).any()):
-            wrong = (part < low - slack) | (part > high + slack) | (raw & (part % 1 != 0))
-            row = start + int(wrong.argmax())
-            cause = (
-                f"no code from {low} to {high}; check bits, or remove raw = true"
-                if raw
-                else f"far outside its range of {low:g} to {high:g}; check the unit and the range, "
-                "set raw = true if the log holds ADC codes, or empty the cell if it is a glitch"
-            )
-            raise InputError(
-                f"{log.path}, line {log.line(row)}: {sensor.name} is {values[row]:g}, {cause}"
-            )
-        out[start : start + CHUNK] = part if raw else sensor.code(part)

@@ -42,6 +42,12 @@ class Sensor(Signal):
             low, high = max(low, math.ceil(first)), min(high, math.floor(last))
         return low, high
 
+    @cached_property
+    def missing(self) -> list[int]:
+        """The codes that mean "no reading", among those that would else be valid."""
+        codes = np.rint(self.position(self.stated.missing))
+        return sorted({int(code) for code in codes if self.valid[0] <= code <= self.valid[1]})
+
     def inside_rail(self, inward: int) -> int:
         """The first code clear of the low rail (1), or of the high rail (-1)."""
         width = math.ceil(RAIL_SHARE * (1 << self.bits))
@@ -99,7 +105,10 @@ def _sensor(stated: tables.Sensor) -> Sensor:
         curve = _Thermistor(terms, ntc.series, ntc.to == "ground", highest + 1)
     linear, bounds = not (ntc or stated.table), (float(values.min()), float(values.max()))
     side = _SIDES[stated.fault_side]
-    sensor = Sensor(stated.name, stated.unit, lowest, highest, curve, linear, bounds, side, stated)
+    tolerance = (stated.tolerance.offset, stated.tolerance.gain) if stated.tolerance else (0, 0)
+    sensor = Sensor(
+        stated.name, stated.unit, lowest, highest, curve, linear, bounds, side, tolerance, stated
+    )
     if (span := sensor.rated[1] - sensor.rated[0]) < (highest * _LEAST_NTC_SPAN if ntc else 2):
         units = "; ntc.r25 and ntc.series are in ohms" * bool(ntc)
         raise InputError(f"{key} spans only {max(span, 0)} codes; check its curve{units}")

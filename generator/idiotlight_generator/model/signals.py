@@ -54,6 +54,12 @@ class Signal:
     """The lowest and highest physical value that it can report."""
     stated_side: int | None
     """1 if the spec says that the fault side is high, -1 if low, 0 if any."""
+    tolerance: tuple[float, float]
+    """How far a unit's offset may be off, and its gain, as a share."""
+
+    def leeway(self, value: float) -> float:
+        """How far one unit may misread a value."""
+        return self.tolerance[0] + self.tolerance[1] * abs(value)
 
     @cached_property
     def direction(self) -> int:

@@ -31,7 +31,7 @@ class Timers:
         lamp_test = stream.samples(stream.lamp_test)
         return cls(
             sample_rate=stream.sample_rate,
-            confirm=stream.confirm,
+            confirm=stream.confirming,
             startup=stream.samples(stream.startup),
             stuck=stream.samples(stream.stuck),
             second_within=max(stream.samples(stream.second_within), 1),

@@ -37,8 +37,11 @@ def limit_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
     limited = [guard for guard in guards if guard.limit]
     return _first(
         *((inside(guard.bad_code, codes), Reason.NONE) for guard in guards if limited),
-        *((inside(g.limit, codes) & ~inside(g.invalid, codes), Reason.LIMIT) for g in limited),
-        *((inside(guard.limit, codes), Reason.INVALID) for guard in limited),
+        *(
+            (inside(g.acting_limit, codes) & ~inside(g.invalid, codes), Reason.LIMIT)
+            for g in limited
+        ),
+        *((inside(guard.acting_limit, codes), Reason.INVALID) for guard in limited),
     )
 
 

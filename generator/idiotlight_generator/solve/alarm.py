@@ -1,6 +1,5 @@
 """From a spec to a finished alarm: the order in which the searches run."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -9,15 +8,16 @@ from typing import Generic, TypeVar
 from ..model.answers import Level
 from ..model.design import Design
 from ..model.folds import Blocks
-from ..model.noise import Noise, noise_of, widened
+from ..model.noise import Noise, noise_of
 from ..model.problem import Problem, load_blocks, pose
 from ..model.rows import Progress, silent
 from ..model.solution import Recipe
 from ..spec import Spec, blaming, units
 from . import log_filters
-from .budgets import quiet_on_logs, within_budget
+from .budgets import within_budget
 from .calibrate import Choice, choose_filter, shortfall
 from .counts import replay
+from .on_logs import OnLogs
 from .over_time import UNKNOWN_NOISE, OverTime
 from .run_lengths import delay
 from .runner import Runner
@@ -36,9 +36,6 @@ _RARER_ON_FAULT = 10
 """A rule is broken if it fires so many times less often on the fault than on healthy readings."""
 _COSTLY_RATIO, _COSTLY_GAP = 1.2, 0.01
 """An error rate this far above the optimum's is worth a word."""
-_MODEL_SLACK = 1.5
-"""Logs contradict a model if they have so many times its false alarms, beyond chance."""
-_FEWEST_INDEPENDENT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +51,10 @@ class Alarm(Generic[R]):
     """For a filter that was solved on the model."""
     outline: log_filters.Outline | None = None
     """For a filter that was chosen on labelled logs."""
-    contradicted: bool = False
-    """Whether the healthy logs contradict the model over time, or are too short to support it."""
+    unproven: bool = False
+    """Whether the healthy logs are too short to show that the budget is kept."""
     late: str | None = None
-    """Why `detect_within` is not met, if it is not."""
+    """Why `detect_within` or the budget is not met, if one is not."""
 
     @property
     def design(self) -> Design:
@@ -89,9 +86,11 @@ class Alarm(Generic[R]):
     @cached_property
     def nuisance(self) -> Nuisance:
         logged = None
-        if self.blocks and any(sensor.stated.valid for sensor in self.design.sensors):
+        if self.blocks and (
+            self.model or any(sensor.stated.valid for sensor in self.design.sensors)
+        ):
             counts = replay(self.compiled, self.blocks.files.pieces)
-            logged = counts.sensor_fault_onsets, counts.normal
+            logged = counts.sensor_fault_onsets, counts.normal * self.blocks.logged.account.hold
         return nuisance(self.compiled, self.model, logged)
 
     @property
@@ -145,12 +144,14 @@ def solve_alarm(
 ) -> Alarm[R]:
     with blaming(spec.path):
         blocks = blocks or load_blocks(spec, progress)
+        if blocks and spec.stream and blocks.logged.spec.stream:
+            spec = spec.at_rate(blocks.logged.spec.stream.sample_rate)
         progress("solving", 0, 0)
         alarm = _one_reading(spec, cache(compile), blocks)
         if not spec.stream:
             return alarm
         progress("choosing the filter", 0, 0)
-        model = OverTime(alarm.design, _correlations(alarm))
+        model = _over_time(alarm)
         refuse_hasty_stuck(model, blocks.files if blocks else None)
         by_cost = alarm.problem.stakes and not alarm.problem.samples_between_false_alarms
         if blocks and blocks.rows.labelled and by_cost:
@@ -167,13 +168,6 @@ def _one_reading(spec: Spec, compile: Callable[[Design], R], blocks: Blocks | No
                 f"The logs have only {blocks.rows.faults} fault rows, which is too few to fit or "
                 "judge a rule on. Log more faults, or fit the healthy rows and state the fault."
             )
-        if problem.budget and not blocks.rows.labelled:
-            before, problem = problem.normal.sigma, widened(problem, noise)
-            if (factor := max(problem.normal.sigma / before)) > 1:
-                notes.append(
-                    f"The noise is taken as {factor:.2f} times wider than fitted, "
-                    "to cover the logs' tails."
-                )
     selection = select(problem, blocks)
     design = within_budget(problem, selection.recipe, compile, blocks.files if blocks else None)
     notes += _surprises(design)
@@ -203,62 +197,46 @@ def _surprises(design: Design) -> Iterator[str]:
         )
 
 
-def _correlations(alarm: Alarm[R]) -> tuple[float, ...]:
+def _over_time(alarm: Alarm[R]) -> OverTime:
     assert alarm.spec.stream
-    if (stated := alarm.spec.stream.autocorrelation) is not None:
-        return (stated,)
-    if not alarm.noise:
-        return UNKNOWN_NOISE
-    read = [alarm.noise[i] for i in alarm.recipe.active]
-    lag_one, memory = max(each.lag_one for each in read), max(each.memory for each in read)
-    if not alarm.problem.samples_between_false_alarms or memory == lag_one:
-        return (lag_one,)
-    alarm.notes.append(
-        f"The logs' lag-1 correlation is {lag_one:.2f}; {memory:.3f} is used, to cover their "
-        "slow wander too."
-    )
-    return (memory,)
+    stated = alarm.spec.stream.autocorrelation
+    if not alarm.blocks:
+        return OverTime(alarm.design, UNKNOWN_NOISE if stated is None else (stated,))
+    lag_one = max(alarm.noise[i].lag_one for i in alarm.recipe.active)
+    return OnLogs(alarm.design, (lag_one if stated is None else stated,), files=alarm.blocks.files)
 
 
 def _filter_from_logs(alarm: Alarm[R], model: OverTime, blocks: Blocks) -> Alarm[R]:
     outline = log_filters.choose_outline(model, alarm.compile, blocks)
     timing = log_filters.tuned(model, alarm.compile, outline, blocks.files.pieces)
     compiled = alarm.compile(model.with_timing(timing))
-    # A few logged events cannot show a 99th percentile, so a deadline is judged on the model.
+    # A few logged events cannot show a 99th percentile, so the fault is added at many places.
     late = shortfall(model, delay(model, compiled)) if model.stream.detect_within else None
     return replace(alarm, compiled=compiled, model=model, outline=outline, late=late)
 
 
 def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
-    choice, contradicted, compile = choose_filter(model, alarm.compile), False, alarm.compile
-    if blocks := alarm.blocks:
-        counts = replay(compile(model.timed(choice.figures.filter)), blocks.files.pieces)
-        healthy, seen, (rho,) = counts.normal, counts.false_onsets, model.rhos
-        expected = healthy / choice.figures.between.mean
-        contradicted = seen > _MODEL_SLACK * expected + 3 * math.sqrt(expected)
-        if (independent := healthy * (1 - rho) / (1 + abs(rho))) < _FEWEST_INDEPENDENT:
-            contradicted = True
-            alarm.notes.append(
-                f"The healthy logs amount to about {independent:.0f} independent readings, which "
-                "is too few to predict false alarms from; the budget may well be broken. Log "
-                "for longer."
-            )
-        allowed = healthy // (alarm.problem.samples_between_false_alarms or 1)
-        if choice.setting and seen > allowed:
-            choice = quiet_on_logs(choice, compile, blocks.files, allowed)
-            alarm.notes.append(
-                f"The model's setting gave {seen} false alarms on the healthy rows, where the "
-                f"budget allows {allowed:.0f}; it was tightened until they agree."
-            )
+    choice, budget = choose_filter(model, alarm.compile), model.problem.samples_between_false_alarms
+    late, unproven = shortfall(model, choice.figures.delay), False
     if len(model.rhos) > 1:
         alarm.notes.append(_worth_of_knowing(model, choice))
+    if choice.setting and budget and choice.figures.between.mean < budget and alarm.blocks:
+        every = units.spoken(choice.figures.between.mean / model.stream.sample_rate)
+        if unproven := choice.setting.between_false_alarms() >= budget:
+            alarm.notes.append(
+                "The budget is kept if healthy equipment varies no more than in the logs. They are "
+                f"too short or too few to show that, and allow a false alarm every {every}. Log "
+                "for longer, or more units."
+            )
+        else:
+            late = (
+                f"stream.false_alarms ({model.stream.false_alarms}) cannot be kept: the healthy "
+                f"logs come so near the fault that a false alarm would come about every {every}; "
+                "state a larger fault, or allow more"
+            )
+    compiled = alarm.compile(model.timed(choice.figures.filter))
     return replace(
-        alarm,
-        compiled=compile(model.timed(choice.figures.filter)),
-        model=model,
-        choice=choice,
-        contradicted=contradicted,
-        late=shortfall(model, choice.figures.delay),
+        alarm, compiled=compiled, model=model, choice=choice, unproven=unproven, late=late
     )
 
 

@@ -7,8 +7,11 @@ from dataclasses import dataclass, replace
 from ..common.errors import GoalError
 from ..model.filters import Filter
 from ..spec import units
+from ..theory.roots import crossing
+from .delays import Delay
+from .on_logs import OnLogs
 from .over_time import OverTime
-from .run_lengths import Delay, Estimate, delay, false_alarms, simulated
+from .run_lengths import Estimate, delay, false_alarms, simulated
 from .runner import Compile
 from .search import Setting, at_stated_threshold, fastest, filter_budget, kinds_allowed
 
@@ -21,9 +24,14 @@ _SMOOTH_AIM, _COUNT_AIM = 1.2, 1.01
 _WASTEFUL = 1.5
 """Farther inside the budget than this, a quicker setting is tried."""
 _UNMEASURED_MARGIN = 2.0
-"""Where only the chain has a figure, it must beat the budget by this factor."""
+"""Where only the chain or the logs give a figure, it must beat the budget by this factor."""
 _ATTEMPTS, _FUSSY_ATTEMPTS = 8, 3
 _LARGEST_CORRECTION = 1e3
+_CAUTIONS = (1.0, 0.5, 0.25, 0.0)
+"""Shares of the doubt about short logs to allow for, tried in turn."""
+_MOST_SPARE, _WORTH_SPENDING, _SPENDINGS = 10, 1.15, 3
+"""Time to spare makes a filter at most so many times slower, which buys nine tenths of the margin
+that it ever could. It is spent in a few rounds, while the deadline is that much farther."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,10 @@ def choose_filter(model: OverTime, compile: Compile) -> Choice:
         figures = measured(model, compile, at_stated_threshold(model))
         return Choice(figures, [figures])
     between, allowed = filter_budget(model, budget), model.given(model.stream.detect_within)
-    settings = [fastest(model, kind, between) for kind in kinds_allowed(model)]
+    if isinstance(model, OnLogs):
+        between, settings = _on_logs(model, between)
+    else:
+        settings = [fastest(model, kind, between) for kind in kinds_allowed(model)]
     settings = [s for s in settings if model.takes_hysteresis(s.filter)] or settings
     options = {
         s: Figures(
@@ -80,15 +91,93 @@ def choose_filter(model: OverTime, compile: Compile) -> Choice:
         timely = timely or [min(options, key=lambda s: options[s].delay.p99)]
         quickest = min(options[s].delay.mean for s in timely)
         first = next(s for s in timely if options[s].delay.mean <= _NEARLY_FASTEST * quickest)
-        if kept := _calibrated(first, between, compile):
-            options[first] = measured(model, compile, kept[0].filter, kept[1])
-            return Choice(options[first], list(options.values()), kept[0], list(options))
+        if allowed and _WORTH_SPENDING * options[timely[-1]].delay.p99 < allowed:
+            first = timely[-1]  # A sum gains margin without raising its threshold toward the fault.
+        if (
+            kept := (first, None)
+            if isinstance(model, OnLogs)
+            else _calibrated(first, between, compile)
+        ):
+            setting = _unhurried(kept[0], allowed, compile) if allowed else kept[0]
+            options[first] = measured(
+                model, compile, setting.filter, kept[1] if setting is kept[0] else None
+            )
+            return Choice(options[first], list(options.values()), setting, list(options))
         del options[first]
     raise GoalError(
         "no setting of the filter keeps stream.false_alarms: readings that must alarm, at the end "
         "of the range, past the corner or on triage's first sensor, come too often; allow more "
         "false alarms, or leave filter and on_delay to the solver"
     )
+
+
+def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
+    """The settings for the budget; or, if the logs allow none, for the nearest one that they do.
+
+    A filter that takes longer than any log lasted could not be judged, so it does not count.
+    """
+    healthy = model.healthy
+    logged = healthy.envelope.rows * healthy.hold
+    patience = max(
+        max(map(len, healthy.runs)) * healthy.hold, model.given(model.stream.on_delay) or 0
+    )
+    patience += model.problem.course.over
+    aims = [(1.0, _UNMEASURED_MARGIN * budget), *((caution, budget) for caution in _CAUTIONS)]
+    while aims[-1][1] > 10 * _SMOOTH_AIM * logged:
+        aims.append((0.0, aims[-1][1] / 10))
+    for caution, between in [*aims, (0.0, min(budget, _SMOOTH_AIM * logged))]:
+        trusting = model.trusting(caution)
+        # Of the kinds, only a sum can follow the logs at every window, and it is the last.
+        settings = [fastest(trusting, kinds_allowed(model)[-1], between)]
+        if found := [
+            s for s in settings if s.between_false_alarms() >= between and s.to_detect() <= patience
+        ]:
+            return between, found
+    raise GoalError(
+        "the healthy logs wander as far as the stated fault, so no setting both keeps "
+        "stream.false_alarms and catches it; state a larger fault, or allow more"
+    )
+
+
+def _unhurried(setting: Setting, allowed: int, compile: Compile) -> Setting:
+    """The slowest setting that still meets the deadline: time to spare buys margin."""
+    model = setting.model
+
+    def p99(of: Setting) -> float:
+        return delay(model, compile(model.timed(of.filter))).p99
+
+    slowest, spare = _MOST_SPARE * setting.to_detect(), allowed / p99(setting)
+    for _ in range(_SPENDINGS):
+        if spare < _WORTH_SPENDING or _WORTH_SPENDING * setting.to_detect() > slowest:
+            break
+        aim = min(spare * setting.to_detect(), slowest)
+
+        def to_spare(back: float, start: Setting = setting, aim: float = aim) -> float:
+            return math.log(aim / start.turned(-back).to_detect())
+
+        slower = setting.turned(
+            -crossing(to_spare, -setting.knob, setting.dial.step, 0.05, _ATTEMPTS * 2)
+        )
+        if slower.knob > setting.knob and (left := allowed / p99(slower)) >= 1:
+            setting, spare = slower, left
+        else:
+            spare **= 0.5
+    return setting
+
+
+def margin(model: OverTime, figures: Figures) -> float:
+    """How far every healthy score may rise before the budget breaks."""
+    budget, chosen = model.problem.samples_between_false_alarms, figures.filter
+    if not budget or figures.between.mean <= budget:
+        return 0.0
+    # The measured rate is the better one, and the model only says how it would change.
+    limits, own = model.limit_rate(chosen), model.between_false_alarms(chosen)
+    aim = own * min(max(1 / figures.between.mean - limits, 1 / own / 2) / (1 / budget - limits), 1)
+
+    def kept(lowered: float) -> float:
+        return math.log(model.between_false_alarms(chosen, -lowered) / aim)
+
+    return max(0.0, -crossing(kept, 0.0, model.scores.noise / _ATTEMPTS, 0.02, _ATTEMPTS * 2))
 
 
 def shortfall(model: OverTime, found: Delay) -> str | None:
@@ -98,6 +187,12 @@ def shortfall(model: OverTime, found: Delay) -> str | None:
         return None
     if found.p99 <= units.samples(stream.detect_within, stream.sample_rate) * (1 + 1e-9):
         return None
+    if found.caught < 1:
+        return (
+            f"stream.detect_within ({stream.detect_within}) cannot be met: only {found.caught:.0%} "
+            "of faults of that size are caught at all; state a larger fault, or allow more false "
+            "alarms"
+        )
     could = units.spoken(found.p99 / stream.sample_rate)
     at = f"at {stream.false_alarms} false alarms" if stream.false_alarms else "at this threshold"
     state = ", state the noise's autocorrelation" * (len(model.rhos) > 1)
@@ -112,11 +207,11 @@ def _calibrated(
     setting: Setting, between: float, compile: Compile
 ) -> tuple[Setting, Estimate] | None:
     """The C must keep the budget by two standard errors, and by not much more."""
-    model, margin = setting.model, _SMOOTH_AIM if setting.filter.smooths else _COUNT_AIM
-    aim, kept = between * margin, []
+    model, room = setting.model, _SMOOTH_AIM if setting.filter.smooths else _COUNT_AIM
+    aim, kept = between * room, []
     for attempt in range(_ATTEMPTS):
         setting = setting.within(aim)
-        found = false_alarms(model, compile(model.timed(setting.filter)), between * margin)
+        found = false_alarms(model, compile(model.timed(setting.filter)), between * room)
         sure = found.mean / (
             _UNMEASURED_MARGIN if found.error is None else math.exp(2 * found.error)
         )
@@ -127,10 +222,10 @@ def _calibrated(
             break
         if sure < between:
             # Whole codes can swallow a small correction, so later ones are bolder.
-            correction = min(between * margin / sure, _LARGEST_CORRECTION)
+            correction = min(between * room / sure, _LARGEST_CORRECTION)
             aim = max(aim, setting.between_false_alarms()) * correction ** (
                 1 + attempt // _FUSSY_ATTEMPTS
             )
         else:
-            aim *= max(between * margin / found.mean, 1 / _LARGEST_CORRECTION)
+            aim *= max(between * room / found.mean, 1 / _LARGEST_CORRECTION)
     return min(kept)[2:] if kept else None

@@ -69,7 +69,8 @@ def _lone(problem: Problem, solution: Solution) -> Stage:
         if solution.recipe.strategy == "logistic" and solution.recipe.tuning == "model":
             evidence = solution.optimum.score
         edge = float(solution.normal.mean[0]) + side * boundary.threshold
-        if problem.spec.decision.threshold is None:
+        # What healthy equipment cannot give is a Gaussian's word, which logs may overrule.
+        if problem.spec.decision.threshold is None and not (problem.budget and solution.sweep):
             edge = side * min(side * edge, side * _worse_from(problem, i, side))
         signal = problem.signals[i]
         limit = signal.limit if isinstance(signal, Sensor) else None

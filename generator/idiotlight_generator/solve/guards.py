@@ -11,7 +11,7 @@ from ..common.errors import InputError
 from ..model.design import Guard
 from ..model.dropouts import rests, stays
 from ..model.problem import Problem
-from ..model.regions import Bound, Region, at_or_past, outside
+from ..model.regions import Bound, Region, at_or_past, exactly, outside
 from ..model.sensors import Sensor
 from ..spec.checks import MAX_TIMER
 from ..theory import chain
@@ -38,6 +38,7 @@ def _guard(problem: Problem, i: int, sensor: Sensor, side: int) -> Guard:
         logged = _logged_at(problem, i, at_rail)
         if logged is None or not rests(logged, len(logged)):
             depth = -NormalDist().inv_cdf(problem.impossible) * problem.normal.sigma[i]
+            depth += sensor.leeway(problem.normal.mean[i])
             reached = [clear, int(sensor.code(problem.normal.mean[i] - side * depth))]
             if problem.healthy:
                 reached += [int(problem.healthy.lowest[i]), int(problem.healthy.highest[i])]
@@ -46,8 +47,12 @@ def _guard(problem: Problem, i: int, sensor: Sensor, side: int) -> Guard:
             )
             rail = ((at_rail,),) if low <= at_rail.first <= high else ()
     bad_code = outside(sensor, sensor.lowest, sensor.highest, "code")
+    missing = tuple(
+        exactly(sensor, code, f"missing_{n}" if n else "missing")
+        for n, code in enumerate(sensor.missing, len(sensor.missing) > 1)
+    )
     limit = _limit(sensor, side, float(problem.normal.mean[i]))
-    return Guard(sensor, bad_code, outside(sensor, low, high, "valid"), limit, rail)
+    return Guard(sensor, bad_code, outside(sensor, low, high, "valid"), limit, missing, rail)
 
 
 def _limit(sensor: Sensor, fault_side: int, mean: float) -> Region:
@@ -78,7 +83,8 @@ def _logged_at(problem: Problem, i: int, bound: Bound) -> Mask | None:
 def depth_of(problem: Problem, bound: Bound) -> float:
     """How many standard deviations a healthy reading must move for the bound to hold."""
     i, outward = problem.signals.index(bound.signal), bound.outward * bound.signal.direction
-    return float(outward * (bound.edge - problem.normal.mean[i]) / problem.normal.sigma[i])
+    units = problem.units(problem.normal)
+    return float(min(outward * (bound.edge - unit.mean[i]) / unit.sigma[i] for unit in units))
 
 
 def run_rate(problem: Problem, bound: Bound, count: int, rhos: tuple[float, ...]) -> float:

@@ -83,7 +83,7 @@ def _filters(
         )
         above, healthy = (
             smooth > kind.origin(model.scores),
-            ~np.concatenate([run.fault for run in runs]),
+            np.concatenate([run.normal for run in runs]),
         )
         for pick, shares in ((above, _SHARES), (above & healthy, _HEALTHY_SHARES)):
             thresholds += np.quantile(smooth[pick], shares).tolist() if pick.any() else []

@@ -10,6 +10,7 @@ from ..model.design import Design
 from ..model.filters import Filter, Scores, Timing
 from ..model.filters.spread import Spread
 from ..model.problem import Problem
+from ..model.regions import Bound
 from ..model.stages import Distance
 from ..model.timers import Timers
 from ..spec.tables import Stream
@@ -77,25 +78,31 @@ class OverTime:
             self._chains[key] = chosen.run_length(self.scores, spread, self.memory(rho))
         return self._chains[key]
 
-    def between_false_alarms(self, chosen: Filter) -> float:
-        return min(self.chain(chosen, self.scores.normal, rho).mean for rho in self.rhos)
+    def between_false_alarms(self, chosen: Filter, raised: float = 0.0) -> float:
+        """If every healthy score were `raised` by so much."""
+        normal = self.scores.normal.raised(raised)
+        return min(self.chain(chosen, normal, rho).mean for rho in self.rhos)
 
     def to_detect(self, chosen: Filter) -> float:
         return max(self.chain(chosen, self.scores.fault, rho).mean for rho in self.rhos)
 
     def limit_rate(self, chosen: Filter | None = None) -> float:
         """False alarms a sample from the limits, which bypass the filter."""
-        score, confirm = self.untimed.rule.main.score, self.stream.confirm
+        score, confirm = self.untimed.rule.main.score, self.stream.confirming
         # A count that is no slower than a limit on its own sensor has counted that limit's alarms.
         counts = chosen and not chosen.smooths and min(confirm, 2) <= chosen.length <= confirm
         own = score.signal if counts and isinstance(score, Distance) else None
         return sum(
-            run_rate(self.problem, bound, confirm, self.rhos)
+            self.own_rate(bound)
             for (bound,) in self.untimed.limit
             if not (
                 chosen and bound.signal is own and chosen.threshold <= bound.outward * bound.code
             )
         )
+
+    def own_rate(self, limit: Bound) -> float:
+        """False alarms a sample from one limit."""
+        return run_rate(self.problem, limit, self.stream.confirming, self.rhos)
 
     def timed(self, chosen: Filter) -> Design:
         return self.with_timing(self.timing(chosen))

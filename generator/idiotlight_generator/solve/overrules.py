@@ -39,6 +39,7 @@ def plausible_radius(dimensions: int, chance: float) -> float:
 def plausible(problem: Problem, i: int, chance: float) -> tuple[float, float]:
     """The lowest and highest position that healthy equipment can give."""
     reach = plausible_radius(len(problem.signals), chance) * problem.normal.sigma[i]
+    reach += problem.signals[i].leeway(problem.normal.mean[i] + reach)
     low, high = sorted(
         problem.signals[i].position(problem.normal.mean[i] + np.array([-reach, reach]))
     )
@@ -98,7 +99,8 @@ def worse_than_fault(problem: Problem, solution: Solution) -> Worse | None:
     narrowest = float(np.linalg.svdvals(normal.root / steps[:, None])[-1])
     tolerance = max(1.0, _STRANGE_ACCURACY * narrowest)
     # The ADC's rounding and the C's can each move a reading, so the ellipsoid makes room for both.
-    room = math.sqrt(count) / 2 + tolerance
+    leeway = [s.leeway(mean) for s, mean in zip(problem.signals, normal.mean, strict=True)]
+    room = math.sqrt(count) / 2 + tolerance + float(np.linalg.norm(leeway / steps))
     ratio = max(radius * narrowest / room, 1.0)
     shape = (1 + 1 / ratio) * radius**2 * normal.cov + (1 + ratio) * np.diag((room * steps) ** 2)
     whitener = Gaussian(normal.mean, shape).whitener

@@ -1,16 +1,19 @@
 """Measures how long the compiled `step` takes to alarm, rightly and wrongly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from ..model.answers import Level
 from ..model.filters import Filter
+from ..model.problem import AT_ONCE
 from ..theory import chain
 from ..theory.chain import UNMEASURABLE
 from ..theory.gaussian import Gaussian
+from .delays import Delay, injected
+from .on_logs import OnLogs
 from .over_time import OverTime
 from .runner import Flag, Integers, Ranks, Runner
 
@@ -45,12 +48,6 @@ class Estimate:
     rho: float
 
 
-@dataclass(frozen=True)
-class Delay:
-    mean: float
-    p99: float
-
-
 def _filter(runner: Runner) -> Filter:
     assert runner.design.rule.timing
     return runner.design.rule.timing.filter
@@ -62,6 +59,9 @@ def false_alarms(model: OverTime, runner: Runner, goal: float = 0) -> Estimate:
     The measurement may be rough if it is plainly far from the goal.
     """
     chosen, normal = _filter(runner), model.scores.normal
+    if isinstance(model, OnLogs):
+        method = "extrapolated from the healthy logs"
+        return Estimate(model.between_false_alarms(chosen), None, method, model.rhos[0])
     means = {rho: model.chain(chosen, normal, rho).mean for rho in model.every_rho}
     worst = min(means, key=lambda rho: means[rho])
     rivals = [rho for rho in model.rhos if means[rho] < min(_RIVAL * means[worst], _LIFETIME)]
@@ -75,7 +75,7 @@ def _false_alarms(model: OverTime, runner: Runner, rho: float, goal: float) -> E
         expected = model.chain(chosen, model.scores.normal, rho)
         found = _split(model, runner, expected, rho, goal) if expected.mean < UNMEASURABLE else None
         return found or Estimate(expected.mean, None, "Markov chain", rho)
-    found = _counted(model, runner, model.problem.normal, rho)
+    found = _counted(model, runner, runner.design.rule.worst[0], rho)
     frequent = rho and found.mean < _DIRECT / _FEWEST_DELAYS and not runner.design.limit
     return (simulated(model, runner, found) if frequent else None) or found
 
@@ -87,7 +87,7 @@ def simulated(
     if expected.mean > _DIRECT / _FEWEST_WAITS:
         return None
     most = int(max(_DIRECT, 5 * _FEWEST_WAITS * expected.mean))
-    waits = _waits(runner, model.problem.normal, expected.rho, until, _ENOUGH_WAITS, most)
+    waits = _waits(runner, runner.design.rule.worst[0], expected.rho, until, _ENOUGH_WAITS, most)
     if len(waits) < _FEWEST_WAITS:
         return None
     mean = float(waits.mean())
@@ -95,12 +95,14 @@ def simulated(
 
 
 def delay(model: OverTime, runner: Runner) -> Delay:
-    found = [_delay(model, runner, rho) for rho in model.rhos]
-    return Delay(max(each.mean for each in found), max(each.p99 for each in found))
+    sudden = model.problem.course == AT_ONCE and not isinstance(model, OnLogs)
+    found = [(_delay if sudden else injected)(model, runner, rho) for rho in model.rhos]
+    means, p99s, caught = zip(*map(astuple, found), strict=True)
+    return Delay(max(means), max(p99s), min(caught))
 
 
 def _delay(model: OverTime, runner: Runner, rho: float) -> Delay:
-    design, chosen, fault = runner.design, _filter(runner), model.problem.fault
+    design, chosen, fault = runner.design, _filter(runner), runner.design.rule.worst[1]
     mean = model.chain(chosen, model.scores.fault, rho).mean
     # The chain knows nothing of limits, or of sensor faults that keep a fault from the filter.
     exact = (

@@ -86,8 +86,11 @@ class Runner(Protocol):
     def first_step(self, population: Gaussian) -> Outcomes:
         """Of one sample from a fresh state; Flag.RULE says that it counted toward an alarm."""
 
-    def play(self, codes: Codes, *, alone: bool = False) -> Answers:
+    def play(self, piece: Piece, *, alone: bool = False) -> Answers:
         """As successive samples from a fresh state, or each reading `alone`."""
+
+    def first_alarms(self, codes: Codes, length: int) -> Integers:
+        """For each stretch of this length, from a fresh state: the samples to an alarm, or 0."""
 
     def hold(self, codes: Codes, most: int) -> Integers:
         """For each reading, the samples until it alarms if it stays; 0 if not within `most`."""

@@ -9,6 +9,7 @@ from ..common.errors import GoalError
 from ..model.filters import KINDS, Delay, Filter, NoFilter
 from ..model.filters.kind import Budget, Dial
 from ..theory.roots import crossing
+from .on_logs import OnLogs
 from .over_time import OverTime
 
 _LEAST_LEFT = 0.02
@@ -94,6 +95,9 @@ def fastest(model: OverTime, kind: type[Filter], between: float) -> Setting:
         kept = setting.between_false_alarms() >= between
         return setting.to_detect() if kept else math.inf, setting
 
+    if isinstance(model, OnLogs):
+        # Its figures are quick, and a log's wander can leave more than one valley among them.
+        best = min(range(len(dials)), key=lambda i: tried(i)[0])
     for direction in (-1, 1):
         while 0 <= best + direction < len(dials):
             here, there = tried(best)[0], tried(best + direction)[0]

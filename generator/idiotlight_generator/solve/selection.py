@@ -51,7 +51,7 @@ def recipes(problem: Problem, active: tuple[int, ...]) -> Iterator[Recipe]:
 
 def default_tuning(problem: Problem) -> Tuning:
     """Healthy logs may only raise a budget's threshold, so by default they get to."""
-    healthy = problem.rows and not problem.rows.labelled and problem.budget
+    healthy = problem.rows and not problem.rows.labelled and problem.spec.decision.max_false_alarm
     return problem.spec.decision.tuning or ("empirical" if healthy else "model")
 
 
@@ -65,7 +65,11 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
     strategy, everything = problem.spec.decision.strategy, tuple(range(len(problem.signals)))
     if strategy != "auto":
         return Selection(Recipe(strategy, everything, default_tuning(problem)), "")
-    if blocks and blocks.rows.labelled:
+    if (
+        blocks
+        and blocks.rows.labelled
+        and (problem.stakes or not problem.samples_between_false_alarms)
+    ):
         # A log with a handful of faults has none to hold out, and is judged by its fit.
         with suppress(InputError):
             return _by_validation(problem, blocks)
@@ -119,7 +123,7 @@ def row_weights(problem: Problem, rows: Rows) -> tuple[float, float]:
     """What one false alarm and one miss in the logs add to the expected cost."""
     stakes = problem.stakes
     weights = (stakes.false_alarm_weight, stakes.miss_weight) if stakes else (0.0, 1.0)
-    return weights[0] / (len(rows) - rows.faults), weights[1] / rows.faults
+    return weights[0] / rows.normals, weights[1] / rows.faults
 
 
 def within_one_error(losses: dict[T, Floats]) -> tuple[T, list[T]]:
@@ -146,7 +150,7 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
         solutions = {fold: solve(posed, recipe) for fold, posed in folds.items()}
         errors = np.array(
             [
-                errors_of(solutions[fold].alarms(values), piece.fault)
+                errors_of(solutions[fold].alarms(values), piece)
                 for piece, values, fold in zip(rows.pieces, readings, blocks.fold, strict=True)
             ]
         )

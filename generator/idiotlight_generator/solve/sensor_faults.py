@@ -30,7 +30,7 @@ _SCATTERINGS = math.comb(DOUBT_PER_FAULT + _BURST, _BURST)
 @dataclass(frozen=True)
 class Nuisance:
     between: float
-    """Samples between sensor faults on healthy equipment."""
+    """Samples between sensor faults on healthy equipment. With logs it is counted, or infinite."""
     refusal: str | None
 
 
@@ -62,17 +62,19 @@ def _stuck_rate(model: OverTime, i: int) -> float:
     return max(min(float(same**allowed), 1 / allowed), 1 / LONGEST) if allowed else 0.0
 
 
-def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, int] | None) -> Nuisance:
-    """`logged` is the count of sensor faults on the healthy logs, and of their rows."""
+def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, float] | None) -> Nuisance:
+    """`logged` is the count of sensor faults on the healthy logs, and of their samples."""
     design, problem = runner.design, runner.design.rule.problem
     rates = {guard.sensor: _invalid_rate(design, guard, model) for guard in design.guards}
     if model:
         total = sum(rates.values()) + sum(_stuck_rate(model, i) for i in range(len(rates)))
         for guard in design.guards:
-            count = guard.patience + model.stream.confirm
+            count = guard.patience + model.stream.confirming
             total += sum(run_rate(problem, bound, count, model.rhos) for (bound,) in guard.rail)
         guesses = (Estimate(1 / total, None, "", rho) for rho in model.rhos)
-        found = filter(None, (simulated(model, runner, g, Level.SENSOR_FAULT) for g in guesses))
+        found = filter(
+            None, (simulated(model, runner, g, Level.SENSOR_FAULT) for g in guesses if not logged)
+        )
         between = min((each.mean for each in found), default=min(1 / total, LONGEST))
     else:
         between = 1 / max(runner.outcomes[0].of(Level.SENSOR_FAULT), 1 / LONGEST)
@@ -91,6 +93,8 @@ def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, int] | N
             f"sensor.{worst.name}.valid is too close to normal: healthy equipment shows a sensor "
             f"fault every {between:.3g} samples, and the budget is one in {budget:.3g}; widen it"
         )
+    if logged:
+        between = logged[1] / logged[0] if logged[0] else math.inf
     return Nuisance(between, refusal)
 
 
@@ -101,7 +105,9 @@ def _invalid_rate(design: Design, guard: Guard, model: OverTime | None) -> float
         if sensor.lowest <= bound.first <= sensor.highest and not at_limit:
             chance = run_rate(problem, bound, 1, (0.0,))
             if model:
-                in_a_row = run_rate(problem, bound, min(model.stream.confirm, _BURST), model.rhos)
+                in_a_row = run_rate(
+                    problem, bound, min(model.stream.confirming, _BURST), model.rhos
+                )
                 chance = min(in_a_row + _SCATTERINGS * chance ** (_BURST + 1), chance)
             rate += chance
     return rate

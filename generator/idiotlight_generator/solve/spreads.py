@@ -27,7 +27,8 @@ _LEAST_NOISE = 1e-4
 
 def scores_of(design: Design) -> Scores:
     problem, solution, stage = design.rule.problem, design.rule.solution, design.rule.main
-    score, normal, even = stage.score, _spread(design, problem.normal), -math.inf
+    healthy, faulty = design.rule.worst
+    score, normal, even = stage.score, _spread(design, healthy), -math.inf
     whole = isinstance(score, Distance)
     reading = even_reading(solution.normal, solution.fault)
     # Costs, or a stated threshold, are the user's own word on where the light belongs.
@@ -37,12 +38,12 @@ def scores_of(design: Design) -> Scores:
         else:
             even = float(solution.boundary.form(reading))
     # Where the costs would have a typical reading alarm, the gauge's zero lies below it.
-    at_mean = named(problem.signals, codes_of(problem.signals, problem.normal.mean[None]))
+    at_mean = named(problem.signals, codes_of(problem.signals, healthy.mean[None]))
     typical = max(stage.zero, float(evidence(design.rule.stages, at_mean, stage.zero)[0]))
     least = _ROUNDING_NOISE if whole else (stage.lit - stage.zero) * _LEAST_NOISE
     return Scores(
         normal,
-        _spread(design, problem.fault),
+        _spread(design, faulty),
         zero=typical,
         rest=typical if whole and score.straight else normal.mean,
         even=even,

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.arrays import Floats
-from ..model.rows import codes_of, values_of
+from ..model.design import Rule
+from ..model.rows import Piece, codes_of, values_of
+from ..model.stages import Distance
 from .runner import Runner
 
 PATIENCE = 1_000_000
@@ -28,11 +30,22 @@ class Onset:
     """Readings past it, each with the samples that it takes."""
 
 
+def in_readings(rule: Rule, onset: Onset, score: float) -> Floats:
+    """How far readings move on this way out, near the onset, for their score to rise by so much."""
+    form = rule.main.score
+    if isinstance(form, Distance):
+        i = rule.problem.signals.index(form.signal)
+        slope = (2 - form.straight) * abs(onset.toward[i]) / form.signal.step(onset.reading[i])
+    else:
+        slope = float(form.form.gradient(onset.reading) @ onset.toward)
+    return onset.toward * (score / slope if slope > 0 else 0.0)
+
+
 def samples_to_light(runner: Runner, reading: Floats) -> int:
     """0 if it stays dark."""
     codes, timing = codes_of(runner.design.sensors, reading[None]), runner.design.rule.timing
     if not timing:
-        return int(runner.play(codes).alarm[0])
+        return int(runner.play(Piece(codes, np.zeros(1, bool))).alarm[0])
     return int(runner.hold(codes, PATIENCE + timing.filter.length)[0])
 
 

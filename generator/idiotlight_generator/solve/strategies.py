@@ -12,12 +12,15 @@ from ..model.rows import values_of
 from ..model.solution import Recipe, Solution
 from ..theory import boundaries, fits
 from ..theory.boundaries import NEGLIGIBLE_CATCH, Boundary
+from ..theory.envelope import envelope_of
 from ..theory.gaussian import Form, Gaussian, even_reading, overlap
 from ..theory.sampling import orthant
 from ..theory.triage import Triage
 
 _FITTED_ROWS = 1_000_000
 """More rows would slow a logistic regression, and not change it."""
+_ENOUGH_ALARMS = 30
+"""If the logs are allowed fewer false alarms, they cannot place a threshold by counting."""
 
 
 def solve(problem: Problem, recipe: Recipe, share: float = 1.0) -> Solution:
@@ -115,9 +118,10 @@ def _edge(normal: Gaussian, side: int, edge: float) -> Boundary:
 def _tuned(problem: Problem, solution: Solution, budget: float | None) -> Solution:
     assert problem.rows
     scores = [
-        solution.score(values_of(problem.signals, chunk.codes))
+        np.concatenate(
+            [solution.score(values_of(problem.signals, c.codes)) for c in piece.chunks()]
+        )
         for piece in problem.rows.pieces
-        for chunk in piece.chunks()
     ]
     fault = np.concatenate([piece.fault for piece in problem.rows.pieces])
     sweep = fits.sweep(np.concatenate(scores), fault)
@@ -127,6 +131,12 @@ def _tuned(problem: Problem, solution: Solution, budget: float | None) -> Soluti
         # Healthy rows can show that a threshold is too low, never that it is too high.
         threshold = solution.boundary.threshold
         threshold = max(threshold, float(sweep.thresholds[sweep.best(None, budget or 1.0)]))
+        if budget and budget * len(fault) < _ENOUGH_ALARMS:
+            envelope = envelope_of([np.concatenate(scores)], 1e-9 * np.ptp(sweep.thresholds[1:-1]))
+            threshold = max(threshold, float(envelope.level(np.array(budget))))
+        units = (unit.marginal(solution.recipe.active) for unit in problem.units(problem.normal))
+        form = solution.boundary.form
+        threshold += max(form.moments(unit)[0] for unit in units) - form.moments(solution.normal)[0]
     boundary = replace(
         solution.boundary, threshold=max(threshold, 0 if solution.lone_side else -math.inf)
     )

@@ -3,7 +3,7 @@
 import math
 from collections import ChainMap
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -71,22 +71,27 @@ _Played = dict[Piece, tuple[Counts, Mask]]
 
 
 def _played(runner: Runner, runs: list[Piece], alone: bool = False) -> _Played:
-    answers = ((run, runner.play(run.codes, alone=alone)) for run in runs)
-    return {run: (count_rows(got, run.fault), got.alarm) for run, got in answers}
+    answers = ((run, runner.play(run, alone=alone)) for run in runs)
+    return {run: (count_rows(got, run), got.alarm) for run, got in answers}
 
 
 def _tally(played: _Played, files: Rows, held_out: bool) -> Tally:
     """The stretches, in the order of the logs, are joined again so that no event counts twice."""
     total, blocks = sum((counts for counts, _ in played.values()), Counts()), []
     for run, (_, lit) in played.items():
-        cuts = (np.array_split(mask, blocks_in(run, len(files))) for mask in (lit, run.fault))
-        for alarm, fault in zip(*cuts, strict=True):
-            (false_alarms, misses), faults = errors_of(alarm, fault), int(np.count_nonzero(fault))
-            blocks.append((false_alarms, len(fault) - faults, misses, faults))
+        parts = run.split(blocks_in(run, len(files)))
+        alarms = np.split(lit, np.cumsum(list(map(len, parts)))[:-1])
+        for alarm, part in zip(alarms, parts, strict=True):
+            false_alarms, misses = errors_of(alarm, part)
+            blocks.append((false_alarms, int(np.count_nonzero(part.normal)), misses, part.faults))
     ends = np.cumsum([len(piece) for piece in files.pieces])[:-1]
-    joined = [lit for _, lit in played.values()], [run.fault for run in played]
-    by_file = (np.split(np.concatenate(masks), ends) for masks in joined)
-    return Tally(sum(map(count_runs, *by_file), total), blocks, held_out)
+    lit = np.concatenate([lit for _, lit in played.values()])
+    labels = ([run.fault for run in played], [run.fault | run.normal for run in played])
+    fault, known = (np.split(np.concatenate(masks), ends) for masks in labels)
+    joined = (
+        replace(p, fault=f, known=k) for p, f, k in zip(files.pieces, fault, known, strict=True)
+    )
+    return Tally(total + count_runs(np.split(lit, ends), list(joined)), blocks, held_out)
 
 
 def tally(runner: Runner, files: Rows, *, alone: bool = False) -> Tally:

@@ -8,6 +8,7 @@ from . import units
 from .tables import Decision, Population, Sensor, Spec, Stream
 
 MAX_TIMER = 2**31 - 1
+MAX_CONFIRM = 65_535
 MAX_BUDGET = 1e15
 
 
@@ -41,7 +42,26 @@ def check(spec: Spec) -> None:
             "decision.threshold and stream.false_alarms both set the level; keep one "
             "(a threshold with on_delay shows the false alarms that it gives)",
         )
-        _check_stream(spec.stream)
+        _need(
+            spec.stream.sample_rate or spec.logs,
+            "stream.sample_rate is missing; give it in Hz, or give sample_period",
+        )
+        if spec.stream.sample_rate:
+            check_stream(spec.stream)
+    _need(
+        spec.stream or not (spec.fault and spec.fault.over),
+        "fault.over needs [stream], since a single reading has no delay",
+    )
+
+
+def rate_of_period(stream: Stream) -> float:
+    _need(not stream.sample_rate, "stream has both sample_rate and sample_period; keep one")
+    period = units.samples(stream.sample_period or 0, 1.0)
+    _need(
+        1e-9 <= period <= 1e9 and "sample" not in str(stream.sample_period),
+        'stream.sample_period must be a time above 0, such as "100 ms" or "5 min"',
+    )
+    return 1 / period
 
 
 def _check_sensor(sensor: Sensor) -> None:
@@ -67,8 +87,7 @@ def _check_sources(spec: Spec, names: list[str]) -> None:
         _need(spec.data.label, "data.fault needs data.label, the column that holds the labels")
     if spec.logs:
         _need(not spec.normal, "[normal] and data.files both describe normal readings; keep one")
-        if spec.logs.label is not None:
-            _need(not spec.fault, "[fault] and data.label both describe the fault; keep one")
+        if spec.learns_fault:
             return
     else:
         _need(spec.normal, "[normal] is missing; give its mean and sigma, or logs in data.files")
@@ -125,7 +144,7 @@ def _check_costs(spec: Spec) -> None:
             f"({cost.true_quiet:g}), or always alarming always wins",
         )
         _need(
-            decision.prior or (spec.logs and spec.logs.label is not None),
+            decision.prior or spec.learns_fault,
             "decision.prior is missing; costs need the base rate of the fault",
         )
         _need(
@@ -142,7 +161,7 @@ def _check_costs(spec: Spec) -> None:
 
 
 def _check_strategy(spec: Spec, decision: Decision, count: int) -> None:
-    labelled = spec.logs and spec.logs.label is not None
+    labelled = spec.learns_fault
     _need(
         count == 1 or decision.strategy != "threshold",
         f"decision.strategy threshold reads one sensor, not {count}; name it in decision.use",
@@ -165,7 +184,11 @@ def _check_strategy(spec: Spec, decision: Decision, count: int) -> None:
         _need(decision.tuning != "empirical", "triage is solved on the model; remove tuning")
 
 
-def _check_stream(stream: Stream) -> None:
+def check_stream(stream: Stream) -> None:
+    _need(
+        1 <= stream.confirming <= MAX_CONFIRM,
+        f"stream.confirm is {stream.confirming} samples; it must be 1 to {MAX_CONFIRM}",
+    )
     for key in ("on_delay", "off_delay", "startup", "stuck", "second_within", "lamp_test"):
         count = stream.samples(getattr(stream, key))
         _need(count <= MAX_TIMER, f"stream.{key} is {count} samples; the limit is {MAX_TIMER}")

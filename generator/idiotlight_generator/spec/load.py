@@ -13,7 +13,8 @@ from pydantic_core import ErrorDetails
 from ..common.errors import GoalError, InputError
 from ..common.text import decoded
 from . import tables
-from .checks import check, suggestion
+from .checks import check, rate_of_period, suggestion
+from .quantities import without_units
 from .tables import Spec
 
 MAX_BYTES = 1 << 20
@@ -27,6 +28,7 @@ _TABLES: dict[str, type[tables.Table]] = {
     "data": tables.Data,
     "sensor": tables.Sensor,
     "ntc": tables.Ntc,
+    "tolerance": tables.Tolerance,
     "scenario": tables.Scenario,
 }
 
@@ -62,7 +64,8 @@ def _copied(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def _parse(document: Mapping[str, object], path: Path) -> Spec:
+def _parse(document: dict[str, Any], path: Path) -> Spec:
+    without_units(document)
     try:
         spec = Spec.model_validate(document)
     except ValidationError as error:
@@ -70,6 +73,8 @@ def _parse(document: Mapping[str, object], path: Path) -> Spec:
         first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
         raise InputError(_describe(first, document)) from None
     spec._path = path
+    if (stream := spec.stream) and stream.sample_period is not None:
+        spec = spec.at_rate(rate_of_period(stream))
     check(spec)
     return spec
 

@@ -61,9 +61,11 @@ def _lower(value: object) -> object:
 
 _AnyCase = BeforeValidator(_lower)
 Identifier = Annotated[str, AfterValidator(_identifier)]
-Real = Annotated[float, Field(ge=-1e30, le=1e30)]
-Positive = Annotated[float, Field(gt=0, le=1e30)]
-Probability = Annotated[float, Field(gt=0, lt=1)]
+_Worded = BeforeValidator(units.number, json_schema_input_type=float | str)
+Real = Annotated[float, _Worded, Field(ge=-1e30, le=1e30)]
+Amount = Annotated[float, _Worded, Field(ge=0, le=1e30)]
+Positive = Annotated[float, _Worded, Field(gt=0, le=1e30)]
+Probability = Annotated[float, _Worded, Field(gt=0, lt=1)]
 Pair = Annotated[list[Real], Field(min_length=2, max_length=2)]
 Vector = Annotated[list[Real], BeforeValidator(_listed, json_schema_input_type=Real | list[Real])]
 Matrix = Annotated[
@@ -109,6 +111,14 @@ class Ntc(Table):
     """Where the thermistor's other leg goes."""
 
 
+class Tolerance(Table):
+    """How far one unit's readings may lie from another's."""
+
+    offset: Amount = 0.0
+    gain: Annotated[float, _Worded, Field(ge=0, lt=1)] = 0.0
+    """As a share of the physical value, such as "1%"."""
+
+
 class Sensor(Table):
     name: Identifier
     unit: str = ""
@@ -126,6 +136,9 @@ class Sensor(Table):
     """[low, high]; a reading outside is a sensor fault."""
     limit: Real | None = None
     """A reading at or past it alarms whatever the statistics say."""
+    missing: Annotated[Vector, Field(max_length=8)] = Field(default_factory=list)
+    """Values that mean "no reading", such as [85, -127]."""
+    tolerance: Tolerance | None = None
     column: Column | None = None
     """Its column in logs, by name or position from 1 (default: its name)."""
     raw: bool = False
@@ -143,6 +156,8 @@ class Population(Table):
 class Fault(Population):
     shift: Vector | None = None
     """Instead of a mean: how far the fault moves each sensor from normal."""
+    over: Duration | None = None
+    """The time in which it develops (default: at once)."""
 
 
 class Data(Table):
@@ -152,6 +167,10 @@ class Data(Table):
     """The label column. Without it, every row is healthy."""
     fault: Annotated[Labels, Field(min_length=1)] | None = None
     """The labels that mean fault (default: 1 or true)."""
+    time: Literal[False] | Column | None = None
+    """The time column (default: found by its content), or false to ignore times."""
+    where: dict[str, Annotated[Labels, Field(min_length=1)]] = Field(default_factory=dict)
+    """Only the rows that have these values in these columns."""
 
 
 class Cost(Table):
@@ -168,7 +187,7 @@ class Decision(Table):
     prior: Probability | None = None
     """Base rate of the fault (default: its share of the logs)."""
     cost: Cost | None = None
-    max_false_alarm: Annotated[float, Field(ge=1e-30, lt=1)] | None = None
+    max_false_alarm: Annotated[float, _Worded, Field(ge=1e-30, lt=1)] | None = None
     """A probability per reading, instead of costs."""
     tuning: Annotated[Tuning | None, _AnyCase] = None
     warning: Annotated[float, Field(ge=1)] = 10.0
@@ -178,8 +197,10 @@ class Decision(Table):
 
 
 class Stream(Table):
-    sample_rate: Annotated[float, Field(ge=1e-9, le=1e9)]
-    """In Hz."""
+    sample_rate: Annotated[float, _Worded, Field(ge=1e-9, le=1e9)] = 0.0
+    """In Hz (default: that of the logs)."""
+    sample_period: Duration | None = None
+    """Instead of sample_rate."""
     false_alarms: Annotated[str | None, BeforeValidator(_rate)] = None
     """The budget, such as "1/year"."""
     detect_within: Duration | None = None
@@ -192,8 +213,8 @@ class Stream(Table):
     latch: bool = False
     autocorrelation: Annotated[float, Field(ge=-0.9, le=0.999)] | None = None
     """Lag-1 correlation of the noise (default: from the logs, else anything from 0 to 0.9)."""
-    confirm: Annotated[int, Field(ge=1, le=255)] = 2
-    """Samples in a row that a limit or a sensor fault needs."""
+    confirm: int | Annotated[str, AfterValidator(_duration)] = 2
+    """Samples in a row, or a time, that a limit or a sensor fault needs."""
     startup: Duration = 0.0
     """How long after init the statistics are inhibited."""
     stuck: Duration | None = None
@@ -202,6 +223,11 @@ class Stream(Table):
     """Triage: how long the second reading may be late before that is a sensor fault."""
     lamp_test: Duration = 2.0
     """How long the lamp is lit after init."""
+
+    @property
+    def confirming(self) -> int:
+        """`confirm`, in samples."""
+        return self.confirm if isinstance(self.confirm, int) else max(self.samples(self.confirm), 1)
 
     def samples(self, duration: str | float | None) -> int:
         """A time, rounded up to whole samples; 0 if it is not given."""
@@ -251,6 +277,11 @@ class Spec(Table):
         return self.data if self.data and self.data.files else None
 
     @property
+    def learns_fault(self) -> bool:
+        """If not, any labels only keep fault rows out of the fit, and serve the replay."""
+        return bool(self.logs and self.logs.label is not None and not self.fault)
+
+    @property
     def used(self) -> list[int]:
         """Positions in `sensor` of those in use: in file order, but triage's first leads."""
         names = [sensor.name for sensor in self.sensor]
@@ -262,6 +293,11 @@ class Spec(Table):
     def argument_order(self) -> tuple[int, ...]:
         """Positions in `used` of the C arguments, which are always in file order."""
         return tuple(self.used.index(i) for i in sorted(self.used))
+
+    def at_rate(self, rate: float) -> "Spec":
+        assert self.stream
+        stream = self.stream.model_copy(update={"sample_rate": rate, "sample_period": None})
+        return self.model_copy(update={"stream": stream})
 
     def with_decision(self, **changes: object) -> "Spec":
         return self.model_copy(update={"decision": self.decision.model_copy(update=changes)})

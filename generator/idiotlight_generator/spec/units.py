@@ -3,7 +3,8 @@
 import math
 import re
 
-YEAR = 365 * 86400.0
+DAY = 86400.0
+YEAR = 365 * DAY
 _SECONDS = {
     name: seconds
     for names, seconds in {
@@ -20,6 +21,14 @@ _SECONDS = {
     for name in names.split()
 }
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
+
+
+def number(value: object) -> object:
+    """A number that is written as text, a percentage or a fraction. Anything else is left."""
+    pattern = rf"([-+]?{_NUMBER})\s*(?:(%)|(?:/|in)\s*({_NUMBER}))?"
+    if not (isinstance(value, str) and (match := re.fullmatch(pattern, value.strip().lower()))):
+        return value
+    return float(match[1]) / (100 if match[2] else float(match[3] or 1) or math.nan)
 
 
 def samples(duration: str | float, sample_rate: float) -> float:

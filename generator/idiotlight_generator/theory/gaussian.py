@@ -39,6 +39,10 @@ class Gaussian:
         variance = np.sum((weights @ self.root) ** 2)
         return Gaussian(np.array([weights @ (self.mean - origin)]), np.array([[variance]]))
 
+    def onto(self, other: "Gaussian", readings: Floats) -> Floats:
+        """Readings of this population, moved and stretched to be the other's."""
+        return np.asarray(other.mean + (readings - self.mean) @ (other.root @ self.whitener).T)
+
     def log_density(self, readings: Floats) -> Floats:
         white = (readings - self.mean) @ self.whitener.T
         scale = np.log(np.diag(self.root) * math.sqrt(math.tau)).sum()

@@ -20,7 +20,7 @@ _HEIGHT_PER_LENGTH = 0.25
 """With no budget, a length stands for a height of this many standard deviations each."""
 _LOWEST_HEIGHT = 0.5
 """In standard deviations. A lower sum is no more than two samples in a row."""
-_THRESHOLDS = (0.0, 0.12, 0.3, 0.5)
+_THRESHOLDS = (0.0, 0.12, 0.3, 0.5, 0.65, 0.8)
 """Shares of the way from even evidence to the fault. Even is best for independent samples."""
 _STEP = 1 / 6
 """Of the height: about a factor of twenty in false alarms."""
@@ -117,6 +117,11 @@ class Cusum(Filter):
     @property
     def clamp(self) -> tuple[float, float]:
         return self.floor, self.ceiling
+
+    def tripping(self, windows: Floats) -> tuple[Floats, Floats]:
+        least = max(self.height / (self.ceiling - self.threshold), 2)
+        windows = np.r_[math.ceil(least), windows[windows > math.ceil(least)]]
+        return windows, self.threshold + self.height / windows
 
     def memory(self, typical: float) -> float:
         return 1 + self.height / (self.threshold - min(typical, self.threshold - 1e-9))

@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol, Self
 
+import numpy as np
+
+from ...common.arrays import Floats
 from ...theory.chain import RunLength
 from ..stages import Stage
 from .spread import Spread
@@ -35,6 +38,8 @@ class Scores:
     noise: float
     whole: bool
     """Whether scores are whole numbers."""
+    most: float = math.inf
+    """No score counts for more than this."""
 
     @property
     def shift(self) -> float:
@@ -44,7 +49,11 @@ class Scores:
         """The same clamp, no wider than readings need; more would only cost bits."""
         floor = max(floor, min(float(self.normal(_HEALTHY_DEPTH)), self.zero - self.noise))
         tops = (float(spread(_FAULT_DEPTH)) - self.zero for spread in (self.normal, self.fault))
-        ceiling = min(ceiling, self.zero + _GROSS * max(*tops, 2 * (threshold - self.zero)))
+        ceiling = min(
+            ceiling,
+            max(self.most, threshold + self.noise),
+            self.zero + _GROSS * max(*tops, 2 * (threshold - self.zero)),
+        )
         if self.whole:
             return math.floor(floor), max(math.ceil(ceiling), math.floor(threshold) + 1)
         return floor, ceiling
@@ -231,6 +240,10 @@ class Filter(ABC):
     def clamp(self) -> tuple[float, float] | None:
         """The scores beyond which it tells no difference, if it weighs them."""
         return None
+
+    def tripping(self, windows: Floats) -> tuple[Floats, Floats]:
+        """Windows, in samples, each with the mean score over it that can trip the filter."""
+        return np.array([self.length], float), np.array([self.threshold])
 
     def memory(self, typical: float) -> float:
         """About how many samples it takes to forget."""

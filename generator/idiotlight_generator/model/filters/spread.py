@@ -30,6 +30,9 @@ class Spread:
     def __call__(self, z: ArrayLike) -> Floats:
         return np.asarray(np.interp(np.asarray(z, dtype=float), Z, self.scores))
 
+    def raised(self, by: float) -> "Spread":
+        return Spread(self.scores + by, self.forced + by) if by else self
+
     def depth(self, threshold: float) -> float:
         """The z from which the score is at or above a threshold."""
         i = int(np.searchsorted(self.forced, threshold))

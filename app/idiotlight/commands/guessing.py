@@ -1,0 +1,152 @@
+"""`init --from`: a first spec for some logs, and an account of each guess."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from idiotlight_generator.common.arrays import Floats
+from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.logs import Log, MixedError, columns_of, find_logs, read_log
+from idiotlight_generator.model.dropouts import strays
+from idiotlight_generator.model.logged import read_rows
+from idiotlight_generator.model.sensors import sensors_of
+from idiotlight_generator.spec import load_spec
+from idiotlight_generator.spec.tables import check_name
+
+from ..text.verdict import read_sentences
+
+_COUNTERS = r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
+_LABELS = r"(?i)(?:is.?)?(?:labels?|faults?|faulty|anomal(?:y|ous)|alarm|fail(?:ed|ure)?|class)"
+_MOST_IN_USE, _MOST_LISTED = 4, 20
+_FEWEST_LEVELS = 3
+"""A column with fewer values is a switch or a constant, and no sensor."""
+_GUESSED_FAULT = 10
+"""Standard deviations. The range leaves room for twice as many."""
+_BUDGETS = {"1/month": 3600, "1/year": math.inf}
+"""Each is proposed for logs with up to so many seconds between rows."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    column: str | int
+    values: Floats
+    """Without those that are missing."""
+    missing: list[float]
+
+    @property
+    def table(self) -> dict[str, Any]:
+        room = max(float(np.ptp(self.values)) / 2, 2 * _GUESSED_FAULT * float(self.values.std()))
+        size = 10.0 ** math.floor(math.log10(room))
+        ends = (self.values.min() - room) // size, -(-(self.values.max() + room) // size)
+        span = [float(f"{end * size:.12g}") for end in ends]
+        return {
+            "name": self.name,
+            "column": self.column,
+            "bits": 12,
+            "range": span,
+            "missing": self.missing,
+        }
+
+
+def toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{toml(key)} = {toml(item)}' for key, item in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def first_guess(
+    patterns: Sequence[str], label: str | None, fault: Sequence[str] | None
+) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+    """What the starter's template needs, and what to tell the user."""
+    paths, guesses, where = find_logs(patterns, Path()), [], {}
+    numeric, names = columns_of(paths[0])
+    named = (name for name in names if name in numeric and re.fullmatch(_LABELS, name))
+    if not label and (label := next(named, None)):
+        guesses.append(
+            f"By its name, column {label!r} is the label: 1 is a fault and 0 is healthy."
+        )
+    elif not label:
+        guesses.append(
+            "Every row is taken as healthy. If there are labels, name them with --label COLUMN, "
+            "and --fault LABEL if they are not 0 and 1."
+        )
+    wanted = [c for c in numeric if c != label and not re.fullmatch(_COUNTERS, str(c))]
+    try:
+        read_log(paths[0], wanted[:1], time=False)
+    except MixedError as mixed:
+        where = {mixed.column: mixed.kinds[:1]}
+        guesses.append(f"The log mixes {', '.join(mixed.kinds)}; data.where picks the first.")
+    columns = _columns(paths[0], wanted[:_MOST_LISTED], where)
+    if not columns:
+        raise InputError(
+            f"{paths[0]} has no column of readings that vary; start from a preset instead"
+        )
+    used = columns[: _MOST_IN_USE if label else 1]
+    guesses += [
+        f"In {each.name}, {' and '.join(f'{value:g}' for value in each.missing)} lies far from all "
+        "else, so it is listed as missing."
+        for each in used
+        if each.missing
+    ]
+    data = {"files": list(patterns), "label": label, "fault": fault and list(fault), "where": where}
+    data = {key: value for key, value in data.items() if value}
+    tables = [each.table for each in used]
+    trial = {"name": "trial", "sensor": tables, "data": data, "decision": {"max_false_alarm": 0.1}}
+    spec = load_spec(trial | ({} if label else {"fault": {"shift": 1}}))
+    account = read_rows(paths, sensors_of(spec), spec).account
+    fits = (
+        f"{c.name} has mean {c.values.mean():.4g} and sigma {c.values.std():.3g}." for c in used
+    )
+    interval = account.interval or 1.0
+    context = {
+        "toml": toml,
+        "sensors": tables,
+        "others": [each.column for each in columns[len(used) :]],
+        "data": data,
+        "shift": _GUESSED_FAULT * used[0].values.std(),
+        "interval": account.interval,
+        "budget": next(budget for budget, most in _BUDGETS.items() if interval <= most),
+    }
+    return context, [
+        ("Read", " ".join([*read_sentences(account), *fits])),
+        ("Guessed", " ".join(guesses)),
+    ]
+
+
+def _columns(path: Path, wanted: Sequence[str | int], where: dict[str, list[str]]) -> list[Column]:
+    found: list[Column] = []
+    for column, log in _each(path, wanted, where):
+        missing = strays(log.values[0])
+        values = log.values[0][~np.isin(log.values[0], missing)]
+        counts_up = (np.diff(values) > 0).all()
+        if len(np.unique(values[:100_000])) >= _FEWEST_LEVELS and not counts_up:
+            found.append(Column(_identifier(column, found), column, values, missing))
+    return found
+
+
+def _each(
+    path: Path, wanted: Sequence[str | int], where: dict[str, list[str]]
+) -> list[tuple[str | int, Log]]:
+    """One at a time, so that a column that cannot be read costs no other."""
+    logs = []
+    for column in wanted:
+        with suppress(*[InputError] * (len(wanted) > 1)):
+            logs.append((column, read_log(path, [column], time=False, where=where)))
+    return logs
+
+
+def _identifier(column: str | int, earlier: Sequence[Column]) -> str:
+    words = re.findall(r"[a-z0-9]+", re.split(r"[,(\[]", str(column).lower())[0])
+    name = "_".join(words)[:30].strip("_")
+    with suppress(ValueError):
+        if name not in ("gauge", "reason", "filter", *(each.name for each in earlier)):
+            return check_name(name)
+    return f"sensor_{len(earlier) + 1}"

@@ -1,0 +1,183 @@
+"""What the light will do, in plain words: for `solve`, the header's banner and the report."""
+
+import textwrap
+from collections.abc import Iterator
+
+from idiotlight_generator.model.logged import Account
+from idiotlight_generator.spec import units
+from idiotlight_generator.theory.chain import UNMEASURABLE
+
+from ..results import LogEvidence, Solved, StreamFigures
+from .cells import number, percent, seconds
+
+WIDTH = 100
+_LISTED_LABELS = 12
+_AGES = 1e9
+"""Years."""
+
+
+def verdict(result: Solved) -> Iterator[tuple[str, str]]:
+    """Each part under its heading."""
+    parts = {
+        "When": result.light or ["The light comes on for no steady reading near the fault."],
+        "Wrongly": _wrongly(result),
+        "Rightly": _rightly(result),
+        "Margin": result.margin,
+        "Assumes": _assumes(result),
+        "Read": read_sentences(result.read) if result.read else (),
+    }
+    for heading, sentences in parts.items():
+        if text := " ".join(sentences):
+            yield heading, text
+    yield from (("Note", note) for note in result.notes)
+
+
+def laid_out(parts: list[tuple[str, str]]) -> str:
+    indent = max(len(heading) for heading, _ in parts) + 2
+    return "\n".join(
+        textwrap.fill(
+            text,
+            WIDTH,
+            initial_indent=heading.ljust(indent),
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+        )
+        for heading, text in parts
+    )
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def often(samples: float, rate: float, digits: int = 3) -> str:
+    if samples >= UNMEASURABLE:
+        return "practically never"
+    for span, name in ((units.DAY, "day"), (units.YEAR, "year")):
+        if (count := rate * span / samples) >= 1 / 2:
+            return f"{number(count, digits)} a {name}"
+    years = samples / rate / units.YEAR
+    return f"once in {number(years, digits)} years" if years < _AGES else "practically never"
+
+
+def _wrongly(result: Solved) -> Iterator[str]:
+    shipped, stream, logs = result.shipped, result.stream, result.logs
+    if not stream:
+        chance = shipped.p_false_alarm
+        which = f"1 healthy reading in {number(1 / chance, 3)}" if chance else "no healthy reading"
+        yield f"It comes on for {which}{_SOURCES.get(shipped.basis, '')}."
+        if shipped.positive_predictive_value is not None:
+            yield f"{percent(shipped.positive_predictive_value)} of alarms are true."
+        if shipped.p_sensor_fault * UNMEASURABLE**0.5 > 1:
+            yield f"1 healthy reading in {number(1 / shipped.p_sensor_fault, 3)} is a sensor fault."
+        return
+    rate, between = stream.sample_rate, stream.samples_to_false_alarm
+    if stream.basis == "withheld":
+        yield "No rate of false alarms can be given from these logs."
+    elif between and stream.basis == "extrapolated":
+        yield f"False alarms, extrapolated from the logs: roughly {often(between, rate, 2)}."
+    elif between and not logs:
+        error = stream.false_alarm_error or 0
+        within = f" (± {error:.0%})" * (error >= 0.005 and between < UNMEASURABLE)
+        yield f"False alarms: {often(between, rate)}{within}."
+    if logs and result.read:
+        yield _lit(logs, result.read.hold / rate, stream.basis)
+    for limit in stream.limits:
+        share = "Besides, by extrapolation," if logs else "Of those,"
+        own = often(limit.samples_to_false_alarm, rate, 2)
+        yield f"{share} from the limit on {limit.sensor}: {own}."
+    if not logs or stream.samples_to_sensor_fault < UNMEASURABLE:
+        yield f"Sensor faults on healthy equipment: {often(stream.samples_to_sensor_fault, rate)}."
+
+
+_SOURCES = {
+    "extrapolated": ", by the fit",
+    "held_out": ", counted on rows that the fit did not see",
+    "replayed": ", counted on the logs",
+}
+
+
+def _lit(logs: LogEvidence, interval: float, basis: str) -> str:
+    counts = logs.counts
+    healthy = units.spoken(((counts.false_alarms or 0) + (counts.true_quiet or 0)) * interval)
+    unseen = " that the fit did not see" * (basis == "held_out")
+    if not counts.false_alarms:
+        return f"It stayed dark through {healthy} of healthy logs{unseen}."
+    return (
+        f"The light was on for {percent(1 - (counts.specificity or 0), 2)} of {healthy} of healthy "
+        f"logs{unseen}, and came on wrongly {counted(counts.false_onsets or 0, 'time')}."
+    )
+
+
+def _rightly(result: Solved) -> Iterator[str]:
+    stream, counts = result.stream, result.logs and result.logs.counts
+    if not stream:
+        if result.shipped.sensitivity is not None:
+            yield f"It comes on for {percent(result.shipped.sensitivity)} of faulty readings."
+        return
+    if stream.basis not in ("held_out", "replayed"):
+        yield _delays(stream, bool(counts))
+    if counts and counts.events:
+        yield f"It caught {counts.events_detected} of {counted(counts.events, 'logged fault')}."
+        if counts.events_already_lit:
+            yield f"For {counts.events_already_lit}, it was already on."
+        if counts.mean_delay is not None:
+            which = "The others" if counts.events_already_lit else "They"
+            yield f"{which} took {seconds(counts.mean_delay + 1, stream.sample_rate)} on average."
+
+
+def _delays(stream: StreamFigures, logged: bool) -> str:
+    rate, mean = stream.sample_rate, stream.samples_to_detect or UNMEASURABLE
+    if mean >= UNMEASURABLE:
+        return "A fault is practically never caught."
+    fault = "The fault, added to the logged readings," if logged else "A fault"
+    start = f" of its start ({seconds(stream.fault_over, rate)} to develop)" * (
+        stream.fault_over > 1
+    )
+    if stream.share_caught < 1:
+        share = f"{stream.share_caught:.0%}"
+        return f"{fault} is caught only {share} of the time, in {seconds(mean, rate)}."
+    most = seconds(stream.samples_to_detect_99, rate)
+    return f"{fault} is caught in {seconds(mean, rate)} on average, and 99% within {most}{start}."
+
+
+def noise_words(stream: StreamFigures) -> str:
+    low, high = stream.autocorrelation_range
+    if low != high:
+        return f"any correlation between samples from {low:g} to {high:g}"
+    return f"a correlation of {high:.3g} between samples" if high else "independent samples"
+
+
+def _assumes(result: Solved) -> Iterator[str]:
+    yield from result.assumes
+    stream = result.stream
+    rate = f"{stream.sample_rate:.4g} Hz" if stream else ""
+    if result.logs:
+        yield f"Equipment in the field is like that in the logs{f', read at {rate}' * bool(rate)}."
+        if result.optimum.basis == "withheld":
+            yield "They do not bear out a Gaussian, so its figures are withheld."
+    else:
+        yield f"The noise is Gaussian{f', with {noise_words(stream)} at {rate}' if stream else ''}."
+
+
+def read_sentences(account: Account) -> Iterator[str]:
+    files = account.files[0] if len(account.files) == 1 else counted(len(account.files), "file")
+    columns = ", ".join(f"{name} from {title}" for name, title in account.columns.items())
+    yield f"{counted(account.rows, 'row')} of {files}: {columns}."
+    if account.interval:
+        gaps = account.runs - len(account.files)
+        yield (
+            f"By {account.time}, they span {units.spoken(account.seconds)}, one every "
+            f"{units.spoken(account.interval)}"
+            + f", with {counted(gaps, 'gap')}" * bool(gaps)
+            + "."
+        )
+    if account.hold > 1:
+        yield f"Each stands for {account.hold:.3g} samples, whose noise may be fresh or frozen."
+    for title, reasons in (("Skipped", account.skipped), ("Not fitted", account.unfitted)):
+        if reasons:
+            yield f"{title}: {'; '.join(f'{n:,} ({why})' for why, n in reasons.items())}."
+    if labels := account.labels:
+        each = [f"{label.label!r} {label.rows:,} ({label.meaning})" for label in labels]
+        more = f", and {len(each) - _LISTED_LABELS} rarer" * (len(each) > _LISTED_LABELS)
+        yield f"Labels: {', '.join(each[:_LISTED_LABELS])}{more}."

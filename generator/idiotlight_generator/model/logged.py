@@ -1,0 +1,209 @@
+"""From log files to runs of codes at the device's rate, with an account of what was read."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, repeat
+from pathlib import Path
+
+import numpy as np
+
+from ..common.arrays import Codes, Floats, Mask
+from ..common.errors import InputError
+from ..common.parallel import in_parallel
+from ..logs import LabelCount, Log, read_log
+from ..spec import Spec
+from ..spec.checks import check_stream
+from ..spec.tables import Data
+from .dropouts import sifted
+from .rows import CHUNK, Piece, Progress, Rows, silent
+from .sensors import Sensor
+
+FAR_OUTSIDE = 0.1
+"""How far past its range, as a share of that range, a logged value may saturate."""
+_MOST_OUTSIDE = 0.5
+"""If more of a class lies farther out, it is the range or the unit that is wrong."""
+_GAP = 10
+"""A step in time of so many usual ones ends a run. A few lost rows do not."""
+_JITTER = 1.1
+"""A log whose interval is within this factor of the device's is taken to be at its rate."""
+
+
+@dataclass
+class Account:
+    """What was read."""
+
+    files: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    """For each sensor, in the first file."""
+    rows: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)
+    unfitted: dict[str, int] = field(default_factory=dict)
+    """Rows that are played, but enter no fit. Both count rows by the reason."""
+    labels: list[LabelCount] = field(default_factory=list)
+    time: str | None = None
+    """Where the times were found."""
+    seconds: float = 0.0
+    interval: float | None = None
+    runs: int = 0
+    hold: float = 1.0
+    """Samples of the device for each row that is kept."""
+
+
+@dataclass(frozen=True, eq=False)
+class Logged:
+    spec: Spec
+    """With the logs' own sample rate, if it stated none."""
+    rows: Rows
+    account: Account
+
+
+def read_rows(
+    paths: Sequence[Path],
+    sensors: Sequence[Sensor],
+    spec: Spec,
+    progress: Progress = silent,
+    *,
+    label_optional: bool = False,
+) -> Logged:
+    data, columns = spec.data or Data(), [s.stated.column or s.name for s in sensors]
+    account, pieces, labelled = Account(), list[Piece](), []
+    for done, path in enumerate(paths):
+        progress(f"reading {path.name}", done, len(paths))
+        options = {"label_optional": label_optional, "time": data.time, "where": data.where}
+        log = read_log(path, columns, data.label, data.fault, **options)  # type: ignore[arg-type]
+        seconds = _seconds(log, spec)
+        if spec.stream and not spec.stream.sample_rate:
+            spec = _at_own_rate(spec, log, seconds)
+        _note(account, log, sensors)
+        pieces += _runs(_piece(log, sensors, account), seconds, spec, account)
+        labelled.append(log.fault is not None)
+    if any(labelled) and not all(labelled):
+        raise InputError(
+            f"{paths[labelled.index(False)]} has no column {data.label!r}, but "
+            f"{paths[labelled.index(True)]} has; replay labelled and unlabelled logs apart"
+        )
+    rows = sifted(Rows(tuple(pieces), all(labelled)), sensors, account.unfitted)
+    account.rows, account.runs = len(rows), len(pieces)
+    return Logged(spec, rows, account)
+
+
+def _add(counts: dict[str, int], why: str, count: int) -> None:
+    if count:
+        counts[why] = counts.get(why, 0) + count
+
+
+def _note(account: Account, log: Log, sensors: Sequence[Sensor]) -> None:
+    account.files.append(log.path.name)
+    account.columns = account.columns or {
+        s.name: t for s, t in zip(sensors, log.titles, strict=True)
+    }
+    for why, count in log.skipped.items():
+        _add(account.skipped, why, count)
+    labels: Counter[LabelCount] = Counter()
+    for each in (*account.labels, *log.labels):
+        labels[replace(each, rows=0)] += each.rows
+    account.labels = [replace(each, rows=rows) for each, rows in labels.most_common()]
+    if log.clock and not account.time:
+        account.time = log.clock.title
+
+
+def _piece(log: Log, sensors: Sequence[Sensor], account: Account) -> Piece:
+    codes = np.empty((len(sensors), len(log.values[0])), np.int32)
+    fault = np.zeros(codes.shape[1], bool) if log.fault is None else log.fault
+    lost, sound = None, log.known
+    for sensor, wild in zip(
+        sensors, in_parallel(_convert, repeat(log), sensors, log.values, codes), strict=True
+    ):
+        if wild is not None:
+            _add(account.unfitted, f"{sensor.name} is missing or far out of range", int(wild.sum()))
+            lost = wild if lost is None else lost | wild
+    if lost is not None:
+        sound = ~lost if sound is None else sound & ~lost
+    return Piece(codes, fault, sound, log.known, lost, name=log.path.name)
+
+
+def _convert(log: Log, sensor: Sensor, values: Floats, out: Codes) -> Mask | None:
+    """Returns the rows that have no code, if there are any."""
+    raw = sensor.stated.raw
+    low, high = (sensor.lowest, sensor.highest) if raw else sensor.bounds
+    slack = 0 if raw else FAR_OUTSIDE * (high - low)
+    for start in range(0, len(values), CHUNK):
+        part = values[start : start + CHUNK]
+        out[start : start + CHUNK] = np.clip(part, low, high) if raw else sensor.code(part)
+    missing = [value for value in sensor.stated.missing if not low <= value <= high]
+    if not (raw or missing) and low - slack <= values.min() and values.max() <= high + slack:
+        return None
+    named = np.isin(values, missing)
+    wild = ~named & ((values < low - slack) | (values > high + slack) | (raw & (values % 1 != 0)))
+    classes = [~named] if log.fault is None else [log.fault, ~log.fault]
+    if any(wild[rows].sum() > _MOST_OUTSIDE * rows.sum() for rows in classes):
+        cause = (
+            f"no code from {low} to {high}; check bits, or remove raw = true"
+            if raw
+            else f"far outside its range of {low:g} to {high:g}, like most such rows; check the "
+            "unit and the range, set raw = true if the log holds ADC codes, or list it in missing"
+        )
+        row = int(wild.argmax())
+        raise InputError(
+            f"{log.path}, line {log.line(row)}: {sensor.name} is {values[row]:g}, {cause}"
+        )
+    return wild | named if (wild | named).any() else None
+
+
+def _seconds(log: Log, spec: Spec) -> Floats | None:
+    """A time with no unit is in seconds, unless milliseconds would give the spec's rate."""
+    if log.seconds is None or not (log.clock and len(log.seconds) > 1 and np.ptp(log.seconds)):
+        return None
+    rate = spec.stream.sample_rate if spec.stream else 0
+    if log.clock.unit or not rate:
+        return log.seconds
+    step = _steps(log.seconds)[0]
+    for unit in (1.0, 1e-3, 1e-6):
+        if 1 / 2 < step * unit * rate < 2:
+            return log.seconds * unit
+    return None if step == 1 else log.seconds  # Steps of 1 only count the rows.
+
+
+def _steps(seconds: Floats) -> tuple[float, Mask]:
+    """The interval, and the steps that are gaps. A coarse clock may repeat a time."""
+    steps = np.diff(seconds)
+    forward = steps[:CHUNK][steps[:CHUNK] > 0]
+    usual = np.median(forward if forward.size else np.abs(steps).max(keepdims=True))
+    gaps = (steps < -usual) | (steps > _GAP * usual)
+    mean = float(steps.sum(where=~gaps) / max(len(steps) - gaps.sum(), 1))
+    return float(usual) if not mean or 1 / _JITTER < mean / usual < _JITTER else mean, gaps
+
+
+def _at_own_rate(spec: Spec, log: Log, seconds: Floats | None) -> Spec:
+    if seconds is None:
+        raise InputError(
+            f"stream.sample_rate is missing, and {log.path.name} has no times to take it from; "
+            "give it in Hz, or name the time column in data.time"
+        )
+    spec = spec.at_rate(1 / float(f"{_steps(seconds)[0]:.3g}"))
+    assert spec.stream
+    check_stream(spec.stream)
+    return spec
+
+
+def _runs(piece: Piece, seconds: Floats | None, spec: Spec, account: Account) -> Iterator[Piece]:
+    """A gap ends a run. A faster log is thinned, and the rows of a slower one are held."""
+    if seconds is None:
+        yield piece
+        return
+    interval, gaps = _steps(seconds)
+    if interval <= 0:
+        raise InputError(f"the times in {piece.name} run backwards; sort it, oldest row first")
+    account.seconds += interval * len(piece)
+    account.interval = account.interval or interval
+    hold = interval * spec.stream.sample_rate if spec.stream else 1.0
+    cuts = np.flatnonzero(gaps) + 1 if spec.stream else ()
+    for start, end in pairwise((0, *cuts, len(piece))):
+        run = piece[start:end]
+        if hold < 1 / _JITTER:
+            run = run[np.arange(0, len(run) - 1 / 2, 1 / hold).round().astype(np.intp)]
+            _add(account.skipped, "between the device's samples", int(end - start) - len(run))
+        elif hold > _JITTER:
+            run, account.hold = replace(run, hold=hold), max(account.hold, hold)
+        yield replace(run, resumes=bool(start))

@@ -1,0 +1,79 @@
+"""Delays, measured by adding the fault to healthy readings at many places and playing the C."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common.arrays import Floats
+from ..model.rows import codes_of, values_of
+from ..theory.chain import LONGEST
+from ..theory.series import leaky_sum
+from .on_logs import OnLogs
+from .over_time import OverTime
+from .runner import Runner
+
+_SAMPLES, _FEWEST_PLACES, _MOST_PLACES = 300_000, 100, 2000
+_HORIZONS = (4, 40)
+"""A fault is followed for so many times its expected delay; for longer, if some are missed."""
+_LONGEST_HORIZON = 100_000
+_LEAST_CAUGHT = 0.99
+
+
+@dataclass(frozen=True)
+class Delay:
+    mean: float
+    """Of the faults that are caught."""
+    p99: float
+    caught: float = 1.0
+    """Their share."""
+
+
+def injected(model: OverTime, runner: Runner, rho: float) -> Delay:
+    rule, rng = runner.design.rule, np.random.default_rng(0)
+    assert rule.timing
+    course, (normal, fault) = rule.problem.course, rule.worst
+    expected = model.to_detect(rule.timing.filter)
+    found = Delay(expected + course.over, math.log(100) * expected + course.over)
+    for horizon in _HORIZONS:
+        if (length := math.ceil(horizon * expected) + 2 * course.over) > _LONGEST_HORIZON:
+            break
+        places = int(np.clip(_SAMPLES // length, _FEWEST_PLACES, _MOST_PLACES))
+        healthy = _healthy(model, rho, rng, places, length)
+        share = (course.at(np.arange(1.0, length + 1)) / course.peak)[:, None]
+        # The worst unit for a delay is the one that reads low throughout.
+        before = (
+            healthy
+            + (fault.mean - rule.problem.fault.mean)
+            - (normal.mean - rule.problem.normal.mean)
+        )
+        readings = before + share * (normal.onto(fault, healthy) - before)
+        codes = codes_of(rule.problem.signals, readings.reshape(places * length, -1))
+        waits = runner.first_alarms(codes, length)
+        caught = waits[waits > 0]
+        if len(caught) >= _LEAST_CAUGHT * places:
+            late = np.where(waits > 0, waits, length)
+            return Delay(float(late.mean()), float(np.quantile(late, 0.99, method="higher")))
+        found = Delay(
+            float(caught.mean()) if caught.size else LONGEST, LONGEST, len(caught) / places
+        )
+    return found
+
+
+def _healthy(
+    model: OverTime, rho: float, rng: np.random.Generator, places: int, length: int
+) -> Floats:
+    """Readings by place, sample and signal. A logged run is mirrored where it is too short."""
+    signals, normal = model.problem.signals, model.untimed.rule.worst[0]
+    if not isinstance(model, OnLogs):
+        noise = rng.standard_normal((length, places, len(signals)))
+        noise[1:] *= math.sqrt(1 - rho * rho)
+        return np.asarray(normal.mean + leaky_sum(noise, rho).swapaxes(0, 1) @ normal.root.T)
+    runs = model.healthy.runs
+    sizes = np.array(list(map(len, runs)))
+    parts = []
+    for run, count in zip(runs, rng.multinomial(places, sizes / sizes.sum()), strict=True):
+        rows = rng.integers(len(run), size=(count, 1)) + (np.arange(length) / run.hold).astype(int)
+        rows %= 2 * len(run)
+        parts.append(run.codes[:, np.minimum(rows, 2 * len(run) - 1 - rows).ravel()])
+    return values_of(signals, np.hstack(parts)).reshape(places, length, -1)

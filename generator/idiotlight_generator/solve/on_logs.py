@@ -1,0 +1,121 @@
+"""A design under the noise that its healthy logs show, in place of a Gaussian's."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..common.arrays import Floats
+from ..model.design import Design
+from ..model.filters import Filter, Scores
+from ..model.filters.spread import Spread, Z
+from ..model.regions import Bound, named
+from ..model.rows import Piece, Rows, codes_of, values_of
+from ..model.stages import evidence
+from ..theory.chain import LONGEST
+from ..theory.envelope import WINDOWS, Envelope, envelope_of
+from .over_time import OverTime
+
+_OVERLAP = 3
+"""Windows of similar length cross on the same excursions. Together they count at most so many
+times the likeliest one, which is what the exact rates for Gaussian noise come to."""
+_GROSS = 1.3, 2
+"""A score counts for at most so many times the fault's, plus so many standard deviations. More
+would let a burst of wild readings trip the light."""
+_UNLUCKY = 0.7
+"""Delays are compared for a fault on noise that is so many standard deviations low."""
+_TIMES: Floats = np.unique(np.round(2 ** np.arange(0, 28, 1 / 6))).astype(float)
+"""Samples after the start of a fault, at which to look for its alarm."""
+_LEAST_SEEN = 3
+"""Rows beyond a quantile, from which it is taken from the logs themselves."""
+_SORTED = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Healthy:
+    """The healthy rows of the logs, as the worst unit would read them."""
+
+    runs: list[Piece]
+    envelope: Envelope
+    spread: Spread
+    """Of one row's score."""
+
+    @property
+    def hold(self) -> float:
+        return float(np.average([run.hold for run in self.runs], weights=list(map(len, self.runs))))
+
+
+def healthy_of(design: Design, files: Rows, least_sigma: float) -> Healthy:
+    from scipy.special import ndtr
+
+    rule, signals = design.rule, design.rule.problem.signals
+    runs = [run for piece in files.pieces if len(run := piece.healthy)]
+    if (worst := rule.worst[0]) is not (normal := rule.problem.normal):
+        read = (normal.onto(worst, values_of(signals, run.codes)) for run in runs)
+        runs = [replace(run, codes=codes_of(signals, x)) for run, x in zip(runs, read, strict=True)]
+    scores = [evidence(rule.stages, named(signals, run.codes), rule.main.full) for run in runs]
+    envelope, rows = envelope_of(scores, least_sigma), np.concatenate(scores)
+    seen = np.quantile(rows[:: -(-len(rows) // _SORTED)], ndtr(Z))
+    rare = ndtr(-Z) * min(len(rows), _SORTED) < _LEAST_SEEN
+    spread = np.where(rare, np.maximum(seen, envelope.level(ndtr(-Z))), seen)
+    return Healthy(runs, envelope, Spread(spread, spread))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OnLogs(OverTime):
+    files: Rows
+    caution: float = 1.0
+    """The share of the doubt about the logs' spread that is allowed for."""
+    known: Healthy | None = None
+
+    @cached_property
+    def healthy(self) -> Healthy:
+        return self.known or healthy_of(self.untimed, self.files, self.scores.noise / 1e3)
+
+    def trusting(self, caution: float) -> "OnLogs":
+        return replace(self, caution=caution, known=self.healthy)
+
+    @cached_property
+    def scores(self) -> Scores:
+        own, (times, sigmas) = super().scores, _GROSS
+        return replace(own, most=own.normal.mean + times * own.shift + sigmas * own.fault.sigma)
+
+    def between_false_alarms(self, chosen: Filter, raised: float = 0.0) -> float:
+        """By lasting excursions, or by wild rows that happen to come together."""
+        envelope, hold = self.healthy.envelope.trusting(self.caution), self.healthy.hold
+        windows, levels = chosen.tripping(WINDOWS.astype(float))
+        rates = _crossings(envelope, hold, windows, levels - raised)
+        lasting = 1 / max(min(rates.sum(), _OVERLAP * rates.max()), 1 / LONGEST)
+        spread, stated = self.healthy.spread.raised(raised), self.stream.autocorrelation
+        return float(min(lasting, self.chain(chosen, spread, stated or 0.0).mean))
+
+    def to_detect(self, chosen: Filter) -> float:
+        """Roughly: when the fault's mean over some window first reaches that window's level."""
+        envelope, course, scores = self.healthy.envelope, self.problem.course, self.scores
+        windows, levels = chosen.tripping(_TIMES)
+        shown = course.at(_TIMES) / course.peak
+        so_far = np.r_[0, np.cumsum(shown * np.diff(_TIMES, prepend=0))]
+        before = np.interp(_TIMES - windows[:, None], np.r_[0, _TIMES], so_far, left=math.inf)
+        mean = (so_far[1:] - before) / windows[:, None] * (float(scores.fault(0)) - envelope.centre)
+        noise = envelope.sigma[envelope.at(windows / self.healthy.hold)]
+        trips = (mean >= (levels - envelope.centre + _UNLUCKY * noise)[:, None]).any(axis=0)
+        first = _TIMES[trips.argmax()] if trips.any() else LONGEST
+        return float(max(first, self.chain(chosen, scores.fault, 0.0).mean))
+
+    def limit_rate(self, chosen: Filter | None = None) -> float:
+        """A stated limit is the user's own word, so it takes none of the budget."""
+        return 0.0
+
+    def own_rate(self, limit: Bound) -> float:
+        i, outward = self.problem.signals.index(limit.signal), limit.outward
+        envelope = envelope_of([outward * run.codes[i] * 1.0 for run in self.healthy.runs], 1e-3)
+        window, level = np.array([self.stream.confirming]), np.array([outward * limit.first])
+        return float(_crossings(envelope, self.healthy.hold, window, level)[0])
+
+
+def _crossings(envelope: Envelope, hold: float, windows: Floats, levels: Floats) -> Floats:
+    """For each sample. Between the rows of a slow log, the noise may be frozen or fresh."""
+    rows = np.maximum(windows / hold, 1)
+    fresh = envelope.chance(rows, levels) / windows * (windows < hold)
+    return np.asarray(np.maximum(envelope.crossings(rows, levels) / hold, fresh))

@@ -1,0 +1,72 @@
+"""Numbers that carry their unit, such as "8 °C" or "10 kΩ", become plain ones."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..common.errors import InputError
+
+_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "m": 1e-3, "u": 1e-6, "μ": 1e-6}
+_QUANTITY = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s/].*|/\D.*)"
+_OF_THE_SENSOR = ("range", "valid", "limit", "missing", "tolerance.offset")
+_FIXED = {"ntc.series": "Ω", "ntc.r25": "Ω", "ntc.beta": "K"}
+
+
+def _spelled(unit: str) -> str:
+    plain = unicodedata.normalize("NFKC", unit).replace(" ", "")
+    return re.sub(r"(?i)ohms?", "Ω", re.sub(r"°|deg", "", plain))
+
+
+def _plain(value: Any, unit: str, key: str) -> Any:
+    if isinstance(value, list):
+        return [_plain(item, unit, key) for item in value]
+    text = value.strip().replace("\u2212", "-") if isinstance(value, str) else ""
+    if not (match := re.fullmatch(_QUANTITY, text)):
+        return value
+    given, own = _spelled(match[2]), _spelled(unit)
+    if given.lower() == own.lower() and (len(own) < 3 or given[0] == own[0] or own[0] not in "mM"):
+        return float(match[1])
+    # "10k" is a resistor's usual spelling.
+    for ours, size in _PREFIXES.items():
+        for theirs, factor in _PREFIXES.items():
+            base = own[len(ours) :]
+            if own.startswith(ours) and base and given in (theirs + base, theirs * (base == "Ω")):
+                return float(match[1]) * factor / size
+    remedy = f"write it in {unit}" if unit else "give the sensor that unit, or leave the unit out"
+    raise InputError(f"{key} is {value!r}; {remedy}")
+
+
+def convert(table: Any, path: str, unit: str | Sequence[str], owner: str = "") -> None:
+    """In place, whatever the document's shape. Several units are one for each value of a list."""
+    *parents, last = path.split(".")
+    for part in parents:
+        table = table.get(part) if isinstance(table, dict) else None
+    if not (isinstance(table, dict) and last in table and unit is not None):
+        return
+    value, key, each = table[last], owner + path, [unit] if isinstance(unit, str) else unit
+    if isinstance(value, list) and len(value) == len(each):
+        table[last] = [_plain(item, own, key) for item, own in zip(value, each, strict=True)]
+    elif each:
+        table[last] = _plain(value, each[0], key)
+
+
+def tables_in(document: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
+    listed = document.get(key)
+    return (
+        table for table in (listed if isinstance(listed, list) else ()) if isinstance(table, dict)
+    )
+
+
+def without_units(document: dict[str, Any]) -> None:
+    units = {str(s.get("name")): str(s.get("unit", "")) for s in tables_in(document, "sensor")}
+    for sensor in tables_in(document, "sensor"):
+        name = str(sensor.get("name"))
+        for path, unit in (dict.fromkeys(_OF_THE_SENSOR, units[name]) | _FIXED).items():
+            convert(sensor, path, unit, f"sensor.{name}.")
+    convert(document, "stream.sample_rate", "Hz")
+    for path in ("normal.mean", "normal.sigma", "fault.mean", "fault.sigma", "fault.shift"):
+        convert(document, path, list(units.values()))
+    if len(units) == 1:
+        for path in ("decision.threshold", "stream.hysteresis"):
+            convert(document, path, list(units.values()))
