@@ -42,7 +42,7 @@ test: .venv/.with-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 golden: .venv/.installed
-	for spec in $(patsubst %,examples/%.toml,screening overheat bearing triage tyre) tests/golden/*.toml; do \
+	for spec in $(patsubst %,examples/%.toml,screening overheat bearing triage tyre fridge) tests/golden/*.toml; do \
 	  $(BIN)/idiotlight build $$spec -o tests/golden || exit; done
 
 lint: .venv/.with-lint

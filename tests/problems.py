@@ -119,3 +119,82 @@ def random_stream(seed):
     if (np.sqrt(np.diag(spec["normal"]["covariance"])) < 2 * np.array(codes)).any():
         stream.pop("stuck", None)  # So little noise would be refused.
     return spec | {"stream": stream}
+
+
+def stated(stream=None, sensor=None, **rule):
+    """One stated rule, on a sensor whose codes are its values."""
+    return {
+        "name": "cell",
+        "sensor": [{"name": "v", "bits": 10, "scale": 1, "valid": [0, 1023], **(sensor or {})}],
+        "stream": {"sample_rate": 1, "lamp_test": 0, **(stream or {})},
+        "rule": [{"name": "high", "watch": "v", **rule}],
+    }
+
+
+def random_rules(seed):
+    """Any signals but residuals, chained at random, under stated and solved rules."""
+    rng = np.random.default_rng([seed, 2])
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    def some(**keys):
+        return {key: value for key, value in keys.items() if rng.random() < 0.35}
+
+    curve = pick({}, {}, {"ntc": {"r25": 1e4, "beta": 3950, "series": 1e4}})
+    alike = {
+        "bits": pick(8, 10, 12, 16, 20, 24),
+        "signed": not curve and pick(False, True),
+        **curve,
+    }
+    sensors = [
+        {"name": f"s{i}", "range": [-20, 120][:: 1 if curve else pick(1, 1, -1)], **alike}
+        | some(valid=[-10, 110], missing=[85])
+        | ({"limit": 105, "fault_side": "high"} if rng.random() < 0.25 else {})
+        for i in range(pick(1, 2, 3))
+    ]
+    names, signals, bounds = (
+        [s["name"] for s in sensors],
+        [],
+        {s["name"]: (20, 70) for s in sensors},
+    )
+    for i in range(pick(0, 1, 1, 2, 3)):
+        of, form = pick(*bounds), pick("difference", "ratio", "sigmas")
+        kind, keys, bounds[f"g{i}"] = pick(
+            ("rate", {"of": of, "over": pick(1, 6, 40)}, (-0.1, 0.1)),
+            ("rms", {"of": names, "over": pick(4, 9)}, (None, 5)),
+            (
+                "baseline",
+                {"of": of, "learn": pick(5, 60), "as": form},
+                (None, 0.01 + 1.2 * (form != "difference")),
+            ),
+            *[("difference", names[:2], (-9, 9))] * (len(names) > 1),
+        )
+        keys = (
+            keys | {k: f"{keys[k]} samples" for k in ("over", "learn") if k in keys}
+            if kind != "difference"
+            else keys
+        )
+        signals.append({"name": f"g{i}", kind: keys})
+    rules = []
+    for name in [*(s["name"] for s in signals), *(pick(*names) for _ in range(pick(1, 2, 9)))]:
+        low, high = bounds[name]
+        rule = {"name": f"r{len(rules)}", "watch": name}
+        rule |= some(level="warning", latch=True, off_delay="3 samples")
+        if name in names and len(rules) < 4 and rng.random() < 0.3:
+            rule |= {
+                "normal": {"mean": 45, "sigma": 2},
+                "fault": pick({"shift": 9}, {"change": 14}),
+            }
+        else:
+            rule |= {
+                "above": high,
+                "for": pick("1 samples", "2 samples", "7 samples", "500 samples"),
+            }
+            rule |= some(below=low) if low else {}
+            rule |= some(clear=0.99 * high) if "below" not in rule else {}
+        rules.append(rule)
+    stream = {"sample_rate": 1, "autocorrelation": 0}
+    stream |= some(persist=True, startup=5, confirm=pick(1, 3), stuck=40, lamp_test=300)
+    stream |= {"false_alarms": "1/1e4 samples"} if any("normal" in rule for rule in rules) else {}
+    return {"name": "fuzz", "sensor": sensors, "signal": signals, "rule": rules, "stream": stream}

@@ -1,8 +1,10 @@
 """The headers as files: their text, their arguments, and compiling them."""
 
+import binascii
 import re
 import subprocess
 import sys
+import zlib
 from collections import Counter
 from importlib.metadata import version
 
@@ -14,6 +16,7 @@ import idiotlight
 from c_programs import STRICT, need, run_c, sanitised, write_headers
 from idiotlight import Level
 from idiotlight_sim.backends.calls import Op
+from idiotlight_sim.backends.host import HostFirmware
 from idiotlight_sim.checks.inputs import aimed, beyond_bits
 from idiotlight_sim.checks.scripts import script
 from idiotlight_sim.checks.sequences import check_sequences
@@ -30,7 +33,10 @@ from problems import (
 
 GOLDEN = ROOT / "tests" / "golden"
 SPECS = [
-    *(EXAMPLES / f"{name}.toml" for name in ("screening", "overheat", "bearing", "triage", "tyre")),
+    *(
+        EXAMPLES / f"{name}.toml"
+        for name in ("screening", "overheat", "bearing", "triage", "tyre", "fridge")
+    ),
     *sorted(GOLDEN.glob("*.toml")),
 ]
 every_spec = pytest.mark.parametrize(
@@ -55,6 +61,7 @@ def untidiness(files):
     public = (
         r"read|screen|score|\w+_value|init|step\w*|missed|latest|lamp|acknowledge|inhibit|"
         r"constants|reason_\w+|unknown|ok|warning|alarm|sensor_fault|need_second|"
+        r"active|seen|enable|relearn|save|restore|rule_\w+|status_\w+|"
         r"gauge_(warning|alarm)|alarm_score|\w+_scale|sample_period_us"
     )
     counts = Counter(re.findall(rf"(?i)\b{name}_(\w+)", code))
@@ -62,9 +69,24 @@ def untidiness(files):
         word for word, n in counts.items() if n < 2 and not re.fullmatch(public, word.lower())
     )
     state = re.search(rf"(?s)struct {{([^}}]*)}} {name}_state_t", code)
-    for field in re.findall(r"(\w+);", state[1]) if state else ():
+    for field in re.findall(r"(\w+);", state[1]) if state and "_active" not in code else ():
         if not re.match("trip|fault", field) and not re.search(rf"state->{field}\b(?! = )", code):
             yield field
+
+
+def of_another_build(api, life):
+    """Calls that restore states of this life, as if their fingerprint were another."""
+    host, size, ops, codes = HostFirmware(api), api.headers.header.saving.size, [], []
+    state, places = host.new_state(), np.tile(np.arange(size), (len(api.sensors), 1))
+    for part in np.array_split(life, 300):
+        host.resume(state, part[:, 0], part[:, 1:].T)
+        saved = bytearray(host.resume(state, Op.SAVE, places).value.astype(np.uint8))
+        saved[3] ^= 1
+        seed, end = zlib.crc32(api.name.encode()) & 0xFFFF, saved[1]
+        saved[end : end + 2] = binascii.crc_hqx(saved[:end], seed).to_bytes(2, "little")
+        ops += [*[Op.PUT] * size, Op.RESTORE]
+        codes += [*(at << 8 | byte for at, byte in enumerate(saved)), 0]
+    return np.array(ops), np.tile(codes, (len(api.sensors), 1))
 
 
 @every_spec
@@ -78,6 +100,7 @@ def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
     ops = [Op.READ, *(Op.VALUE + i for i in range(len(codes)))]
     calls = [api.requests(np.full(codes.shape[1], op), codes) for op in ops]
     calls += [api.requests(*script(design, 100_000))] if api.stateful else []
+    calls += [api.requests(*of_another_build(api, calls[-1]))] if design.spec.persists else []
     loop = f"""#include <stdio.h>
         int main(void) {{
             static {api.name}_state_t state;

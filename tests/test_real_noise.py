@@ -61,7 +61,9 @@ def test_logs_that_come_near_the_fault_are_never_said_to_keep_the_budget(tmp_pat
     runs = [lagged(np.random.default_rng(1).standard_normal(30_000), 0.99)]
     spec = spec_of(runs, 1, tmp_path, false_alarms="1/1e15 samples")
     result = idiotlight.solve(spec)
-    assert "cannot be kept" in result.shortfall and result.stream.samples_to_false_alarm < 1e12
+    assert result.stream.samples_to_false_alarm is None and "too short" in result.notes[0]
+    hasty = idiotlight.solve(spec, overrides={"stream.on_delay": "20 samples", "fault.shift": 6})
+    assert "cannot be kept" in hasty.shortfall and hasty.stream.samples_to_false_alarm < 1e12
     with pytest.raises(idiotlight.GoalError, match="wander as far"):
         idiotlight.solve(spec_of(runs, 0.05, tmp_path))
 

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.logs import find_logs
 from idiotlight_generator.model.logged import Account, Logged, read_rows
-from idiotlight_generator.model.problem import load_blocks
 from idiotlight_generator.model.rows import Piece, Progress, Rows, silent
 from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.solve.counts import count
@@ -26,11 +25,11 @@ from .commands.comparison import compared
 from .commands.device import Device, Values, to_codes
 from .commands.evidence import replayed
 from .commands.explanation import explained
-from .commands.making import make
+from .commands.making import RuleAlarm, make
+from .commands.rule_figures import figures, replayed_rules
 from .commands.simulation import long_run, played_scenarios, scenario_result
-from .commands.solving import solved
-from .commands.timelines import Timeline
-from .results import Built, Explained, Replayed, Simulated, Solved, Verified
+from .commands.versus import versus
+from .results import Built, Explained, Replayed, Simulated, Solved, SolvedRules, Verified, Versus
 
 File = str | PathLike[str]
 Source = File | Mapping[str, object]
@@ -50,16 +49,26 @@ def _path(file: File | None) -> Path | None:
 
 
 @_own_errstate
-def solve(spec: Source, *, overrides: Overrides = None, progress: Progress = silent) -> Solved:
-    """The rule and its error rates."""
-    return solved(make(_spec(spec, overrides), progress))
+def solve(
+    spec: Source, *, overrides: Overrides = None, progress: Progress = silent
+) -> Solved | SolvedRules:
+    """When the light comes on, and how often wrongly."""
+    return figures(make(_spec(spec, overrides), progress))
 
 
 @_own_errstate
 def compare(
-    spec: Source, *, overrides: Overrides = None, progress: Progress = silent
-) -> list[Solved]:
-    """Every strategy, cheapest first."""
+    spec: Source,
+    other: Source | None = None,
+    logs: File | Sequence[File] = (),
+    *,
+    overrides: Overrides = None,
+    progress: Progress = silent,
+) -> list[Solved] | Versus:
+    """Every strategy, cheapest first; or two specs side by side. `overrides` are the last one's."""
+    if other is not None:
+        patterns = [str(log) for log in ([logs] if isinstance(logs, str | PathLike) else logs)]
+        return versus([_spec(spec, None), _spec(other, overrides)], patterns, progress)
     return compared(_spec(spec, overrides), progress)
 
 
@@ -127,23 +136,23 @@ def replay(
     check_place(on)
     timelines.check_plot(_path(plot))
     parsed = _spec(spec, overrides)
-    with blaming(parsed.path):
-        blocks = load_blocks(parsed, progress)
-    paths, logged = _rows(blocks.logged.spec if blocks else parsed, logs, labels, progress)
+    alarm = make(parsed, progress)
+    paths, logged = _rows(alarm.spec, logs, labels, progress)
     rows = logged.rows
     with blaming(parsed.path):
         inputs = inputs_of(parsed)
     files.refuse_to_overwrite(map(_path, (csv, plot)), [*paths, *inputs])
-    alarm = make(parsed, progress, blocks)
     progress("replaying", 0, 0)
     with closing(open_firmware(on, alarm.compiled.host)) as firmware:
         answers = [play(firmware, piece) for piece in rows.pieces]
-    runs = [Timeline.of(*pair, rows.labelled) for pair in zip(rows.pieces, answers, strict=True)]
-    total = count(answers, rows.pieces)
-    timelines.save(alarm.design, runs, _path(csv), _path(plot))
-    return replayed(
-        alarm.design, total, logged, healthy=bool(parsed.logs and not parsed.learns_fault)
-    )
+    if csv or plot:
+        pairs = zip(rows.pieces, answers, strict=True)
+        runs = [timelines.of_log(alarm, *pair, rows.labelled) for pair in pairs]
+        timelines.save(alarm.design, runs, _path(csv), _path(plot))
+    healthy = bool(parsed.logs and not parsed.learns_fault)
+    if isinstance(alarm, RuleAlarm):
+        return replayed_rules(alarm.design, answers, logged, healthy=healthy)
+    return replayed(alarm.design, count(answers, rows.pieces), logged, healthy=healthy)
 
 
 def _rows(
@@ -187,13 +196,13 @@ def simulate(
     with closing(open_firmware(on, alarm.compiled.host)) as firmware:
         played = played_scenarios(alarm, firmware, seed)
     healthy = long_run(alarm, long, seed, progress)
-    runs = [Timeline(each.scenario.name, each.codes, each.answers) for each in played]
+    runs = [timelines.of_scenario(alarm, each) for each in played]
     timelines.save(alarm.design, runs, _path(csv), _path(plot))
     rate = alarm.spec.stream.sample_rate if alarm.spec.stream else None
     return Simulated(
         all(p.passed is not False for p in played),
         rate,
-        list(map(scenario_result, played)),
+        [scenario_result(alarm.design, each) for each in played],
         healthy,
     )
 

@@ -88,14 +88,25 @@ def solve(
 
 
 @app.command()
-def compare(spec: SpecPath, sets: Sets = None, as_json: Json = False) -> None:
-    """Every strategy, cheapest first."""
+def compare(
+    spec: SpecPath,
+    other: Annotated[Path | None, typer.Argument(metavar="[NEW]", help="A second spec.")] = None,
+    logs: Annotated[
+        list[str] | None, typer.Argument(metavar="[LOG]...", help="To judge both on.")
+    ] = None,
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """Two specs side by side; or every strategy for one, cheapest first."""
     from . import api, text
     from .text import terminal
 
     with _common(sets) as common:
-        results = api.compare(spec, **common)
-    terminal.show(results, text.compare_blocks(results), as_json)
+        results = api.compare(spec, other, logs or (), **common)
+    blocks = (
+        text.compare_blocks(results) if isinstance(results, list) else text.versus_blocks(results)
+    )
+    terminal.show(results, blocks, as_json)
 
 
 @app.command()
@@ -240,7 +251,8 @@ def report(
 def init(
     name: Annotated[str, typer.Argument(help="Of the alarm; NAME.toml is written.")],
     preset: Annotated[
-        str | None, typer.Option(help="temperature (default), vibration, ntc or triage.")
+        str | None,
+        typer.Option(help="tmp36 (default), ds18b20, temperature, vibration, ntc or triage."),
     ] = None,
     logs: Annotated[
         list[str] | None,

@@ -160,6 +160,15 @@ class Replayed:
     """Rows that were played as a failed read, being missing or far out of range."""
     unlabelled: int
     """Rows that were played, but not counted."""
+    rules: dict[str, "RuleCounts"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RuleCounts:
+    onsets: int
+    rows: int
+    """On which it was active."""
+    false_onsets: int | None
 
 
 @dataclass(frozen=True)
@@ -221,11 +230,69 @@ class Solved:
 
 
 @dataclass(frozen=True)
+class RuleFigures:
+    name: str
+    bit: int
+    level: str
+    latch: bool
+    light: list[str]
+    """When it comes on, in words."""
+    checks: dict[str, Solved]
+    """A solved rule's figures: one set, or with `change`, one for each signal and way."""
+    samples_to_false_alarm: float | None
+    """In calls of `step`; None for a stated rule, or where the logs allow no figure."""
+
+
+@dataclass(frozen=True)
+class SolvedRules:
+    """What `solve` answers for a spec with [[rule]]."""
+
+    name: str
+    sample_rate: float
+    rules: list[RuleFigures]
+    signals: dict[str, str]
+    """What each is, in words."""
+    sensor_faults: list[str]
+    samples_to_false_alarm: float | None
+    false_alarms_per_year: float | None
+    """Of all solved rules together."""
+    read: Account | None
+    logs: Replayed | None
+    notes: list[str]
+    defect: str | None
+    shortfall: str | None
+
+
+@dataclass(frozen=True)
+class Side:
+    """One spec of two that are compared. A figure that nothing can give is None."""
+
+    spec: str
+    false_alarms_per_year: float | None
+    false_alarms_basis: str
+    healthy_share_lit: float | None
+    seconds_to_detect: float | None
+    share_caught: float | None
+    margin: dict[str, float] | None
+    """From healthy readings to the nearest steady ones that alarm, toward the fault."""
+    core: str
+    worst_call: int | None
+    flash: int | None
+
+
+@dataclass(frozen=True)
+class Versus:
+    judged_on: str
+    sides: list[Side]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Explained:
     codes: dict[str, int]
-    density_normal: float
-    density_fault: float
-    log10_lr: float
+    density_normal: float | None
+    density_fault: float | None
+    log10_lr: float | None
     posterior: float | None
     cost_of_alarm: float | None
     cost_of_quiet: float | None
@@ -235,6 +302,9 @@ class Explained:
     screen: str | None
     samples_to_alarm: int | None
     """With [stream]: how long `step` takes if the reading stays exactly so, up to a million."""
+    steady_level: str | None = None
+    rules: list[str] = field(default_factory=list)
+    """With [stream]: what the light then shows, and which rules are on."""
 
 
 @dataclass(frozen=True)
@@ -254,6 +324,8 @@ class Verified:
     """Calls on which that core or board gave the host's answer, bit for bit."""
     functions: list[FunctionCost] = field(default_factory=list)
     state_bytes: int | None = None
+    signal_error: float | None = None
+    """With [[signal]]: the farthest that one lay from its float twin, in its own codes."""
 
 
 @dataclass(frozen=True)
@@ -277,6 +349,8 @@ class ScenarioResult:
     final_level: str
     expect: str | None
     passed: bool | None
+    rules: list[str] = field(default_factory=list)
+    """Those that came on, in that order."""
 
 
 @dataclass(frozen=True)

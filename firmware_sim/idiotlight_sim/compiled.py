@@ -1,8 +1,10 @@
 """A design, carried through plan and headers to code that runs on this machine."""
 
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,10 +12,13 @@ from idiotlight_generator.c.headers import Headers, render
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.integer.plan import Plan, plan, plan_trials
+from idiotlight_generator.integer.rules import RuleSetPlan, plan_rules
 from idiotlight_generator.model.answers import Level
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Design, Wiring
 from idiotlight_generator.model.filters import Timing
 from idiotlight_generator.model.rows import Piece
+from idiotlight_generator.model.ruleset import RuleSet
+from idiotlight_generator.solve.rules.traces import Trace
 from idiotlight_generator.solve.runner import Answers, Integers, Outcomes, Ranks
 from idiotlight_generator.theory.gaussian import Gaussian
 
@@ -22,20 +27,18 @@ from .backends.host import HostFirmware, buffers, load
 from .measure.noise import NoiseRig
 from .measure.rates import outcomes
 
+D = TypeVar("D", bound=Wiring)
+
 
 @dataclass(frozen=True, eq=False)
-class Compiled:
-    """The solver's `Runner`. Each stage is made when it is first asked for."""
+class _Built(ABC, Generic[D]):
+    """Each stage is made when it is first asked for."""
 
-    design: Design
-
-    @cached_property
-    def plan(self) -> Plan:
-        return plan(self.design)
+    design: D
 
     @cached_property
-    def headers(self) -> Headers:
-        return render(self.plan)
+    @abstractmethod
+    def headers(self) -> Headers: ...
 
     @cached_property
     def interface(self) -> Interface:
@@ -49,12 +52,10 @@ class Compiled:
     def _rig(self) -> NoiseRig:
         return NoiseRig(self.interface)
 
-    @cached_property
-    def outcomes(self) -> list[Outcomes]:
-        return outcomes(self.design, self.host, self.design.rule.worst, Op.DECIDE)
-
-    def first_step(self, population: Gaussian) -> Outcomes:
-        return outcomes(self.design, self.host, [population], Op.FRESH)[0]
+    def waits(
+        self, population: Gaussian, rho: float, until: Level, samples: int, seed: int
+    ) -> Iterator[tuple[int, Integers]]:
+        return self._rig.waits(population, rho, until, samples, seed)
 
     def play(self, piece: Piece, *, alone: bool = False) -> Answers:
         return play(self.host, piece, alone=alone)
@@ -63,12 +64,52 @@ class Compiled:
         return self.host.first_alarms(codes, length)
 
     def hold(self, codes: Codes, most: int) -> Integers:
-        return self.host.hold(codes, most)
+        return self.host.hold(codes, most)[0]
 
-    def waits(
-        self, population: Gaussian, rho: float, until: Level, samples: int, seed: int
-    ) -> Iterator[tuple[int, Integers]]:
-        return self._rig.waits(population, rho, until, samples, seed)
+
+class CompiledRules(_Built[RuleSet]):
+    @cached_property
+    def plan(self) -> RuleSetPlan:
+        return plan_rules(self.design)
+
+    @cached_property
+    def headers(self) -> Headers:
+        return render(self.plan)
+
+    def traces(self, piece: Piece) -> dict[str, Trace]:
+        taps = self.host.tapped(ops_of(Op.SAMPLE, piece), piece.codes, piece.hold).taps
+        names = (signal.name for signal in self.design.signals)
+        return {
+            name: (taps[f"signal.{name}.code"], taps[f"signal.{name}.status"]) for name in names
+        }
+
+    def values(self, taps: Mapping[str, Codes]) -> dict[str, Floats]:
+        """Each signal's physical values, which are NaN where it has none."""
+        return {
+            s.name: np.where(
+                taps[f"signal.{s.name}.status"], np.nan, taps[f"signal.{s.name}.code"] * s.scale
+            )
+            for s in self.design.signals
+        }
+
+
+class Compiled(_Built[Design]):
+    """The solver's `Runner`."""
+
+    @cached_property
+    def plan(self) -> Plan:
+        return plan(self.design)
+
+    @cached_property
+    def headers(self) -> Headers:
+        return render(self.plan)
+
+    @cached_property
+    def outcomes(self) -> list[Outcomes]:
+        return outcomes(self.design, self.host, self.design.rule.worst, Op.DECIDE)
+
+    def first_step(self, population: Gaussian) -> Outcomes:
+        return outcomes(self.design, self.host, [population], Op.FRESH)[0]
 
     def split(self, rho: float, ranks: Ranks) -> Iterator[Floats]:
         return self._rig.split(self.design.rule.worst[0], rho, ranks, self.plan.rule)
@@ -112,11 +153,13 @@ def _kinds(piece: Piece) -> Bytes:
     return np.asarray(piece.normal + 2 * piece.fault + 4 * lost, np.uint8)
 
 
+def ops_of(op: Op, piece: Piece) -> Op | Bytes:
+    return op if piece.lost is None else np.where(piece.lost, Op.MISSED, op).astype(np.uint8)
+
+
 def play(firmware: Firmware, piece: Piece, *, alone: bool = False) -> Answers:
     op = Op.DECIDE if alone else firmware.interface.sample
-    ops = (
-        op if piece.lost is None or alone else np.where(piece.lost, Op.MISSED, op).astype(np.uint8)
-    )
+    ops = op if alone else ops_of(op, piece)
     if piece.hold == 1 or op == Op.DECIDE:
         return firmware.run(ops, piece.codes)
     if not isinstance(firmware, HostFirmware):

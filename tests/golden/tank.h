@@ -24,7 +24,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x0585BFCCU
+#if TANK_FINGERPRINT != 0x9B5F82C1U
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -324,6 +324,29 @@ static inline void tank_weigh_fault(tank_state_t *state, uint8_t fault, uint16_t
     }
 }
 
+/* The sample's fault, or one that only time reveals in level. */
+static inline uint8_t tank_watch_level(tank_state_t *state, uint8_t fault, uint16_t level_code)
+{
+    uint8_t found = TANK_REASON_NONE;
+    if (level_code != state->last_level_code) {
+        state->last_level_code = level_code;
+        state->level_flat = 0U;
+    }
+    if (state->level_flat < TANK_STUCK_TIME) {
+        state->level_flat++;
+    } else {
+        found = TANK_REASON_STUCK;
+    }
+    if (!(level_code < TANK_LEVEL_RAIL_CODE)) {
+        state->level_at_rail = 0U;
+    } else if (state->level_at_rail < TANK_LEVEL_RAIL_TIME) {
+        state->level_at_rail++;
+    } else {
+        found = TANK_REASON_INVALID;
+    }
+    return (fault == TANK_REASON_NONE) ? found : fault;
+}
+
 /* Moves the state on by one sample, valid or not. */
 static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t fault, uint16_t level_code)
 {
@@ -361,29 +384,6 @@ static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t fault, ui
         /* The rule's own answer stands. */
     }
     return tank_show(state, level, reason, gauge);
-}
-
-/* The sample's fault, or one that only time reveals in level. */
-static inline uint8_t tank_watch_level(tank_state_t *state, uint8_t fault, uint16_t level_code)
-{
-    uint8_t found = TANK_REASON_NONE;
-    if (level_code != state->last_level_code) {
-        state->last_level_code = level_code;
-        state->level_flat = 0U;
-    }
-    if (state->level_flat < TANK_STUCK_TIME) {
-        state->level_flat++;
-    } else {
-        found = TANK_REASON_STUCK;
-    }
-    if (!(level_code < TANK_LEVEL_RAIL_CODE)) {
-        state->level_at_rail = 0U;
-    } else if (state->level_at_rail < TANK_LEVEL_RAIL_TIME) {
-        state->level_at_rail++;
-    } else {
-        found = TANK_REASON_INVALID;
-    }
-    return (fault == TANK_REASON_NONE) ? found : fault;
 }
 
 /* One sample; call it at 2 Hz. Safe for any argument. */

@@ -15,7 +15,7 @@
     || defined(TANK_GAUGE_WARNING) || defined(TANK_GAUGE_ALARM) || defined(TANK_LEVEL_CODE_MAX) || \
     defined(TANK_LEVEL_VALID_MIN) || defined(TANK_LEVEL_VALID_MAX) || \
     defined(TANK_LEVEL_ALARM_CODE) || defined(TANK_LEVEL_WARNING_CODE) || \
-    defined(TANK_LEVEL_PLAUSIBLE_MAX) || defined(TANK_LEVEL_RAIL_CODE) || \
+    defined(TANK_LEVEL_RAIL_CODE) || defined(TANK_LEVEL_PLAUSIBLE_MAX) || \
     defined(TANK_LEVEL_VALUE_SCALE) || defined(TANK_LEVEL_CURVE_MAX) || defined(TANK_ALARM_SCORE) \
     || defined(TANK_SCORE_ZERO) || defined(TANK_SCORE_FULL) || defined(TANK_SCORE_SLOPE) || \
     defined(TANK_SAMPLE_PERIOD_US) || defined(TANK_CONFIRM) || defined(TANK_STARTUP) || \
@@ -29,7 +29,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x0585BFCCUL
+#define TANK_FINGERPRINT  0x9B5F82C1UL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -61,9 +61,9 @@
 #define TANK_LEVEL_VALID_MAX      UINT16_C(1020) /* 150 cm: past it, a sensor fault */
 #define TANK_LEVEL_ALARM_CODE     UINT16_C(181)  /* 12.01 cm: read() alarms from here */
 #define TANK_LEVEL_WARNING_CODE   UINT16_C(168)  /* 11.14 cm: read() warns from here */
-#define TANK_LEVEL_PLAUSIBLE_MAX  UINT16_C(258)  /* 17.18 cm: healthy equipment stays within it */
 /* 0.604 cm: past it for too long, a sensor fault */
 #define TANK_LEVEL_RAIL_CODE      UINT16_C(11)
+#define TANK_LEVEL_PLAUSIBLE_MAX  UINT16_C(258)  /* 17.18 cm: healthy equipment stays within it */
 #define TANK_LEVEL_VALUE_SCALE    INT32_C(1000)  /* values in 1 cm */
 #define TANK_LEVEL_CURVE_MAX      UINT16_C(1020) /* 150 cm: the last code of the curve */
 

@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x48CE45F0U
+#if TYRE_FINGERPRINT != 0x58714DA7U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -173,12 +173,12 @@ typedef struct {
     uint8_t invalid; /* invalid samples in a row */
     uint8_t doubt; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
-    uint8_t limits; /* samples in a row at a limit */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
     uint8_t rule_reason; /* of that answer */
     uint8_t rule_gauge; /* of that answer */
     volatile bool latched; /* until acknowledged */
+    uint8_t limits; /* samples in a row at a limit */
     tyre_reading_t reading; /* the latest answer */
 } tyre_state_t;
 
@@ -207,12 +207,12 @@ static inline void tyre_init(tyre_state_t *state)
     state->invalid = 0U;
     state->doubt = 0U;
     state->failed = false;
-    state->limits = 0U;
     state->lamp_test = TYRE_LAMP_TEST;
     state->rule_level = TYRE_UNKNOWN;
     state->rule_reason = TYRE_REASON_NONE;
     state->rule_gauge = 0U;
     state->latched = false;
+    state->limits = 0U;
     (void)tyre_show(state, TYRE_UNKNOWN, TYRE_REASON_NONE, 0U);
 }
 

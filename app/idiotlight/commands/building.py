@@ -15,13 +15,14 @@ from idiotlight_sim.backends.host import HostFirmware
 from idiotlight_sim.checks.alike import first_difference, same_as_host
 from idiotlight_sim.checks.inputs import is_exhaustive
 from idiotlight_sim.checks.readings import Findings, crosscheck
+from idiotlight_sim.checks.rule_sets import check_rule_set
 from idiotlight_sim.checks.sequences import check_sequences
 
-from ..results import Built, Solved, Verified
+from ..results import Built, Solved, SolvedRules, Verified
 from ..text.banner import banner
 from . import files
-from .making import Alarm
-from .solving import solved
+from .making import Made, RuleAlarm
+from .rule_figures import figures
 
 _ON_A_CORE, _ON_A_BOARD = 10_000, 1500
 """Inputs to compare there; a serial line is slow."""
@@ -34,31 +35,21 @@ def inputs_of(spec: Spec) -> list[Path]:
     return [spec.path, *(find_logs(spec.logs.files or (), spec.path.parent) if spec.logs else ())]
 
 
-def signed(alarm: Alarm, result: Solved) -> Headers:
+def signed(alarm: Made, result: Solved | SolvedRules) -> Headers:
     return with_banner(alarm.compiled.headers, banner(alarm.design, result))
 
 
-def verified(alarm: Alarm, folder: Path | None = None, on: str = "host") -> Verified:
+def verified(alarm: Made, folder: Path | None = None, on: str = "host") -> Verified:
     """Headers in a folder must also behave exactly as fresh ones do."""
     compiled, design, host, altered = alarm.compiled, alarm.design, alarm.compiled.host, None
     if folder:
         texts = _read(compiled.headers, folder)
         if not (altered := first_difference(design, compiled.interface, texts)):
             host = HostFirmware(Interface(replace(compiled.headers, files=texts), design.sensors))
-    found = Findings(failure=altered) if altered else crosscheck(compiled.plan, host)
-    steps = check_sequences(compiled.plan, host) if design.timers and not altered else Findings()
-    failure = found.failure or steps.failure
-    result = Verified(
-        not failure,
-        found.inputs,
-        is_exhaustive(design.sensors),
-        found.differing,
-        found.worst_distance,
-        compiled.plan.rule.main.tolerance,
-        steps.inputs,
-        failure,
-        on,
+    result = (
+        Verified(False, 0, False, 0, 0.0, 0.0, 0, altered) if altered else _checked(alarm, host)
     )
+    result, failure = replace(result, on=on), result.failure
     if on == "host" or failure:
         return result
     with closing(places.open_firmware(on, host)) as other:
@@ -79,8 +70,39 @@ def verified(alarm: Alarm, folder: Path | None = None, on: str = "host") -> Veri
     )
 
 
+def _checked(alarm: Made, host: HostFirmware) -> Verified:
+    if isinstance(alarm, RuleAlarm):
+        steps = check_rule_set(alarm.compiled.plan, host)
+        error = steps.worst_distance if alarm.design.signals else None
+        return Verified(
+            not steps.failure,
+            0,
+            False,
+            0,
+            0.0,
+            0.0,
+            steps.inputs,
+            steps.failure,
+            signal_error=error,
+        )
+    plan = alarm.compiled.plan
+    found = crosscheck(plan, host)
+    steps = check_sequences(plan, host) if plan.design.timers else Findings()
+    failure = found.failure or steps.failure
+    return Verified(
+        not failure,
+        found.inputs,
+        is_exhaustive(plan.design.sensors),
+        found.differing,
+        found.worst_distance,
+        plan.rule.main.tolerance,
+        steps.inputs,
+        failure,
+    )
+
+
 def function_costs(
-    alarm: Alarm, core: str, api: Interface, only: tuple[str, ...] = ()
+    alarm: Made, core: str, api: Interface, only: tuple[str, ...] = ()
 ) -> list[FunctionCost]:
     from idiotlight_sim.backends.images import CORES
     from idiotlight_sim.measure.costs import profile
@@ -96,12 +118,12 @@ def _read(expected: Headers, folder: Path) -> dict[str, str]:
 
 
 def built(
-    alarm: Alarm, folder: Path, *, check: bool, agent: bool, self_test: bool, depfile: Path | None
+    alarm: Made, folder: Path, *, check: bool, agent: bool, self_test: bool, depfile: Path | None
 ) -> Built:
     if refusal := alarm.defect or alarm.shortfall:
         raise GoalError(f"{alarm.spec.path}: {refusal}; nothing was written")
     compiled = alarm.compiled
-    texts = dict(signed(alarm, solved(alarm, brief=True)).files)
+    texts = dict(signed(alarm, figures(alarm, brief=True)).files)
     if agent:
         from idiotlight_sim.backends.board import agent_header
 

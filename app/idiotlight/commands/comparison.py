@@ -7,14 +7,19 @@ from idiotlight_generator.common.parallel import in_parallel
 from idiotlight_generator.model.problem import load_blocks
 from idiotlight_generator.model.rows import Progress
 from idiotlight_generator.spec import Spec, blaming
+from idiotlight_generator.spec.checks import need
 
 from ..results import Solved
-from .making import make
+from .making import make_one
 from .solving import solved
 
 
 def compared(spec: Spec, progress: Progress) -> list[Solved]:
     with blaming(spec.path):
+        need(
+            not spec.rule,
+            "[[rule]] has no strategies to compare; name a second spec to compare it with",
+        )
         blocks = load_blocks(spec, progress)
     use = spec.decision.use or [sensor.name for sensor in spec.sensor]
     trials = [("linear", use), ("quadratic", use)] * (len(use) > 1)
@@ -28,7 +33,7 @@ def compared(spec: Spec, progress: Progress) -> list[Solved]:
         other = spec.with_decision(strategy=trial[0], use=trial[1])
         own = blocks.only([spec.used.index(i) for i in other.used]) if blocks else None
         try:
-            return solved(make(other, blocks=own), brief=True)
+            return solved(make_one(other, blocks=own), brief=True)
         except (InputError, GoalError) as error:
             return error
 

@@ -1,24 +1,27 @@
 """The compiled C as a Python object, for notebooks and plant models."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntFlag
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from idiotlight_generator.common.arrays import Bytes, Codes
+from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import Spec
-from idiotlight_generator.spec.checks import suggestion
+from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_sim.backends.calls import Op
-from idiotlight_sim.compiled import Compiled
+from idiotlight_sim.compiled import Compiled, CompiledRules
 
 Values = ArrayLike | Mapping[str, ArrayLike]
 """Physical values: an array with a column for each sensor in use, or an array for each name."""
+_BITS = 0xFFFF
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ class Readings:
     level: Bytes
     reason: Bytes
     gauge: Bytes
+    active: Codes | None = None
+    signals: dict[str, Floats] = field(default_factory=dict)
+    """With [[rule]]: the bits of the rules that are on, and each signal's values or NaN."""
 
 
 def to_codes(spec: Spec, sensors: Sequence[Sensor], values: Values) -> Codes:
@@ -65,63 +71,135 @@ def to_codes(spec: Spec, sensors: Sequence[Sensor], values: Values) -> Codes:
     return np.stack([c.code(table[:, names.index(c.name)]) for c in sensors])
 
 
+@cache
+def _unpacked(answer: int) -> Reading:
+    level, reason, gauge = answer.to_bytes(3, "little")
+    return Reading(Level(level), Reason(reason), gauge)
+
+
 def _reading(got: Answers) -> Reading:
     return Reading(Level(got.level.item()), Reason(got.reason.item()), got.gauge.item())
+
+
+class Rules(IntFlag):
+    """A set of rules: their bits, which `in` also tests by name."""
+
+    def __contains__(self, rule: object) -> bool:
+        return bool(self & (type(self)[rule] if isinstance(rule, str) else cast(int, rule)))
 
 
 class Device:
     """One instance of the firmware. Values are physical, and saturate as an ADC's would."""
 
-    def __init__(self, compiled: Compiled) -> None:
-        self._design, self._host = compiled.design, compiled.host
-        self._sample = compiled.interface.sample
-        self._order = np.argsort(compiled.design.spec.argument_order).tolist()
-        self.reset()
+    def __init__(self, compiled: Compiled | CompiledRules) -> None:
+        self._compiled, self._design, self._host = compiled, compiled.design, compiled.host
+        self._sample, self._state = compiled.interface.sample, compiled.host.new_state()
+        self._row, self._one = self._host.stepper(self._state)
+        sensors = self._design.sensors
+        self._coders = [(i, sensors[i].coder) for i in self._design.spec.argument_order]
+        rules = compiled.design.rules if isinstance(compiled, CompiledRules) else ()
+        self.rules = cast(type[Rules], cast(Any, Rules)("Rules", {r.name: r.bit for r in rules}))
+        """Each rule's bit, by its name."""
 
     def read(self, values: Values) -> Readings:
         """`read` on each row; it leaves the state alone."""
+        need(not self._design.spec.rule, "an alarm with [[rule]] has no read; use run or step")
         got = self._host.run(Op.READ, self._codes(values))
         return Readings(got.level, got.reason, got.gauge)
 
     def run(self, values: Values) -> Readings:
         """The rows as successive samples."""
-        got = self._host.resume(self._state, self._sample, self._codes(values))
-        return Readings(got.level, got.reason, got.gauge)
+        if not isinstance(self._compiled, CompiledRules):
+            got = self._host.resume(self._state, self._sample, self._codes(values))
+            return Readings(got.level, got.reason, got.gauge)
+        tapped = self._host.tapped(self._sample, self._codes(values), state=self._state)
+        got, signals = tapped.answers, self._compiled.values(tapped.taps)
+        return Readings(got.level, got.reason, got.gauge, got.value & _BITS, signals)
 
     def step(self, *values: float) -> Reading:
         """One sample, with the sensors in the order of the C arguments."""
-        sensors, order = self._design.sensors, self._order
-        if len(values) != len(sensors) or not all(map(math.isfinite, values)):
-            raise InputError(f"step takes {len(sensors)} finite values, not {values}")
-        codes = np.array([[sensor.code(values[order[i]])] for i, sensor in enumerate(sensors)])
-        return _reading(self._host.resume(self._state, self._sample, codes))
+        try:
+            for (i, coder), value in zip(self._coders, values, strict=True):
+                self._row[i] = coder(value)
+        except (ValueError, OverflowError, TypeError):
+            raise InputError(
+                f"step takes {len(self._coders)} finite values, not {values}"
+            ) from None
+        return _unpacked(self._one())
 
     def missed(self) -> Reading:
         """In place of `step`, when a read failed."""
-        return _reading(self._call(Op.MISSED, 0))
+        return _reading(self._call(Op.MISSED))
 
     def latest(self) -> Reading:
-        return _reading(self._call(Op.LAMP, 0))
+        return _reading(self._call(Op.LAMP))
 
     def reset(self) -> None:
-        self._state = self._host.new_state()
+        self._host.resume(self._state, Op.INIT, self._arguments([0]))
 
     def acknowledge(self) -> None:
-        self._call(Op.ACKNOWLEDGE, 0)
+        self._call(Op.ACKNOWLEDGE)
 
     def inhibit(self, samples: int) -> None:
-        if not 0 <= samples < 2**31:
-            raise InputError(f"inhibit takes 0 to {2**31 - 1} samples, not {samples}")
+        need(0 <= samples < 2**31, f"inhibit takes 0 to {2**31 - 1} samples, not {samples}")
         self._call(Op.INHIBIT, samples)
 
     def lamp(self, milliseconds: int) -> bool:
         return bool(self._call(Op.LAMP, milliseconds % 2**31).value[0])
 
+    def active(self) -> Rules:
+        return self.rules(int(self._of_rules(Op.RULES).value[0]) & _BITS)
+
+    def seen(self) -> Rules:
+        return self.rules(int(self._of_rules(Op.RULES).value[0]) >> 16 & _BITS)
+
+    def enable(self, rules: int | str | Iterable[str]) -> None:
+        """Runs only these rules, given as bits or by name."""
+        if not isinstance(rules, int):
+            names, known = {rules} if isinstance(rules, str) else set(rules), self.rules.__members__
+            for name in names - set(known):
+                raise InputError(f"there is no rule {name}; {suggestion(str(name), known)}")
+            rules = sum(known[name] for name in names)
+        self._of_rules(Op.ENABLE, int(rules) & _BITS)
+
+    def relearn(self) -> None:
+        need(any(s.baseline for s in self._design.spec.signal), "relearn needs a baseline signal")
+        self._call(Op.RELEARN)
+
+    def signals(self) -> dict[str, float]:
+        """Each signal's latest physical value; NaN if it has none."""
+        self._of_rules(Op.RULES)
+        assert isinstance(self._compiled, CompiledRules)
+        taps = self._host.tapped(Op.RULES, self._arguments([0]), state=self._state).taps
+        return {name: float(values[0]) for name, values in self._compiled.values(taps).items()}
+
+    def save(self) -> bytes:
+        places = self._arguments(range(self._saved_size))
+        return self._host.resume(self._state, Op.SAVE, places).value.astype(np.uint8).tobytes()
+
+    def restore(self, saved: bytes) -> bool:
+        """False if the bytes are refused. Those of another build may be longer or shorter."""
+        padded = bytes(saved[: self._saved_size]).ljust(self._saved_size, b"\xff")
+        ops = np.array([*[Op.PUT] * len(padded), Op.RESTORE], np.uint8)
+        calls = self._arguments([*(at << 8 | byte for at, byte in enumerate(padded)), 0])
+        return bool(self._host.resume(self._state, ops, calls).value[-1])
+
+    @property
+    def _saved_size(self) -> int:
+        if not (saving := self._compiled.headers.header.saving):
+            raise InputError("save and restore need stream.persist = true in the spec")
+        return saving.size
+
     def _codes(self, values: Values) -> Codes:
         return to_codes(self._design.spec, self._design.sensors, values)
 
-    def _call(self, op: Op, argument: int) -> Answers:
-        if not self._design.timers:
-            raise InputError("that function needs a [stream] table in the spec")
-        codes = np.full((len(self._design.sensors), 1), argument, np.int32)
-        return self._host.resume(self._state, op, codes)
+    def _arguments(self, numbers: Iterable[int]) -> Codes:
+        return np.array([list(numbers)] * len(self._design.sensors), np.int32)
+
+    def _call(self, op: Op, argument: int = 0) -> Answers:
+        need(self._design.timers, "that function needs a [stream] table in the spec")
+        return self._host.resume(self._state, op, self._arguments([argument]))
+
+    def _of_rules(self, op: Op, argument: int = 0) -> Answers:
+        need(self._design.spec.rule, "that function needs a [[rule]] in the spec")
+        return self._call(op, argument)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Design, Wiring
 from idiotlight_generator.model.folds import Blocks
 from idiotlight_generator.model.logged import Logged
 from idiotlight_generator.model.rows import Rows
@@ -18,18 +18,18 @@ _NEIGHBOURS = np.array([-0.3, -0.1, -0.03, 0.03, 0.1, 0.3])
 """Thresholds are shown beside the chosen one where misses less false alarms differ by these."""
 
 
-def replayed(design: Design, counts: Counts, logged: Logged, *, healthy: bool = False) -> Replayed:
+def replayed(design: Wiring, counts: Counts, logged: Logged, *, healthy: bool = False) -> Replayed:
     """`healthy` says that rows without labels are known to be normal."""
     rows, account = logged.rows, logged.account
-    known, problem = rows.labelled or healthy, design.rule.problem
+    known, rule = rows.labelled or healthy, design.rule if isinstance(design, Design) else None
     false_alarm = counts.false_alarms / counts.normal if known and counts.normal else None
     miss = counts.misses / counts.faulty if counts.faulty else None
     cost = at_prior = None
-    if false_alarm is not None and miss is not None and problem.prior:
+    if false_alarm is not None and miss is not None and rule and (problem := rule.problem).prior:
         at_prior = 1 - (1 - problem.prior) * false_alarm - problem.prior * miss
         if stakes := problem.stakes:
             cost = stakes.expected(
-                false_alarm, miss, design.rule.fees(counts.second_tests / max(counts.samples, 1))
+                false_alarm, miss, rule.fees(counts.second_tests / max(counts.samples, 1))
             )
 
     def labelled(value: int) -> int | None:

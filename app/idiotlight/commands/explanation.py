@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from idiotlight_generator.common.arrays import Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level, Reason
-from idiotlight_generator.model.rows import values_of
-from idiotlight_generator.solve.steady import samples_to_light
+from idiotlight_generator.solve.steady import patience
 from idiotlight_generator.theory.gaussian import log_ratio
 from idiotlight_generator.theory.stakes import posterior
 from idiotlight_sim.backends.calls import Op
 
 from ..results import Explained
 from .device import to_codes
-from .making import Alarm
+from .making import Alarm, Made, RuleAlarm
 
 
-def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
-    problem, solution, host = (
-        alarm.problem,
-        alarm.design.rule.solution,
-        alarm.compiled.host,
-    )
-    codes = to_codes(alarm.spec, alarm.design.sensors, values)
+def explained(alarm: Made, values: Mapping[str, float]) -> Explained:
+    design = alarm.design
+    codes = to_codes(alarm.spec, design.sensors, values)
     for sensor in alarm.design.sensors:
         low, high = sensor.bounds
         if not low - (high - low) <= values[sensor.name] <= high + (high - low):
@@ -32,6 +29,29 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
                 f"{sensor.name}={values[sensor.name]:g} is far outside its range of {low:g} "
                 f"to {high:g}; values are physical, not codes"
             )
+    by_name = {
+        sensor.name: int(code) for sensor, code in zip(design.sensors, codes[:, 0], strict=True)
+    }
+    if not design.timers:
+        assert not isinstance(alarm, RuleAlarm)
+        return _one_reading(alarm, values, codes, by_name)
+    (samples,), got = alarm.compiled.host.hold(codes, patience(design))
+    level, rules = Level(got.level[0]).name, []
+    if isinstance(alarm, RuleAlarm):
+        answer, rules = (
+            (level, Reason(got.reason[0]).name, int(got.gauge[0])),
+            alarm.design.names(got.value[0]),
+        )
+        result = Explained(by_name, None, None, None, None, None, None, *answer, None, None)
+    else:
+        result = _one_reading(alarm, values, codes, by_name)
+    return replace(result, samples_to_alarm=int(samples) or None, steady_level=level, rules=rules)
+
+
+def _one_reading(
+    alarm: Alarm, values: Mapping[str, float], codes: Codes, by_name: dict[str, int]
+) -> Explained:
+    problem, solution, host = alarm.problem, alarm.design.rule.solution, alarm.compiled.host
     reading = np.array(
         [values[alarm.design.sensors[i].name] for i in alarm.recipe.active], dtype=float
     )
@@ -47,19 +67,11 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         if_alarm = chance * costs.true_alarm + (1 - chance) * costs.false_alarm
         if_quiet = chance * costs.miss + (1 - chance) * costs.true_quiet
     got = host.run(Op.READ, codes)
-    lit = (
-        samples_to_light(alarm.compiled, values_of(alarm.design.sensors, codes)[0])
-        if alarm.spec.stream
-        else 0
-    )
     normal, fault = (
         math.exp(min(float(p.log_density(reading)), 700)) for p in (solution.normal, solution.fault)
     )
     return Explained(
-        {
-            sensor.name: int(code)
-            for sensor, code in zip(alarm.design.sensors, codes[:, 0], strict=True)
-        },
+        by_name,
         normal,
         fault,
         evidence / math.log(10),
@@ -70,5 +82,5 @@ def explained(alarm: Alarm, values: Mapping[str, float]) -> Explained:
         Reason(got.reason[0]).name,
         int(got.gauge[0]),
         Level(host.run(Op.SCREEN, codes).level[0]).name if solution.triage else None,
-        lit or None,
+        None,
     )

@@ -18,7 +18,7 @@ from idiotlight_generator.model.dropouts import strays
 from idiotlight_generator.model.logged import read_rows
 from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.spec import load_spec
-from idiotlight_generator.spec.tables import check_name
+from idiotlight_generator.spec.fields import check_name
 
 from ..text.verdict import read_sentences
 

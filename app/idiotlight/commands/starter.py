@@ -6,13 +6,13 @@ from pathlib import Path
 from idiotlight_generator.c.text import templates
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.spec.checks import suggestion
-from idiotlight_generator.spec.tables import check_name
+from idiotlight_generator.spec.fields import check_name
 
 from ..text.verdict import laid_out
 from . import files
 from .guessing import first_guess
 
-PRESETS = ("temperature", "vibration", "ntc", "triage")
+PRESETS = ("tmp36", "ds18b20", "temperature", "vibration", "ntc", "triage")
 
 
 def write_starter(

@@ -26,6 +26,8 @@ LEVEL_COLOURS = {
     Level.NEED_SECOND: "#cfe6f7",
 }
 
+_LEGEND_ROW = 0.17
+"""Inches."""
 STYLE = {
     "text.parse_math": False,  # Users' units are text, never mathematics.
     "svg.fonttype": "none",
@@ -67,6 +69,9 @@ def legend(axes: Axes, more: Sequence[Artist] = ()) -> None:
     axes.legend(
         handles=handles, loc="lower left", bbox_to_anchor=(-0.06, 1), ncols=3, columnspacing=1
     )
+    box, rows = axes.get_position(), -(-len(handles) // 3)
+    top = min(box.y1, 1 - _LEGEND_ROW * (rows + 1) / axes.figure.bbox.height * axes.figure.dpi)
+    axes.set_position((box.x0, box.y0, box.width, top - box.y0))
 
 
 def axis_label(sensor: Signal) -> str:

@@ -15,38 +15,29 @@ from idiotlight_sim.backends.images import CORES
 from .. import text as words
 from ..commands.building import function_costs, signed, verified
 from ..commands.comparison import compared
-from ..commands.making import Alarm
+from ..commands.making import Alarm, Made, RuleAlarm
+from ..commands.rule_figures import figures
 from ..commands.simulation import played_scenarios, scenario_result
-from ..commands.solving import solved
-from ..commands.timelines import Timeline
-from ..results import Solved, Verified
+from ..commands.timelines import of_log, of_scenario
+from ..results import Solved, SolvedRules, Verified
 from ..text import Block, Table, number
 from .canvas import exported, styled
 from .rule_pictures import Picture, rule_pictures, strategies_picture
 from .sliders import slider_data
-from .time_pictures import budget_figure, timelines_figure
+from .time_pictures import budget_figure, panels_for, timelines_figure
+
+_MOST_BUDGETS, _MOST_PANELS = 4, 16
 
 
-def page(alarm: Alarm) -> tuple[str, Verified]:
-    design = alarm.design
+def page(alarm: Made) -> tuple[str, Verified]:
     with ThreadPoolExecutor(1) as pool:
         # The cross-compilers run while the rest is worked out.
         costs = pool.submit(lambda: list(_core_tables(alarm)))
-        result, check, rivals = solved(alarm), verified(alarm), _rivals(alarm)
+        result, check = figures(alarm), verified(alarm)
         with styled():
-            pictures = [*rule_pictures(alarm, result), *strategies_picture(rivals)]
-            if alarm.model and alarm.choice and alarm.choice.settings:
-                caption = "Estimated delay against false alarms, as each filter's threshold moves."
-                pictures.append(Picture(caption, budget_figure(alarm.model, alarm.choice)))
+            pictures, evidence, code = _theory(alarm, result)
             runs, scenarios, failed = _runs(alarm)
             drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
-    evidence: list[Block] = [
-        *(words.log_blocks(result, result.logs) if result.logs else ()),
-        *(words.stream_blocks(result.stream) if result.stream else ()),
-        *words.rate_blocks(result),
-        *(words.compare_blocks(rivals) if len(rivals) > 1 else ()),
-        *scenarios,
-    ]
     text = (
         templates()
         .get_template("report/page.html.j2")
@@ -54,20 +45,48 @@ def page(alarm: Alarm) -> tuple[str, Verified]:
             result=result,
             verdict=list(_verdict(result, check, failed)),
             sliders=slider_data(alarm),
-            gauge_warning=design.gauge_warning,
+            gauge_warning=alarm.design.gauge_warning,
             pictures=drawn,
             timelines=wide,
-            evidence=evidence,
-            code=[
-                words.verify_sentence(check),
-                "\n".join(result.region),
-                *_ranges(alarm),
-                *costs.result(),
-            ],
+            evidence=[*evidence, *scenarios],
+            code=[words.verify_sentence(check), *code, *costs.result()],
             headers=signed(alarm, result),
         )
     )
     return text, check
+
+
+def _theory(
+    alarm: Made, result: Solved | SolvedRules
+) -> tuple[list[Picture], list[Block], list[Block]]:
+    """Its pictures, its tables, and what it says of the code."""
+    solved = alarm.solved if isinstance(alarm, RuleAlarm) else {"": alarm}
+    caption = "Estimated delay against false alarms, as each filter's threshold moves."
+    budgets = [
+        Picture(f"{name}: " * bool(name) + caption, budget_figure(each.model, each.choice))
+        for name, each in list(solved.items())[:_MOST_BUDGETS]
+        if each.model and each.choice and each.choice.settings and not each.unproven
+    ]
+    if isinstance(result, SolvedRules):
+        return (
+            budgets,
+            [
+                *(words.replay_blocks(result.logs) if result.logs else ()),
+                *words.check_blocks(result),
+            ],
+            [],
+        )
+    assert not isinstance(alarm, RuleAlarm)
+    rivals = _rivals(alarm)
+    evidence: list[Block] = [
+        *(words.log_blocks(result, result.logs) if result.logs else ()),
+        *(words.stream_blocks(result.stream) if result.stream else ()),
+        *(() if result.stream else words.rate_blocks(result)),
+        *(words.compare_blocks(rivals) if len(rivals) > 1 else ()),
+    ]
+    region = ["read() judges one reading by itself, and is not the light:"] * bool(result.stream)
+    pictures = [*rule_pictures(alarm, result), *strategies_picture(rivals), *budgets]
+    return pictures, evidence, ["\n".join([*region, *result.region]), *_ranges(alarm)]
 
 
 def _svg(picture: Picture) -> Markup:
@@ -77,24 +96,24 @@ def _svg(picture: Picture) -> Markup:
 
 
 def _rivals(alarm: Alarm) -> list[Solved]:
-    """Single readings only: a filter for each would take as long as a report for each."""
-    if len(alarm.problem.signals) > 1 and alarm.problem.stakes:
+    """Only without a filter: single readings say little of a light that has one."""
+    if len(alarm.problem.signals) > 1 and alarm.problem.stakes and not alarm.spec.stream:
         with suppress(InputError, GoalError):
-            return compared(alarm.spec.model_copy(update={"stream": None}), silent)
+            return compared(alarm.spec, silent)
     return []
 
 
-def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block], list[str]]:
+def _runs(alarm: Made) -> tuple[list[Picture], list[Block], list[str]]:
     """Also the names of the scenarios that failed."""
     design, host = alarm.design, alarm.compiled.host
     pictures: list[Picture] = []
-    most = max(12 // (len(design.sensors) + 1), 1)
-    if alarm.blocks:
-        files = alarm.blocks.files
+    most = max(_MOST_PANELS // panels_for(design), 2)
+    if alarm.logged:
+        files = alarm.logged.rows
         played_logs = [(piece, alarm.compiled.play(piece)) for piece in files.pieces]
         # Those with faults or alarms say the most.
         played_logs.sort(key=lambda pair: (not pair[0].faults, not pair[1].alarm.any()))
-        runs = [Timeline.of(*pair, files.labelled) for pair in played_logs[:most]]
+        runs = [of_log(alarm, *pair, files.labelled) for pair in played_logs[:most]]
         pictures.append(
             Picture(
                 f"{len(runs)} of the {len(played_logs)} logs of the fit, through the compiled C.",
@@ -103,26 +122,41 @@ def _runs(alarm: Alarm) -> tuple[list[Picture], list[Block], list[str]]:
         )
     if not (design.timers or alarm.spec.scenario):
         return pictures, [], []
-    played = played_scenarios(alarm, host, seed=0)
+    try:
+        played = played_scenarios(alarm, host, seed=0)
+    except InputError:
+        if alarm.spec.scenario:
+            raise
+        return (
+            pictures,
+            ["The default scenarios are left out: this alarm is too slow for them."],
+            [],
+        )
     shown = (
         played
         if alarm.spec.scenario
         else [p for p in played if p.scenario.shape in ("step", "ramp", "spike")]
     )
-    runs = [Timeline(each.scenario.name, each.codes, each.answers) for each in shown[:most]]
+    runs = [of_scenario(alarm, each) for each in shown[:most]]
     pictures.append(
         Picture("Synthetic scenarios through the compiled C.", timelines_figure(design, runs))
     )
     rate = design.timers.sample_rate if design.timers else None
     failed = [each.scenario.name for each in played if each.passed is False]
-    return pictures, [words.scenario_table(list(map(scenario_result, played)), rate)], failed
+    return (
+        pictures,
+        [words.scenario_table([scenario_result(design, p) for p in played], rate)],
+        failed,
+    )
 
 
-def _verdict(result: Solved, check: Verified, failed: list[str]) -> Iterator[tuple[str, str]]:
+def _verdict(
+    result: Solved | SolvedRules, check: Verified, failed: list[str]
+) -> Iterator[tuple[str, str]]:
     problems = [check.failure, *(f'the scenario "{name}" failed' for name in failed)]
     for problem in filter(None, (result.defect, result.shortfall, *problems)):
         yield "Do not ship", f"{problem[0].upper()}{problem[1:]}."
-    yield from words.verdict(result)
+    yield from words.plain_words(result)
     yield "The C", words.verify_sentence(check)
 
 
@@ -145,7 +179,7 @@ def _ranges(alarm: Alarm) -> Iterator[Block]:
     )
 
 
-def _core_tables(alarm: Alarm) -> Iterator[Block]:
+def _core_tables(alarm: Made) -> Iterator[Block]:
     target = alarm.spec.target
     for name in CORES if target == "portable" else [target]:
         try:

@@ -1,5 +1,6 @@
 """Pictures of one reading: the populations, the regions, and the trade between the two errors."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,11 @@ from idiotlight_sim.backends.calls import Op
 from ..commands.making import Alarm
 from ..results import Solved
 from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
+from .sliders import hold_time
 
+_PIXELS, _HELD_PIXELS = 450, 130
+_LABEL = 30
+"""Characters."""
 _CLASSES = (("normal", NORMAL), ("fault", FAULT))
 _REGIONS = {
     "OK": "#ffffff",
@@ -48,7 +53,8 @@ def rule_pictures(alarm: Alarm, result: Solved) -> Iterator[Picture]:
         yield _regions(alarm)
     if alarm.recipe.strategy == "triage":
         yield _worth(alarm)
-    yield from _trade(alarm, result)
+    if not alarm.design.timers:
+        yield from _trade(alarm, result)
 
 
 def _classes(alarm: Alarm, count: int) -> list[Floats]:
@@ -88,8 +94,13 @@ def _paint(axes: Axes, kinds: Floats, extent: tuple[float, float, float, float])
 
 def _kinds(alarm: Alarm, readings: Floats) -> Floats:
     """Positions in `_REGIONS`, from the compiled C."""
-    got = alarm.compiled.host.run(Op.DECIDE, codes_of(alarm.problem.signals, readings))
-    second, triage = got.flag(Flag.SECOND), alarm.recipe.strategy == "triage"
+    codes, host, hold = (
+        codes_of(alarm.problem.signals, readings),
+        alarm.compiled.host,
+        hold_time(alarm),
+    )
+    got = host.hold(codes, hold)[1] if hold else host.run(Op.DECIDE, codes)
+    second, triage = got.flag(Flag.SECOND), alarm.recipe.strategy == "triage" and not hold
     cases = [
         (got.reason == Reason.IMPLAUSIBLE, 4),
         (np.isin(got.reason, (Reason.CORNER, Reason.LIMIT)), 5),
@@ -97,6 +108,10 @@ def _kinds(alarm: Alarm, readings: Floats) -> Floats:
         (~second & got.alarm & triage, 7),
     ]
     return np.select([case for case, _ in cases], [kind for _, kind in cases], got.level - 1.0)
+
+
+def _answer(alarm: Alarm) -> str:
+    return "the light does if a reading stays" if alarm.design.timers else "the compiled C answers"
 
 
 def _populations(alarm: Alarm, i: int) -> Picture:
@@ -121,7 +136,7 @@ def _populations(alarm: Alarm, i: int) -> Picture:
         xlabel=axis_label(problem.signals[i]), ylabel="density", ylim=(0, top), xlim=(x[0], x[-1])
     )
     legend(axes, patches)
-    shading = ", over what the compiled read() answers" * lone
+    shading = f", over what {_answer(alarm)}" * lone
     return Picture(f"Both populations of {problem.signals[i].name}{shading}.", figure)
 
 
@@ -130,7 +145,8 @@ def _regions(alarm: Alarm) -> Picture:
     shift = (problem.fault.mean - problem.normal.mean) / problem.normal.sigma
     triage = alarm.recipe.strategy == "triage"
     i, j = sorted(sorted(active, key=lambda k: (not (triage and k == 0), -abs(shift[k])))[:2])
-    x, y = _view(alarm, i, 8, 500), _view(alarm, j, 8, 400)
+    count = _HELD_PIXELS if alarm.design.timers else _PIXELS
+    x, y = _view(alarm, i, 8, count), _view(alarm, j, 8, count)
     readings = np.tile((problem.normal.mean + problem.fault.mean) / 2, (len(y), len(x), 1))
     readings[..., i], readings[..., j] = x, y[:, None]
     figure, axes = canvas(5, above=0.7)
@@ -140,7 +156,10 @@ def _regions(alarm: Alarm) -> Picture:
     ratio = log_ratio(solution.normal, solution.fault)(
         readings[::5, ::5][..., list(active)]
     ) / np.log(10)
-    if levels := [at for at in (-20, -10, -5, 0, 5, 10, 20) if ratio.min() < at < ratio.max()]:
+    trusted = not alarm.design.timers and not problem.rows
+    if levels := trusted * [
+        at for at in (-20, -10, -5, 0, 5, 10, 20) if ratio.min() < at < ratio.max()
+    ]:
         axes.clabel(
             axes.contour(x[::5], y[::5], ratio, levels, colors="#777777", linewidths=0.5),
             fontsize=7,
@@ -158,9 +177,9 @@ def _regions(alarm: Alarm) -> Picture:
         len(problem.signals) > 2
     )
     return Picture(
-        "What the compiled C answers, guards included, under "
+        f"What {_answer(alarm)}, guards included, under "
         f"{'logged' if problem.rows else 'synthetic'} "
-        f"readings. Contours are log10 of the likelihood ratio.{others}",
+        f"readings.{' Contours are log10 of the likelihood ratio.' * bool(levels)}{others}",
         figure,
     )
 
@@ -270,16 +289,18 @@ def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
 
 
 def strategies_picture(results: Sequence[Solved]) -> Iterator[Picture]:
-    costs = {
-        f"{r.strategy}: {', '.join(r.use)}"[:30]: r.logs.counts.cost if r.logs else r.shipped.cost
+    costs = (
+        (f"{r.strategy}: {', '.join(r.use)}", r.logs.counts.cost if r.logs else r.shipped.cost)
         for r in results
-    }
-    known = {name: cost for name, cost in costs.items() if cost is not None}
+    )
+    known = {name: cost for name, cost in costs if cost is not None}
     if len(known) > 1 and results[0].never_cost is not None and results[0].always_cost is not None:
         known["always or never"] = min(results[0].never_cost, results[0].always_cost)
-        figure, axes = canvas(1 + 0.3 * len(known), left=0.36, above=0.1)
+        labels = [textwrap.fill(name, _LABEL) for name in known]
+        lines = max(label.count("\n") for label in labels) + 1
+        figure, axes = canvas(1 + 0.15 * (lines + 1) * len(known), left=0.42, above=0.1)
         bars = axes.barh(
-            list(known), list(known.values()), color=[NORMAL] * (len(known) - 1) + ["#999999"]
+            labels, list(known.values()), color=[NORMAL] * (len(known) - 1) + ["#999999"]
         )
         axes.bar_label(bars, fmt="{:.4g}", padding=2)
         axes.invert_yaxis()

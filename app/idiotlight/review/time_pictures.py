@@ -1,6 +1,7 @@
 """Pictures over time: runs of the firmware, and the price of a stricter budget."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,9 @@ from matplotlib.patches import Patch
 
 from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.model.answers import GAUGE_ALARM, GAUGE_FULL, Level
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.derived import Baseline, Residual
+from idiotlight_generator.model.design import Wiring
+from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve.calibrate import Choice
 from idiotlight_generator.solve.over_time import OverTime
 from idiotlight_generator.spec import units
@@ -24,9 +27,13 @@ _COLUMNS = 500
 _LINES = (NORMAL, "#2e7d32", "#8e5a00", "#6a1b9a", "#00838f", "#555555", "#ad1457", "#827717")
 
 
-def timelines_figure(design: Design, timelines: Sequence[Timeline]) -> Figure:
+def panels_for(design: Wiring) -> int:
+    return 1 + len(design.sources if isinstance(design, RuleSet) else design.sensors)
+
+
+def timelines_figure(design: Wiring, timelines: Sequence[Timeline]) -> Figure:
     shown = timelines[:MOST_TIMELINES]
-    rows = len(design.sensors) + 1
+    rows = panels_for(design)
     heights = [0.55 + 0.75 * rows] * len(shown)
     total = sum(heights) + 0.6
     figure = Figure(figsize=(10.4, total))
@@ -51,16 +58,14 @@ def timelines_figure(design: Design, timelines: Sequence[Timeline]) -> Figure:
     return figure
 
 
-def _timeline(design: Design, run: Timeline, panels: list[Axes], last: bool) -> None:
+def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> None:
     count = run.codes.shape[1]
     rate = design.timers.sample_rate / run.hold if design.timers else 1.0
     starts = np.unique(np.linspace(0, count, _COLUMNS, endpoint=False).astype(int))
 
     def draw(axes: Axes, values: Floats, colour: str, label: str) -> None:
         # Each column keeps its extremes, so that a spike shows however long the run is.
-        both = np.column_stack(
-            [np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)]
-        )
+        both = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
         axes.plot(np.repeat(starts, 2) / rate, both.ravel(), color=colour, linewidth=0.7)
         axes.set(xlim=(0, count / rate))
         axes.text(
@@ -74,8 +79,20 @@ def _timeline(design: Design, run: Timeline, panels: list[Axes], last: bool) -> 
         )
         axes.locator_params(axis="y", nbins=2)
 
-    for axes, sensor, codes, colour in zip(panels, design.sensors, run.codes, _LINES, strict=False):
-        draw(axes, sensor.value(np.clip(codes, *sensor.rated)), colour, axis_label(sensor))
+    signals = design.signals if isinstance(design, RuleSet) else ()
+    pairs = zip(design.sensors, run.codes, strict=True)
+    values = {s.name: s.value(np.clip(codes, *s.rated)) for s, codes in pairs} | run.signals
+    shown = [*design.sensors, *(signal.output.signal for signal in signals)]
+    for axes, each, colour in zip(panels[:-1], shown, cycle(_LINES)):
+        label = axis_label(each)
+        for signal in signals:
+            subtracts = isinstance(signal, Residual) or (
+                isinstance(signal, Baseline) and signal.form == "difference"
+            )
+            if subtracts and signal.of.name == each.name:
+                draw(axes, values[each.name] - values[signal.name], FAULT, "")
+                label = f"{axis_label(each)}, and in red what was expected"
+        draw(axes, values[each.name], colour, label)
         axes.set_xticks([])
     panels[0].set_title(run.title)
     gauge = panels[-1]

@@ -2,9 +2,11 @@
 
 from .cells import BASES, Block, Table, number, percent
 from .designs import (
+    check_blocks,
     compare_blocks,
     headline,
     log_blocks,
+    plain_words,
     rate_blocks,
     solve_blocks,
     stream_blocks,
@@ -17,13 +19,14 @@ from .runs import (
     simulate_blocks,
     verify_blocks,
     verify_sentence,
+    versus_blocks,
 )
-from .verdict import verdict
 
 __all__ = [
     "BASES",
     "Block",
     "Table",
+    "check_blocks",
     "compare_blocks",
     "cost_table",
     "explain_blocks",
@@ -31,13 +34,14 @@ __all__ = [
     "log_blocks",
     "number",
     "percent",
+    "plain_words",
     "rate_blocks",
     "replay_blocks",
     "scenario_table",
     "simulate_blocks",
     "solve_blocks",
     "stream_blocks",
-    "verdict",
     "verify_blocks",
     "verify_sentence",
+    "versus_blocks",
 ]

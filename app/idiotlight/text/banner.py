@@ -2,13 +2,17 @@
 
 from importlib.metadata import version
 
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Wiring
 
-from ..results import Solved
-from .verdict import verdict
+from ..results import Solved, SolvedRules
+from .designs import plain_words
 
 
-def banner(design: Design, result: Solved) -> list[str]:
+def banner(design: Wiring, result: Solved | SolvedRules) -> list[str]:
     """The rest of its first line, and then its paragraphs."""
-    parts = (text for heading, text in verdict(result) if heading not in ("Read", "Note"))
+    parts = (
+        f"{heading} {text}" if heading in ("Alarm", "Warning") else text
+        for heading, text in plain_words(result)
+        if heading not in ("Read", "Note")
+    )
     return [f", from {design.spec.path.name} by idiotlight {version('idiotlight')}.", *parts]

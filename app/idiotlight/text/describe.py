@@ -9,6 +9,7 @@ from idiotlight_generator.model.signals import Signal
 from idiotlight_generator.model.stages import Distance
 from idiotlight_generator.solve.steady import Onset
 from idiotlight_generator.spec import units
+from idiotlight_generator.spec.tables import RuleSpec
 from idiotlight_generator.theory.gaussian import Form
 
 from .cells import number
@@ -31,13 +32,14 @@ def light_sentence(design: Design, onset: Onset) -> str:
         where += "" if design.timers else f" (code {sensor.code(onset.reading[i])})"
     else:
         where = f"{verb} at {values(onset.reading)}, on the way from normal to the fault"
+    subject = "It" if isinstance(design.spec, RuleSpec) else "The light"
     if not (design.timers and onset.times):
-        return f"The light comes on when {names} {where}."
+        return f"{subject} comes on when {names} {where}."
     rate = design.timers.sample_rate
     times = (
         f"in {units.spoken(count / rate)} at {values(reading)}" for reading, count in onset.times
     )
-    return f"The light comes on when {names} {where}: {', '.join(times)}."
+    return f"{subject} comes on when {names} {where}: {', '.join(times)}."
 
 
 def limit_sentences(design: Design) -> list[str]:

@@ -1,11 +1,13 @@
 """What `solve` and `compare` say."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from idiotlight_generator.spec import units
 
-from ..results import LogEvidence, Solved, StreamFigures
+from ..results import LogEvidence, Solved, SolvedRules, StreamFigures
 from .cells import BASES, Block, Table, interval, number, percent, seconds
+from .rules import rule_verdict
 from .verdict import laid_out, verdict
 
 
@@ -15,11 +17,27 @@ def headline(result: Solved) -> str:
     return f"{result.name}: {result.strategy} on {', '.join(result.reads)}{tuned}.{why}"
 
 
-def solve_blocks(result: Solved, details: bool) -> Iterator[Block]:
+def plain_words(result: Solved | SolvedRules, details: bool = False) -> Iterator[tuple[str, str]]:
+    return verdict(result) if isinstance(result, Solved) else rule_verdict(result, details)
+
+
+def solve_blocks(result: Solved | SolvedRules, details: bool) -> Iterator[Block]:
     refusal = [("Unsound", f"It cannot be built: {result.defect}.")] * bool(result.defect)
-    yield laid_out([*verdict(result), *refusal])
-    if not details:
-        return
+    yield laid_out([*plain_words(result, details), *refusal])
+    if details and isinstance(result, Solved):
+        yield from _details(result)
+    elif details and isinstance(result, SolvedRules):
+        yield from check_blocks(result)
+
+
+def check_blocks(result: SolvedRules) -> Iterator[Block]:
+    for rule in result.rules:
+        for name, check in rule.checks.items():
+            yield headline(replace(check, name=name))
+            yield from stream_blocks(check.stream) if check.stream else ()
+
+
+def _details(result: Solved) -> Iterator[Block]:
     yield headline(result)
     if result.logs:
         yield from log_blocks(result, result.logs)

@@ -5,11 +5,20 @@ from collections.abc import Iterator, Sequence
 
 from idiotlight_sim.backends.calls import FunctionCost
 
-from ..results import Explained, Replayed, ScenarioResult, Simulated, Verified
+from ..results import Explained, Replayed, ScenarioResult, Side, Simulated, Verified, Versus
 from .cells import Block, Table, number, percent, seconds
 
 
 def explain_blocks(result: Explained) -> Iterator[Block]:
+    codes = ", ".join(f"{name} = {code}" for name, code in result.codes.items())
+    if result.steady_level:
+        shows = f"shows {result.steady_level} and does not come on"
+        if result.samples_to_alarm:
+            shows = f"comes on at sample {result.samples_to_alarm:,}"
+        rules = f" Rules that are then on: {', '.join(result.rules)}." * bool(result.rules)
+        yield f"If the codes stay at {codes}, the light {shows}.{rules}"
+    if result.log10_lr is None:
+        return
     rows = [
         ["density if normal", number(result.density_normal, 4)],
         ["density if faulty", number(result.density_fault, 4)],
@@ -19,14 +28,11 @@ def explain_blocks(result: Explained) -> Iterator[Block]:
         ["expected cost of staying quiet", number(result.cost_of_quiet)],
     ]
     yield Table("The model", ["", ""], rows)
-    codes = ", ".join(f"{name} = {code}" for name, code in result.codes.items())
     screen = f"screen() gives {result.screen}, and " if result.screen else ""
     yield (
-        f"At codes {codes}, {screen}read() gives {result.level}, reason {result.reason}, "
-        f"gauge {result.gauge}."
+        f"{'For one such reading by itself' if result.steady_level else f'At codes {codes}'}, "
+        f"{screen}read() gives {result.level}, reason {result.reason}, gauge {result.gauge}."
     )
-    if result.samples_to_alarm:
-        yield f"Held steady, it makes step() alarm on sample {result.samples_to_alarm:,}."
 
 
 def verify_sentence(result: Verified) -> str:
@@ -43,6 +49,10 @@ def verify_sentence(result: Verified) -> str:
         f" On {'the emulated ' * bool(result.functions)}{result.on}, {result.identical:,} "
         "calls match the host bit for bit." * bool(result.identical)
     )
+    if not result.inputs:
+        error = result.signal_error
+        signals = "" if error is None else f", and each signal to within {error:.1f} of its codes"
+        return f"Passed: {result.steps:,} aimed steps follow the float reference{signals}.{there}"
     return (
         f"Passed on {'all ' * result.exhaustive}{result.inputs:,} "
         f"{'aimed ' * (not result.exhaustive)}inputs: {agreement}{steps}.{there}"
@@ -82,6 +92,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
         ]
         for name, value in vars(result).items()
         if value is not None
+        and name != "rules"
         and (
             value
             or name
@@ -89,6 +100,15 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
         )
     ]
     yield Table("The logs through the compiled C", ["", ""], rows)
+    if result.rules:
+        rows = [
+            [
+                name,
+                *(f"{n:,}" if n is not None else "-" for n in (c.onsets, c.false_onsets, c.rows)),
+            ]
+            for name, c in result.rules.items()
+        ]
+        yield Table("By rule", ["", "onsets", "false onsets", "rows on"], rows)
     if result.false_alarms is None:
         yield (
             "The logs have no labels, so alarms are counted but not judged; name the column "
@@ -105,7 +125,7 @@ def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> T
                 for n in (s.samples_to_warning, s.samples_to_alarm, s.samples_to_sensor_fault)
             ),
             str(s.onsets),
-            s.final_level,
+            s.final_level + f" ({', '.join(s.rules)})" * bool(s.rules),
             f"{'met' if s.passed else 'FAILED'}: {s.expect}" if s.expect else "",
         ]
         for s in scenarios
@@ -128,3 +148,25 @@ def simulate_blocks(result: Simulated) -> Iterator[Block]:
             f"{seconds(run.samples, rate)} of synthetic healthy noise gave "
             f"{run.false_alarms:,} false alarms: {span} between them (95%){predicted}."
         )
+
+
+def _column(side: Side) -> dict[str, str]:
+    gaps = (f"{name} {gap:+.3g}" for name, gap in (side.margin or {}).items())
+    unit = "cycles" if side.core == "avr" else "instructions"
+    return {
+        "false alarms a year": f"{number(side.false_alarms_per_year, 3)} {side.false_alarms_basis}",
+        "lit on healthy equipment": percent(side.healthy_share_lit, 2),
+        "faults caught": percent(side.share_caught, 3),
+        "mean delay": seconds(side.seconds_to_detect, 1),
+        "margin": ", ".join(gaps) or "-",
+        f"worst step on {side.core}, {unit}": number(side.worst_call),
+        "flash bytes": number(side.flash),
+    }
+
+
+def versus_blocks(result: Versus) -> Iterator[Block]:
+    columns = list(map(_column, result.sides))
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    shown = [row for row in rows if set(row[1:]) != {"-"}]
+    yield Table(f"Both on {result.judged_on}", ["", *(side.spec for side in result.sides)], shown)
+    yield from result.notes

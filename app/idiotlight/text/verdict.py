@@ -7,7 +7,7 @@ from idiotlight_generator.model.logged import Account
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import UNMEASURABLE
 
-from ..results import LogEvidence, Solved, StreamFigures
+from ..results import Replayed, Solved, StreamFigures
 from .cells import number, percent, seconds
 
 WIDTH = 100
@@ -21,9 +21,9 @@ def verdict(result: Solved) -> Iterator[tuple[str, str]]:
     parts = {
         "When": result.light or ["The light comes on for no steady reading near the fault."],
         "Wrongly": _wrongly(result),
-        "Rightly": _rightly(result),
+        "Rightly": rightly(result),
         "Margin": result.margin,
-        "Assumes": _assumes(result),
+        "Assumes": assumes(result),
         "Read": read_sentences(result.read) if result.read else (),
     }
     for heading, sentences in parts.items():
@@ -81,7 +81,7 @@ def _wrongly(result: Solved) -> Iterator[str]:
         within = f" (± {error:.0%})" * (error >= 0.005 and between < UNMEASURABLE)
         yield f"False alarms: {often(between, rate)}{within}."
     if logs and result.read:
-        yield _lit(logs, result.read.hold / rate, stream.basis)
+        yield lit_on_logs(logs.counts, result.read.hold / rate, stream.basis)
     for limit in stream.limits:
         share = "Besides, by extrapolation," if logs else "Of those,"
         own = often(limit.samples_to_false_alarm, rate, 2)
@@ -97,8 +97,7 @@ _SOURCES = {
 }
 
 
-def _lit(logs: LogEvidence, interval: float, basis: str) -> str:
-    counts = logs.counts
+def lit_on_logs(counts: Replayed, interval: float, basis: str = "") -> str:
     healthy = units.spoken(((counts.false_alarms or 0) + (counts.true_quiet or 0)) * interval)
     unseen = " that the fit did not see" * (basis == "held_out")
     if not counts.false_alarms:
@@ -109,7 +108,7 @@ def _lit(logs: LogEvidence, interval: float, basis: str) -> str:
     )
 
 
-def _rightly(result: Solved) -> Iterator[str]:
+def rightly(result: Solved) -> Iterator[str]:
     stream, counts = result.stream, result.logs and result.logs.counts
     if not stream:
         if result.shipped.sensitivity is not None:
@@ -148,7 +147,7 @@ def noise_words(stream: StreamFigures) -> str:
     return f"a correlation of {high:.3g} between samples" if high else "independent samples"
 
 
-def _assumes(result: Solved) -> Iterator[str]:
+def assumes(result: Solved) -> Iterator[str]:
     yield from result.assumes
     stream = result.stream
     rate = f"{stream.sample_rate:.4g} Hz" if stream else ""

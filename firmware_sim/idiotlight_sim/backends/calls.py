@@ -36,8 +36,22 @@ class Op(IntEnum):
     MISSED = 11
     FIELD = 12
     """The one of `Interface.fields` that the first code picks."""
+    SAVE = 13
+    """Into a buffer. Its value is the byte that the first code picks."""
+    PUT = 14
+    """Sets a byte of that buffer: the first code is 256 times its place, plus its value."""
+    RESTORE = 15
+    """From that buffer, after the state has been wiped."""
     VALUE = 16
     """Plus the sensor's position."""
+    ENABLE = 32
+    RELEARN = 33
+    RULES = 34
+    """Its value is `active`, plus 65536 times `seen`. So is that of a rule set's steps."""
+
+    @classmethod
+    def named(cls, op: int) -> str:
+        return (cls.VALUE if cls.VALUE < op < cls.ENABLE else cls(op)).name.lower()
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +78,20 @@ class Interface:
         return self.headers.header.entries[-1].function
 
     @property
+    def takes(self) -> Function:
+        """A function that takes every sensor."""
+        stream = self.headers.header.stream
+        return stream.advance if stream else self.read
+
+    @property
+    def taps(self) -> list[str]:
+        """The fields that the host can record after each call."""
+        rules = self.headers.header.rules
+        wanted = ("code", "status", "unusual", "rule_level", "rule_reason")
+        parts = (*rules.signals, *rules.checks) if rules else ()
+        return [f"{p.member}.{f.name}" for p in parts for f in p.fields if f.name in wanted]
+
+    @property
     def sample(self) -> Op:
         """What firmware calls for each sample."""
         return Op.SAMPLE if self.stateful else Op.DECIDE
@@ -72,7 +100,8 @@ class Interface:
     def fields(self) -> list[str]:
         """Those of the state that the manual documents, beside its reading."""
         parts = ["reason", *(f"{sensor.name}_code" for sensor in self.sensors)]
-        return [f"{event}_{part}" for event in ("trip", "fault") for part in parts]
+        named = [f"{event}_{part}" for event in ("trip", "fault") for part in parts]
+        return named + ["trip_rule"] * bool(self.headers.header.rules)
 
     def given(self, function: Function) -> str:
         """Its arguments, taken from an array called `codes`."""

@@ -1,7 +1,8 @@
 """The headers compiled for this machine, and called through cffi."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,10 @@ typedef struct {
 } il__ranks;"""
 _FUNCTIONS = """
 size_t il__state_size(void);
-void il__run(void *, const void *, size_t, const void *, size_t, double, void *, void *);
+void il__run(void *, const void *, size_t, const void *, size_t, double, void *, void *, void *);
+uint32_t il__one(void *, const int32_t *);
 void il__first_alarms(const void *, size_t, size_t, void *);
-void il__hold(const void *, size_t, int64_t, void *);
+void il__hold(const void *, size_t, int64_t, void *, void *, void *);
 void il__trials(const void *, size_t, const void *, const void *, const void *, size_t, void *);
 size_t il__tree_size(void);
 size_t il__waits(void *, const il__source *, int, const void *, size_t, void *);
@@ -64,6 +66,13 @@ def load(interface: Interface, template: str, flags: Sequence[str] = (), **conte
         ) from None
 
 
+@dataclass(frozen=True, eq=False)
+class Tapped:
+    answers: Answers
+    taps: dict[str, Codes]
+    """Each of `Interface.taps`, after each call."""
+
+
 class HostFirmware:
     def __init__(self, interface: Interface, flags: Sequence[str] = ()) -> None:
         self.interface, self._library = interface, load(interface, "host.c", flags)
@@ -76,7 +85,15 @@ class HostFirmware:
     def run(self, ops: Op | Bytes, codes: Codes) -> Answers:
         return self.resume(self.new_state(), ops, codes)
 
-    def resume(self, state: Any, ops: Op | Bytes, codes: Codes, hold: float = 1) -> Answers:
+    def tapped(self, ops: Op | Bytes, codes: Codes, hold: float = 1, state: Any = None) -> Tapped:
+        names = self.interface.taps
+        taps = np.empty((len(names), codes.shape[1]), np.int32)
+        answers = self.resume(state or self.new_state(), ops, codes, hold, taps)
+        return Tapped(answers, dict(zip(names, taps, strict=True)))
+
+    def resume(
+        self, state: Any, ops: Op | Bytes, codes: Codes, hold: float = 1, taps: Codes | None = None
+    ) -> Answers:
         """As `run`, but from where `state` was left; each call is made `hold` times."""
         codes, count = np.ascontiguousarray(codes, np.int32), codes.shape[1]
         each = np.ascontiguousarray(ops, np.uint8)
@@ -84,14 +101,25 @@ class HostFirmware:
             raise ValueError("codes need a row for each sensor, and a column for each op")
         planes, values = np.empty((4, count), np.uint8), np.empty(count, np.int32)
         given, taken = buffers(each, codes), buffers(planes, values)
+        taken += [ffi().NULL] if taps is None else buffers(taps)
         self._library.il__run(state, given[0], each.size > 1, given[1], count, hold, *taken)
         level, reason, gauge, flags = planes
         return Answers(level, reason, gauge, flags, values)
 
-    def hold(self, codes: Codes, most: int) -> Integers:
+    def stepper(self, state: Any) -> tuple[Any, Callable[[], int]]:
+        """An array for one sample's codes, and a call that takes them with the least overhead."""
+        codes = ffi().new("int32_t[]", len(self.interface.sensors))
+        return codes, partial(self._library.il__one, state, codes)
+
+    def hold(self, codes: Codes, most: int) -> tuple[Integers, Answers]:
+        """For each reading that stays: the samples until it alarms or 0, and the last answer."""
         codes, samples = np.ascontiguousarray(codes, np.int32), np.zeros(codes.shape[1], np.int64)
-        self._library.il__hold(*buffers(codes), len(samples), most, *buffers(samples))
-        return samples
+        planes, values = np.zeros((4, len(samples)), np.uint8), np.empty(len(samples), np.int32)
+        self._library.il__hold(
+            *buffers(codes), len(samples), most, *buffers(samples, planes, values)
+        )
+        level, reason, gauge, flags = planes
+        return samples, Answers(level, reason, gauge, flags, values)
 
     def first_alarms(self, codes: Codes, length: int) -> Integers:
         rows, samples = np.ascontiguousarray(codes.T), np.zeros(codes.shape[1] // length, np.int64)

@@ -10,7 +10,7 @@ from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.integer.words import U8
 from idiotlight_generator.model.answers import Level, Reason
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Wiring
 from idiotlight_generator.solve.runner import Answers, Integers
 
 from ..backends.calls import Firmware, Interface, Op
@@ -29,13 +29,13 @@ _READING = [
 ]
 
 
-def same_as_host(design: Design, host: Firmware, other: Firmware, count: int) -> Findings:
+def same_as_host(design: Wiring, host: Firmware, other: Firmware, count: int) -> Findings:
     """Every function, on boundary, corner and random inputs."""
     codes = aimed(design, count, seed=1)
     codes = np.hstack([codes, beyond_bits(design, codes)])
-    lesser = [Op.SCREEN] * len(design.rule.screens) + [Op.VALUE + i for i in range(len(codes))]
+    lesser = [Op.SCREEN] * bool(host.interface.screen) + [Op.VALUE + i for i in range(len(codes))]
     trials: list[tuple[Bytes, Codes]] = [
-        (np.full(codes.shape[1], Op.READ, np.uint8), codes),
+        *[(np.full(codes.shape[1], Op.READ, np.uint8), codes)] * (not design.spec.rule),
         (np.resize(np.array(lesser, np.uint8), codes[:, ::3].shape[1]), codes[:, ::3]),
         *([script(design, count, seed=1)] if design.timers else []),
     ]
@@ -54,14 +54,14 @@ def same_as_host(design: Design, host: Firmware, other: Firmware, count: int) ->
 
 
 def _call(op: int, codes: Codes | Integers) -> str:
-    return f"{Op(min(op, Op.VALUE)).name.lower()} on codes {codes.tolist()}"
+    return f"{Op.named(op)} on codes {codes.tolist()}"
 
 
 def _words(answers: Answers, i: int) -> str:
     return ", ".join(f"{name} {column[i]}" for name, column in vars(answers).items())
 
 
-def first_difference(design: Design, own: Interface, files: dict[str, str]) -> str | None:
+def first_difference(design: Wiring, own: Interface, files: dict[str, str]) -> str | None:
     """How other headers behave differently from ours, if they do.
 
     Each call is made on both, from a state that is set field by field, so that a timer of any
@@ -73,7 +73,7 @@ def first_difference(design: Design, own: Interface, files: dict[str, str]) -> s
     context = {
         "fields": fields,
         "constants": constants,
-        "exhaustive": is_exhaustive(design.sensors),
+        "exhaustive": is_exhaustive(design.sensors) and bool(header.entries),
     }
     sources = {"main.c": own.harness("alike.c", **context)}
     for side, texts in (("own", own.headers.files), ("other", files)):
@@ -109,7 +109,7 @@ def first_difference(design: Design, own: Interface, files: dict[str, str]) -> s
     return f"{call} gives {outputs[int(which)]} {got}, but should give {expected}"
 
 
-def _trials(design: Design, fields: list[Field]) -> Integers:
+def _trials(design: Wiring, fields: list[Field]) -> Integers:
     """A row for each call: its op, its codes, and the state before it."""
     rng, codes = np.random.default_rng(0), aimed(design, _TRIALS // 2)
     codes = np.hstack([codes, np.tile(beyond_bits(design, codes), 20)])
@@ -118,11 +118,12 @@ def _trials(design: Design, fields: list[Field]) -> Integers:
     ops = rng.choice(
         [*(op for op in Op if op != Op.VALUE), *values, *[Op.STEP] * 12 * bool(fields)], _TRIALS
     )
-    plain = np.isin(ops, (Op.INHIBIT, Op.LAMP, Op.FIELD))
+    plain = np.isin(ops, (Op.INHIBIT, Op.LAMP, Op.FIELD, Op.SAVE, Op.PUT, Op.ENABLE))
     codes[0, plain] = rng.integers(1 << rng.integers(1, 32, plain.sum()))
     columns = [ops, *codes]
     for field in fields:
         low, high = field.word.low, field.word.high if field.most is None else field.most
+        low = max(low, -high - 1)
         near = rng.integers(3, size=_TRIALS)
         choices: list[Any] = [0, 0, near, high - near, rng.integers(low, high + 1, _TRIALS), *codes]
         columns.append(

@@ -7,9 +7,10 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.common.parallel import in_parallel
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Design, Wiring
 from idiotlight_generator.model.regions import Bound, Box
 from idiotlight_generator.model.rows import codes_of, values_of
+from idiotlight_generator.model.ruleset import Bounds, RuleSet
 from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.model.stages import Distance, Quadratic
 
@@ -39,12 +40,12 @@ def flattened(slab: Sequence[Codes]) -> Codes:
     return np.stack(np.broadcast_arrays(*slab)).reshape(len(slab), -1)
 
 
-def aimed(design: Design, count: int, seed: int = 0) -> Codes:
+def aimed(design: Wiring, count: int, seed: int = 0) -> Codes:
     """Valid codes: at random, at the ends of the range, at each guard, and along each boundary."""
     rng = np.random.default_rng(seed)
     parts = [_scattered(design, rng, count // 4), _ends(design, rng, count // 16)]
     bounds = _bounds(design)
-    rows, stage = {sensor.name: i for i, sensor in enumerate(design.sensors)}, design.rule.main
+    rows = {sensor.name: i for i, sensor in enumerate(design.sensors)}
     for box, bound in bounds:
         codes = _scattered(design, rng, max(count // (4 * len(bounds)), 6))
         # A bound of a box shows only where the box's other bounds hold.
@@ -53,16 +54,17 @@ def aimed(design: Design, count: int, seed: int = 0) -> Codes:
             codes[rows[other.signal.name]] = past(codes[rows[other.signal.name]], other.first)
         codes[rows[bound.signal.name]] = bound.code + np.resize([-1, 0, 1], codes.shape[1])
         parts.append(codes)
-    if isinstance(stage.score, Quadratic):
+    stage = design.rule.main if isinstance(design, Design) else None
+    if stage and isinstance(stage.score, Quadratic):
         for at, share in ((stage.alarm, 4), (stage.warning, 8), ((stage.zero + stage.lit) / 2, 16)):
             parts.append(_on_boundary(design, stage.score, at, rng, count // share))
-    if stage.worse:
+    if stage and stage.worse:
         parts.append(_on_boundary(design, stage.worse.strangeness, 1, rng, count // 16))
     low, high = _limits(design)
     return np.clip(np.hstack(parts), low, high).astype(np.int32)
 
 
-def beyond_bits(design: Design, codes: Codes, seed: int = 0) -> Codes:
+def beyond_bits(design: Wiring, codes: Codes, seed: int = 0) -> Codes:
     """The same inputs, each with one argument that is no code of its sensor, if its type allows."""
     rng = np.random.default_rng(seed)
     parts = [codes[:, :0]]
@@ -77,18 +79,21 @@ def beyond_bits(design: Design, codes: Codes, seed: int = 0) -> Codes:
     return np.hstack(parts)
 
 
-def _limits(design: Design) -> tuple[Codes, Codes]:
+def _limits(design: Wiring) -> tuple[Codes, Codes]:
     low, high = np.array([(c.lowest, c.highest) for c in design.sensors], np.int32).T
     return low[:, None], high[:, None]
 
 
-def _bounds(design: Design) -> list[tuple[Box, Bound]]:
+def _bounds(design: Wiring) -> list[tuple[Box, Bound]]:
     regions = [
         region
         for g in design.guards
         for region in (g.bad_code, g.invalid, g.missing, g.limit, g.rail)
     ]
-    for stage in design.rule.stages:
+    for check in design.checks if isinstance(design, RuleSet) else ():
+        if isinstance(check.test, Bounds) and not any(source.derived for source in check.inputs):
+            regions += [check.test.past, check.test.uncleared]
+    for stage in design.rule.stages if isinstance(design, Design) else ():
         regions += [stage.implausible, stage.safe, stage.corner, stage.asks]
         regions += [stage.worse.past_fault] if stage.worse else []
         regions += (
@@ -97,11 +102,11 @@ def _bounds(design: Design) -> list[tuple[Box, Bound]]:
     return [(box, bound) for region in regions for box in region for bound in box]
 
 
-def _scattered(design: Design, rng: np.random.Generator, count: int) -> Codes:
+def _scattered(design: Wiring, rng: np.random.Generator, count: int) -> Codes:
     """A third anywhere, and a third about each population, at up to 16 times its width."""
     low, high = _limits(design)
     parts = [rng.integers(low, high + 1, (len(low), count - count // 3 * 2), dtype=np.int32)]
-    for population in (design.rule.problem.normal, design.rule.problem.fault):
+    for population in (design.populations[0], design.populations[-1]):
         noise = rng.standard_normal((count // 3, len(low))) * 2 ** rng.uniform(
             0, 4, (count // 3, 1)
         )
@@ -109,7 +114,7 @@ def _scattered(design: Design, rng: np.random.Generator, count: int) -> Codes:
     return rng.permutation(np.hstack(parts), axis=1)
 
 
-def _ends(design: Design, rng: np.random.Generator, count: int) -> Codes:
+def _ends(design: Wiring, rng: np.random.Generator, count: int) -> Codes:
     low, high = _limits(design)
     codes = _scattered(design, rng, count)
     pick = rng.integers(5, size=codes.shape)
@@ -117,7 +122,7 @@ def _ends(design: Design, rng: np.random.Generator, count: int) -> Codes:
 
 
 def _on_boundary(
-    design: Design, score: Quadratic, threshold: float, rng: np.random.Generator, count: int
+    design: Wiring, score: Quadratic, threshold: float, rng: np.random.Generator, count: int
 ) -> Codes:
     """Where random lines cross a threshold, and a few tolerances to either side."""
     start, end = (values_of(design.sensors, _scattered(design, rng, count)) for _ in range(2))

@@ -8,8 +8,9 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats, Mask
 from idiotlight_generator.integer.plan import Plan, StagePlan, as_computed
+from idiotlight_generator.integer.rules import RuleSetPlan
 from idiotlight_generator.model.answers import GAUGE_SLACK, Level, Reason
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Design, Wiring
 from idiotlight_generator.model.regions import Inputs, named
 from idiotlight_generator.model.stages import Distance, Stage
 from idiotlight_generator.reference import readings as reference
@@ -70,7 +71,7 @@ def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
         for stage in design.rule.screens
     ]
     return found + Findings(
-        failure=next(filter(None, [*failures, _check_values(plan, firmware, some)]), None)
+        failure=next(filter(None, [*failures, check_values(plan, firmware, some)]), None)
     )
 
 
@@ -109,12 +110,12 @@ def _differ(got: Answers, expected: reference.Verdicts) -> Mask:
     return np.asarray((got.level != expected.level) | (got.reason != expected.reason) | rule)
 
 
-def _strays(design: Design, got: Answers) -> Mask:
+def _strays(design: Wiring, got: Answers) -> Mask:
     """Where the gauge is outside its level's part of the scale."""
     return np.asarray(reference.agree(design, got.level, got.gauge) != got.gauge)
 
 
-def gauge_off(design: Design, got: Answers, least: Floats, most: Floats) -> Mask:
+def gauge_off(design: Wiring, got: Answers, least: Floats, most: Floats) -> Mask:
     low, high = (reference.agree(design, got.level, gauge) for gauge in (least, most))
     return (got.gauge < low - GAUGE_SLACK) | (got.gauge > high + GAUGE_SLACK) | _strays(design, got)
 
@@ -205,7 +206,7 @@ def _check_screen(design: Design, stage: Stage, firmware: Firmware, codes: Codes
     return _describe(design, stage, codes, got, int(wrong.argmax())) if wrong.any() else None
 
 
-def _check_values(plan: Plan, firmware: Firmware, codes: Codes) -> str | None:
+def check_values(plan: Plan | RuleSetPlan, firmware: Firmware, codes: Codes) -> str | None:
     codes = np.ascontiguousarray(codes[:, :: -(-codes.shape[1] // _VALUES)])
     for i, sensor in enumerate(plan.design.sensors):
         value, got = (

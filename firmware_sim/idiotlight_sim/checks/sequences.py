@@ -1,16 +1,17 @@
 """The compiled stateful functions against the float state machine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from idiotlight_generator.common.arrays import Bytes, Codes
+from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.integer.plan import Plan
 from idiotlight_generator.model.answers import Level, Reason
-from idiotlight_generator.model.regions import inside, named
+from idiotlight_generator.model.design import Wiring
+from idiotlight_generator.model.regions import Inputs, inside, named
 from idiotlight_generator.model.stages import evidence
 from idiotlight_generator.reference import readings as reference
-from idiotlight_generator.reference.machine import Answer, Machine, Sample
+from idiotlight_generator.reference.machine import Answer, Clockwork, Machine, Sample
 from idiotlight_generator.solve.runner import Answers
 
 from ..backends.calls import Firmware, Op
@@ -23,10 +24,22 @@ _STEPS = (Op.STEP, Op.SAMPLE, Op.STEP_SCREEN, Op.MISSED)
 def check_sequences(plan: Plan, firmware: Firmware, samples: int = 20_000) -> Findings:
     ops, codes = script(plan.design, samples)
     got = firmware.run(ops, codes)
-    level, reason, least, most, value = np.array(list(_follow(plan, ops, codes, got)), float).T
-    wrong = (got.level != level) | (got.reason != reason) | (got.value != value)
+    return compared(plan.design, firmware, (ops, codes), got, list(_follow(plan, ops, codes, got)))
+
+
+def compared(
+    design: Wiring,
+    firmware: Firmware,
+    calls: tuple[Bytes, Codes],
+    got: Answers,
+    expected: Sequence[tuple[float, ...]],
+) -> Findings:
+    """`expected` has each call's level, reason, least and most gauge, and value."""
+    (ops, codes), (level, reason, least, most, value) = calls, np.array(expected, float).T
+    wrong_value = (got.value != value) & (ops != Op.SAVE)
+    wrong = (got.level != level) | (got.reason != reason) | wrong_value
     waits = got.level == Level.NEED_SECOND
-    wrong |= gauge_off(plan.design, got, least, most) & ~waits
+    wrong |= gauge_off(design, got, least, most) & ~waits
     if not wrong.any():
         return Findings(len(ops))
     i = int(wrong.argmax())
@@ -35,7 +48,7 @@ def check_sequences(plan: Plan, firmware: Firmware, samples: int = 20_000) -> Fi
         words_for(got.level[i], got.reason[i], got.gauge[i]),
         words_for(level[i], reason[i], least[i]),
     )
-    if got.value[i] != value[i]:
+    if wrong_value[i]:
         said = str(got.value[i]), f"{value[i]:.0f}"
     failure = (
         f"{call}, on call {i} of the test sequence, gives {said[0]}, but should give {said[1]}"
@@ -44,7 +57,6 @@ def check_sequences(plan: Plan, firmware: Firmware, samples: int = 20_000) -> Fi
 
 
 def _follow(plan: Plan, ops: Bytes, codes: Codes, got: Answers) -> Iterator[tuple[float, ...]]:
-    """For each call: its level and reason, the least and most of its gauge, and its value."""
     design, rounding = plan.design, plan.rule.filter.rounding if plan.rule.filter else 0.0
     machine, count = Machine(design, rounding), len(design.sensors)
     told = map(Answer, got.level.tolist(), got.reason.tolist())
@@ -61,25 +73,33 @@ def _follow(plan: Plan, ops: Bytes, codes: Codes, got: Answers) -> Iterator[tupl
             machine = Machine(design, rounding)
         elif op == Op.ACKNOWLEDGE:
             machine.latched = False
-        elif op == Op.INHIBIT:
-            machine.inhibit = argument
-        elif op == Op.LAMP:
-            answer, value = machine.answer, machine.lamp(argument)
         else:
-            value = [machine.trip[0], *machine.trip[1], machine.fault[0], *machine.fault[1]][
-                argument
-            ]
+            answer, value = shared_call(machine, op, argument)
         yield answer.level, answer.reason, *answer.gauges, value
+
+
+def shared_call(machine: Clockwork, op: int, argument: int) -> tuple[Answer, int]:
+    """The calls that every alarm answers alike. Saving and restoring must change nothing."""
+    if op == Op.INHIBIT:
+        machine.inhibit = argument
+    if op == Op.LAMP:
+        return machine.answer, machine.lamp(argument)
+    return Answer(0, 0), machine.fields[argument] if op == Op.FIELD else int(op == Op.RESTORE)
+
+
+def score_range(plan: Plan, codes: Inputs) -> list[Floats]:
+    """The least and the most that the C, within its tolerance, can feed to the filter."""
+    rule, slack = plan.design.rule, score_slack(plan.rule.main, codes)
+    assert rule.timing
+    leanings = zip((-slack, slack), reversed(strange_edges(plan)), strict=True)
+    return [evidence(rule.stages, codes, rule.timing.strong, *leaning) for leaning in leanings]
 
 
 def _samples(plan: Plan, ops: Bytes, rows: Codes) -> Iterator[tuple[Sample, bool]]:
     """What the guards and the score make of each call's codes; and if a screen asks for more."""
     design, rule, size = plan.design, plan.design.rule, rows.shape[1]
-    assert rule.timing
     codes, main = named(design.sensors, rows), rule.main
-    slack = score_slack(plan.rule.main, codes)
-    leanings = zip((-slack, slack), reversed(strange_edges(plan)), strict=True)
-    scores = [evidence(rule.stages, codes, rule.timing.strong, *leaning) for leaning in leanings]
+    scores = score_range(plan, codes)
     fault, limit = reference.fault_of(design, main, codes), reference.limit_of(design, main, codes)
     odd, asks = main.odd(codes), np.zeros(size, bool)
     read, watched = np.full(size, len(rows)), np.full(size, len(rows))

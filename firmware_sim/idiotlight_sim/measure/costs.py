@@ -1,13 +1,13 @@
 """What each function of the headers costs on an emulated core."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from idiotlight_generator.c.header import Function
 from idiotlight_generator.common.arrays import Codes
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Wiring
 
 from ..backends.calls import FunctionCost, Interface, Op
 from ..backends.cores import driver
@@ -40,7 +40,10 @@ class Subject:
 def subjects(api: Interface) -> Iterator[Subject]:
     header = api.headers.header
     rule = f" >= {api.name.upper()}_ALARM_SCORE"
-    yield Subject("score >= ALARM_SCORE", Op.DECIDE, header.computed[0].function, "int", rule)
+    if header.rules:
+        yield Subject("step", Op.STEP, replace(api.takes, name=f"{api.name}_step"), "")
+    else:
+        yield Subject("score >= ALARM_SCORE", Op.DECIDE, header.computed[0].function, "int", rule)
     for entry in reversed(header.entries):
         yield Subject(
             *(("read", Op.READ) if entry.final else ("screen", Op.SCREEN)), entry.function, ""
@@ -52,7 +55,7 @@ def subjects(api: Interface) -> Iterator[Subject]:
         yield Subject(f"{sensor.name}_value", Op.VALUE, value.function, "int32_t")
 
 
-def requests_for(design: Design, api: Interface, subject: Subject) -> Codes:
+def requests_for(design: Wiring, api: Interface, subject: Subject) -> Codes:
     """Worst cases hide in the guards, so the inputs come from the whole range."""
     if subject.stateful:
         ops, codes = script(design, _SAMPLES)
@@ -80,7 +83,7 @@ def time_function(
 
 
 def profile(
-    core: Core, design: Design, api: Interface, only: Sequence[str] = ()
+    core: Core, design: Wiring, api: Interface, only: Sequence[str] = ()
 ) -> list[FunctionCost]:
     return [
         time_function(

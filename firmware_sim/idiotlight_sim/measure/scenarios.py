@@ -1,27 +1,25 @@
-"""Synthetic signals and faults, and whether the firmware met what a scenario expects."""
+"""Plays a scenario to the firmware, and says whether it met what the scenario expects."""
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from idiotlight_generator.common.arrays import Bytes, Codes, Floats
+from idiotlight_generator.common.arrays import Bytes, Codes, Mask
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.design import Design
-from idiotlight_generator.model.logged import FAR_OUTSIDE
-from idiotlight_generator.model.rows import codes_of
+from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
-from idiotlight_generator.spec.checks import suggestion
+from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_generator.spec.tables import Scenario, Shape
-from idiotlight_generator.theory.series import leaky_sum
 
 from ..backends.calls import Firmware, Op
+from .events import Event, readings_of
 
 MOST_SAMPLES = 10_000_000
-_HEAVY = 5  # Student's t with this many degrees of freedom.
 _PACES = 10, 50_000
 """The fewest and most samples in a pace, which is about the time that a detection takes."""
 _BEFORE, _OVER, _AFTER = 4, {"ramp": 6, "drift": 40}, 8
@@ -41,10 +39,20 @@ _DEFAULTS: dict[str, Shape] = {
 }
 
 
-def default_scenarios() -> list[Scenario]:
-    return [
+def default_scenarios(design: Design | RuleSet) -> list[Scenario]:
+    found = [
         Scenario(name=name, shape=shape, noise="heavy" if "heavy" in name else "gaussian")
         for name, shape in _DEFAULTS.items()
+    ]
+    if isinstance(design, Design):
+        return found
+    faults = [
+        Scenario(name=f"fault for {r.name}", shape="step", rule=r.name) for r in design.spec.rule
+    ]
+    return [
+        found[0],
+        *faults,
+        *(s for s in found if s.shape in ("spike", "open", "short", "frozen")),
     ]
 
 
@@ -52,55 +60,78 @@ def default_scenarios() -> list[Scenario]:
 class Played:
     scenario: Scenario
     at: int
+    ops: Bytes
     codes: Codes
     answers: Answers
-    passed: bool | None
+    passed: bool | None = None
+
+    def samples_until(self, holds: Mask) -> int | None:
+        """From the event to the first such sample, both counted."""
+        found = np.flatnonzero(holds[self.at :])
+        return int(found[0]) + 1 if found.size else None
 
     def samples_to(self, level: Level) -> int | None:
-        """From the event to the first such level, both counted."""
-        found = np.flatnonzero(self.answers.level[self.at :] == level)
-        return int(found[0]) + 1 if found.size else None
+        return self.samples_until(self.answers.level == level)
 
 
 def play_scenario(
-    design: Design, firmware: Firmware, scenario: Scenario, rho: float, memory: float, seed: int
+    design: Design | RuleSet,
+    firmware: Firmware,
+    scenario: Scenario,
+    rho: float,
+    memory: float,
+    seed: int,
 ) -> Played:
     """`memory`, about the samples that a detection takes, sets the times not given."""
     rate = design.timers.sample_rate if design.timers else 1.0
-    key = f"scenario.{scenario.name}"
+    key, bit = f"scenario.{scenario.name}", 0
+    timers = (design.timers.startup, design.timers.stuck) if design.timers else (0, 0)
+    if scenario.rule is not None:
+        rules = {rule.name: rule for rule in design.rules} if isinstance(design, RuleSet) else {}
+        need(rules, f"{key}.rule needs a [[rule]] of that name; remove it")
+        need(
+            scenario.rule in rules,
+            f"{key}.rule is {scenario.rule!r}; {suggestion(scenario.rule, rules)}",
+        )
+        bit, memory = rules[scenario.rule].bit, rules[scenario.rule].checks[0].memory
+    if isinstance(design, RuleSet):
+        timers = design.settling, timers[1]
 
     def samples(duration: str | float | None, default: float) -> int:
         return math.ceil(default) if duration is None else units.whole_samples(duration, rate)
 
     wanted, deadline = _expectation(scenario, key, rate)
-    timers = (design.timers.startup, design.timers.stuck) if design.timers else (0, 0)
     pace = float(np.clip(memory, *_PACES))
     at = samples(scenario.at, _BEFORE * pace + timers[0])
     over = max(samples(scenario.over, _OVER.get(scenario.shape, 0) * pace), 1)
     after = max(
-        _AFTER * pace + timers[scenario.shape == "frozen"], deadline if deadline < math.inf else 0
+        _AFTER * pace + timers[scenario.shape == "frozen"],
+        deadline if deadline < math.inf else 0,
+        min(2 * memory, MOST_SAMPLES / 2) * bool(bit),
     )
     total = samples(scenario.duration, at + over + after)
-    if not at < total <= MOST_SAMPLES:
-        raise InputError(
-            f"{key} lasts {total} samples, with its event at {at}; it must last beyond that, "
-            f"and {MOST_SAMPLES} at most (for longer healthy runs, use --long)"
-        )
+    need(
+        at < total <= MOST_SAMPLES,
+        f"{key} lasts {total} samples, with its event at {at}; it must last beyond that, "
+        f"and {MOST_SAMPLES} at most (for longer healthy runs, use --long)",
+    )
     rho = rho if scenario.autocorrelation is None else scenario.autocorrelation
-    codes = _signal(design, scenario, key, (at, over, total), rho, np.random.default_rng(seed))
+    codes = readings_of(design, Event(scenario, at, over, total), rho, np.random.default_rng(seed))
     ops: Bytes = np.full(total, firmware.interface.sample, np.uint8)
     if scenario.shape == "reboot" and design.timers:
         ops[at] = Op.INIT
-    answers = firmware.run(ops, codes)
-    played = Played(scenario, at, codes, answers, None)
+    played = Played(scenario, at, ops, codes, answers := firmware.run(ops, codes))
     if scenario.expect is None:
         return played
-    early = scenario.shape != "reboot" and bool(answers.alarm[:at].any())
-    took = played.samples_to(wanted) if wanted else None
-    passed = (
-        not early and took is not None and took <= deadline if wanted else not answers.alarm.any()
-    )
-    return Played(scenario, at, codes, answers, passed)
+    named = answers.value & bit != 0
+    if wanted is None:
+        return replace(played, passed=not (named if bit else answers.alarm).any())
+    met = answers.level == wanted
+    if bit:
+        # A warning rule has met its part even while another's alarm outranks it.
+        met = named & (met | (wanted == Level.WARNING))
+    early, took = scenario.shape != "reboot" and answers.alarm[:at].any(), played.samples_until(met)
+    return replace(played, passed=not early and took is not None and took <= deadline)
 
 
 def _expectation(scenario: Scenario, key: str, rate: float) -> tuple[Level | None, float]:
@@ -117,67 +148,3 @@ def _expectation(scenario: Scenario, key: str, rate: float) -> tuple[Level | Non
     except ValueError as error:
         raise InputError(f"the time in {key}.expect {error}") from None
     return Level[match[1].upper().replace(" ", "_")], deadline
-
-
-def _signal(
-    design: Design,
-    scenario: Scenario,
-    key: str,
-    times: tuple[int, int, int],
-    rho: float,
-    rng: np.random.Generator,
-) -> Codes:
-    (at, over, total), problem, shape = times, design.rule.problem, scenario.shape
-    names = [sensor.name for sensor in design.sensors]
-    if (name := scenario.sensor or names[0]) not in names:
-        raise InputError(f"{key}.sensor is {name!r}; {suggestion(name, names)}")
-    if scenario.to and len(scenario.to) != len(names):
-        raise InputError(f"{key}.to needs a value for each sensor in use ({', '.join(names)})")
-    goal = problem.fault.mean
-    if scenario.to:
-        goal = np.array(scenario.to)[np.argsort(problem.spec.argument_order)]
-        for sensor, value in zip(design.sensors, goal, strict=True):
-            low, high = sensor.bounds
-            if not abs(value - np.clip(value, low, high)) <= FAR_OUTSIDE * (high - low):
-                raise InputError(
-                    f"{key}.to puts {sensor.name} at {value:g}, outside its range of {low:g} to "
-                    f"{high:g}; values are physical, not codes"
-                )
-    elapsed = np.arange(total)[:, None] - at
-    share = (
-        np.clip((elapsed + 1) / over, 0, 1)
-        if shape in ("step", "ramp", "drift")
-        else float(shape == "reboot")
-    )
-    noise = _noise(scenario, (total, len(names)), rho, rng)
-    # A drift moves the reading but is no fault, so its noise stays that of healthy equipment.
-    faulty = 0 if shape == "drift" else share
-    spread = (1 - faulty) * (noise @ problem.normal.root.T) + faulty * (
-        noise @ problem.fault.root.T
-    )
-    codes = codes_of(
-        design.sensors, problem.normal.mean + share * (goal - problem.normal.mean) + spread
-    )
-    i = names.index(name)
-    sensor, hit = design.sensors[i], codes[i]
-    if shape == "spike":
-        hit[at : at + over] = sensor.code(
-            goal[i] if scenario.to else sensor.bounds[design.rule.solution.sides[i] >= 0]
-        )
-    elif shape == "frozen":
-        hit[at:] = hit[at]
-    elif shape in ("open", "short"):
-        pulled_up = not sensor.stated.ntc or sensor.stated.ntc.to == "ground"
-        hit[at:] = sensor.highest if pulled_up == (shape == "open") else sensor.lowest
-    return codes
-
-
-def _noise(
-    scenario: Scenario, shape: tuple[int, int], rho: float, rng: np.random.Generator
-) -> Floats:
-    if scenario.noise == "heavy":
-        noise = rng.standard_t(_HEAVY, shape) * math.sqrt((_HEAVY - 2) / _HEAVY)
-    else:
-        noise = rng.standard_normal(shape) * (scenario.noise != "none")
-    noise[1:] *= math.sqrt(1 - rho * rho)
-    return leaky_sum(noise, rho)

@@ -1,6 +1,6 @@
 """The table of named constants. A constant enters it by being used, so none is idle."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..common.errors import InputError
 from ..integer import words
@@ -22,6 +22,9 @@ _ROLES = {
     "fault": "the fault's mean",
     "alarm": "read() alarms from here",
     "warning": "read() warns from here",
+    "above": "past it, the timer runs",
+    "below": "past it, the timer runs",
+    "clear": "from here, the timer restarts and the rule clears",
     "second": "an edge of the band that needs more sensors",
 }
 
@@ -49,16 +52,29 @@ class Group:
 class Constants:
     prefix: str
     groups: dict[str, Group] = field(default_factory=dict)
+    scope: str = ""
+    """A rule's or a signal's own part of every name. Its constants are then one group."""
+
+    def within(self, scope: str, title: str) -> "Constants":
+        self.start(scope, title)
+        return replace(self, scope=scope)
+
+    def name(self, suffix: str) -> str:
+        return "_".join(filter(None, (self.prefix, self.scope, suffix)))
 
     def start(self, group: str, title: str) -> None:
-        self.groups[group] = Group(comment(title))
+        if not self.scope:
+            self.groups[group] = Group(comment(title))
 
     def define(self, group: str, suffix: str, text: str, note: str) -> str:
-        constant = Constant(f"{self.prefix}_{suffix}".upper(), text, comment(note))
+        constant, group = (
+            Constant(self.name(suffix).upper(), text, comment(note)),
+            self.scope or group,
+        )
         for key, other in self.groups.items():
             known = other.members.get(constant.name)
             if known and (key, known.text) != (group, text):
-                raise InputError(f"a sensor's name makes {constant.name} ambiguous; rename it")
+                raise InputError(f"a name in the spec makes {constant.name} ambiguous; change it")
         return self.groups[group].members.setdefault(constant.name, constant).name
 
     def number(self, group: str, suffix: str, value: int, word: Word, note: str) -> str:

@@ -1,4 +1,4 @@
-"""The header as a value: its constants, its state's fields, and the branches that can be reached.
+"""A header's functions as values: their fields, constants, and the branches that can be reached.
 
 The other modules of this layer fill it in, and the templates only print it. A condition or a call
 is held as C text; an empty condition is a chain's `else`.
@@ -13,7 +13,6 @@ from ..integer.ramp import Ramp
 from ..integer.words import Word
 from ..model.signals import Signal
 from .arithmetic import Step
-from .constants import Group
 
 
 @dataclass(frozen=True)
@@ -164,8 +163,20 @@ class Field:
     """Its type, if that is not its word's."""
 
     @property
+    def nested(self) -> bool:
+        return "." in self.name
+
+    @property
+    def flag(self) -> bool:
+        return self.declared.endswith("bool")
+
+    @property
     def first(self) -> str:
         return self.start or zero(self.word)
+
+
+def counter(name: str, most: int, note: str, start: str = "") -> Field:
+    return Field(words.counter(most), name, note, most, start)
 
 
 @dataclass(frozen=True)
@@ -177,7 +188,7 @@ class Watch:
     at_rail: str
     patience: str
     stuck: str
-    when: str
+    when: str = ""
     """It runs only then, if this is not empty."""
 
 
@@ -208,6 +219,9 @@ class Judge:
     """One rule over time."""
 
     function: Function
+    state: str
+    say: str
+    """The type that holds its fields, and the function that sets its answer."""
     kind: str
     note: str
     word: Word
@@ -232,32 +246,18 @@ class Stream:
     sample_rate: str
     fields: list[Field]
     names: dict[str, str]
-    judges: list[Judge]
+    watches: list[Watch]
     advance: Function
-    samples: list[Sample]
     missed: str
-    limited: bool
     timed_faults: bool
     """Whether any sensor fault has a timer of its own, and so needs no confirming."""
     lamp_word: Word
+    limited: bool = False
+    judge: Judge | None = None
+    samples: list[Sample] = field(default_factory=list)
+    """Those two are for an alarm that is one rule."""
 
     @property
     def long_lamp_test(self) -> bool:
         """Whether its count is wider than a byte, so that another context could see it torn."""
         return self.lamp_word != words.U8
-
-
-@dataclass(frozen=True)
-class Header:
-    name: str
-    word: Word
-    """Of the score."""
-    groups: list[Group]
-    clamps: set[str]
-    values: list[Computed | Table]
-    computed: list[Computed]
-    predicates: list[Predicate]
-    gauges: list[Gauge]
-    entries: list[Entry]
-    stream: Stream | None
-    banner: list[str] = field(default_factory=list)

@@ -7,15 +7,22 @@ from dataclasses import dataclass, replace
 from ..integer import words
 from ..integer.graph import Lookup
 from ..integer.plan import Plan
+from ..integer.rules import RuleSetPlan
+from ..integer.values import Value
 from ..integer.words import I32, U8
 from ..model.answers import GAUGE_ALARM, Level, Reason
+from ..model.design import Wiring
 from ..model.sensors import Sensor
 from .arithmetic import Arithmetic
 from .constants import Constants
-from .header import Computed, Header, Table
+from .header import Computed, Table
 from .helpers import Helpers
+from .parts import Header
 from .readings import entries
-from .stream import stream
+from .rules import rule_set
+from .saving import saving
+from .scope import Scope
+from .stream import lone_stream
 from .text import comment, folded, literal, templates
 
 _SIDES = {1: "high is the fault side", -1: "low is the fault side", 0: "either side can be a fault"}
@@ -49,7 +56,7 @@ class Headers:
     fingerprint: int
 
 
-def render(plan: Plan) -> Headers:
+def render(plan: Plan | RuleSetPlan) -> Headers:
     """The fingerprint is that of the code alone, so that the banner's words never change it."""
     header = header_of(plan)
     digest = hashlib.sha256("".join(_texts(header, 0).values()).encode()).digest()
@@ -70,9 +77,40 @@ def _texts(header: Header, fingerprint: int) -> dict[str, str]:
     }
 
 
-def header_of(plan: Plan) -> Header:
+def header_of(plan: Plan | RuleSetPlan) -> Header:
     design, constants = plan.design, Constants(plan.design.spec.name)
-    helpers = Helpers(plan, constants)
+    _answers(design, constants)
+    scope, word, readings, rules = Scope(design, constants), None, [], None
+    if isinstance(plan, Plan):
+        _sensors(
+            design, constants, [f"; {_SIDES[side]}" for side in plan.design.rule.solution.sides]
+        )
+        constants.start("score", "The score, and the marks on it.")
+        scope = helpers = Helpers(design, constants, plan=plan)
+        word, readings = plan.rule.word, entries(helpers)
+        over_time = lone_stream(helpers, design.timers, readings) if design.timers else None
+    else:
+        _sensors(design, constants, [""] * len(design.sensors))
+        over_time, rules = rule_set(scope, plan)
+    saved = saving(scope, over_time, rules) if over_time else None
+    values = [_value(scope, plan.values[sensor.name], sensor) for sensor in design.sensors]
+    return Header(
+        design.spec.name,
+        [group for group in constants.groups.values() if group.members],
+        scope.clamps,
+        values,
+        list(scope.computed.values()),
+        list(scope.predicates.values()),
+        list(scope.gauges.values()),
+        over_time,
+        saved,
+        word,
+        readings,
+        rules,
+    )
+
+
+def _answers(design: Wiring, constants: Constants) -> None:
     constants.start("levels", "Levels.")
     for level, note in _LEVELS.items():
         constants.number("levels", level.name, level, U8, note)
@@ -86,35 +124,18 @@ def header_of(plan: Plan) -> Header:
     )
     constants.number("gauge", "gauge_warning", design.gauge_warning, U8, "a warning from here")
     constants.number("gauge", "gauge_alarm", GAUGE_ALARM, U8, "the light is on from here")
-    for sensor, side in zip(design.sensors, design.rule.solution.sides, strict=True):
+
+
+def _sensors(design: Wiring, constants: Constants, remarks: Sequence[str]) -> None:
+    for sensor, remark in zip(design.sensors, remarks, strict=True):
         ends = ", ".join(f"{code} = {sensor.show_code(code)}" for code in sensor.rated)
         kind = f"{sensor.bits}-bit code{'' if sensor.linear else ' on a curve'}"
-        constants.start(f"sensor {sensor.name}", f"{sensor.name}: {kind}, {ends}; {_SIDES[side]}.")
-    constants.start("score", "The score, and the marks on it.")
-    readings = entries(helpers)
-    over_time = stream(helpers, design.timers, readings) if design.timers else None
-    values = [_value(helpers, sensor) for sensor in design.sensors]
-    return Header(
-        design.spec.name,
-        plan.rule.word,
-        [group for group in constants.groups.values() if group.members],
-        helpers.clamps,
-        values,
-        list(helpers.computed.values()),
-        list(helpers.predicates.values()),
-        list(helpers.gauges.values()),
-        readings,
-        over_time,
-    )
+        constants.start(f"sensor {sensor.name}", f"{sensor.name}: {kind}, {ends}{remark}.")
 
 
-def _value(helpers: Helpers, sensor: Sensor) -> Computed | Table:
-    value, constants, group = (
-        helpers.plan.values[sensor.name],
-        helpers.constants,
-        f"sensor {sensor.name}",
-    )
-    function, word = helpers.function(f"{sensor.name}_value", [sensor]), words.argument(sensor)
+def _value(scope: Scope, value: Value, sensor: Sensor) -> Computed | Table:
+    constants, group = scope.constants, f"sensor {sensor.name}"
+    function, word = scope.function(f"{sensor.name}_value", [sensor]), words.argument(sensor)
     text = f"1e{value.decimals}"
     if 0 <= value.decimals <= 18:
         text = literal(10**value.decimals, words.signed(I32.low + 1, 10**value.decimals))

@@ -1,80 +1,26 @@
 """The small functions that several others call. One enters the header by being asked for."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..integer.graph import Input, Node
 from ..integer.plan import Plan, StagePlan
 from ..integer.ramp import Ramp
 from ..integer.words import I32, U16, Word
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level
-from ..model.regions import Cells, Region
+from ..model.regions import Cells
 from ..model.signals import Signal
 from .arithmetic import Arithmetic
-from .constants import Constants, all_of, any_of
-from .header import Computed, Function, Gauge, Predicate
+from .header import Computed, Gauge
+from .scope import Code, Scope
 
 
-@dataclass(frozen=True)
-class Code:
-    """A C expression, and the signals whose codes it reads. It is false if it is empty."""
-
-    text: str = ""
-    reads: frozenset[Signal] = frozenset()
-
-    def __bool__(self) -> bool:
-        return bool(self.text)
-
-    def __or__(self, other: "Code") -> "Code":
-        return Code(any_of(self.text, other.text), self.reads | other.reads)
-
-    def __and__(self, other: "Code") -> "Code":
-        return Code(all_of(self.text, other.text), self.reads | other.reads)
-
-    def __invert__(self) -> "Code":
-        return Code(f"!({self.text})", self.reads) if self else self
-
-
-@dataclass(frozen=True)
-class Helpers:
+@dataclass(frozen=True, kw_only=True)
+class Helpers(Scope):
     plan: Plan
-    constants: Constants
-    computed: dict[str, Computed] = field(default_factory=dict)
-    predicates: dict[str, Predicate] = field(default_factory=dict)
-    gauges: dict[tuple[Ramp, Word, bool, bool], Gauge] = field(default_factory=dict)
-    clamps: set[str] = field(default_factory=set)
-
-    def name(self, suffix: str) -> str:
-        return f"{self.constants.prefix}_{suffix}"
-
-    def function(
-        self, suffix: str, reads: Iterable[Signal], takes: Iterable[Signal] = ()
-    ) -> Function:
-        """Its codes are always in the order of the spec's sensors."""
-        design, used, taken = self.plan.design, set(reads), set(takes)
-        signals = [
-            s for i in design.spec.argument_order if (s := design.sensors[i]) in used | taken
-        ]
-        return Function(
-            self.name(suffix), tuple(signals), tuple(s for s in signals if s not in used)
-        )
 
     def stem(self, stage: StagePlan) -> str:
         return "" if stage is self.plan.rule.main else "first_"
-
-    def test(self, region: Region, cells: Cells, suffix: str = "", note: str = "") -> Code:
-        """Among these codes. A named test that `read` and `step` share becomes a function."""
-        region = cells.needed(region)
-        code = Code(
-            self.constants.condition(region), frozenset(b.signal for box in region for b in box)
-        )
-        shared = suffix and self.plan.design.timers and sum(map(len, region)) > 1
-        return self._predicate(code, suffix, note) if shared else code
-
-    def _predicate(self, code: Code, suffix: str, note: str) -> Code:
-        function = self.function(suffix, code.reads)
-        self.predicates.setdefault(suffix, Predicate(function, note, code.text))
-        return Code(function.call, code.reads)
 
     def safe(self, stage: StagePlan) -> Code:
         note = "On the safe side of normal on every sensor, where nothing alarms."
@@ -117,7 +63,7 @@ class Helpers:
             both = self.test(worse.past_fault, cells) & Code(
                 f"{strange.text} >= {edge}", strange.reads
             )
-            code |= self._predicate(
+            code |= self.predicate(
                 both, "worse_than_fault", "Past the fault, and too strange to be healthy."
             )
         return code
@@ -135,7 +81,7 @@ class Helpers:
 
     def score(self, stage: StagePlan) -> Code:
         stem, word = self.stem(stage), self.plan.rule.word
-        note = "The first sensor's evidence by itself, for the gauge."
+        note = "The first sensor's evidence by itself, for the gauge." if stem else "The evidence."
         score = self.compute(f"{stem}score", stem, stage.score.node, note)
         return score if word == I32 else Code(f"({word}){score.text}", score.reads)
 
@@ -159,7 +105,7 @@ class Helpers:
 
             note = f"counts of the gauge for each unit, times 2^{ramp.places + ramp.shift}"
             self.gauges[key] = Gauge(
-                self.name(f"gauge_of_{of}"),
+                self.constants.name(f"gauge_of_{of}"),
                 f"The {of.replace('_', ' ')} on the gauge's scale"
                 + ("." if key[3] else ", from its zero to full scale."),
                 word,

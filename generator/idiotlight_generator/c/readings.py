@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from ..integer import words
 from ..integer.plan import StagePlan
 from ..integer.words import I32
 from ..model.answers import GAUGE_FULL, Level, Reason
-from ..model.design import Guard
-from ..model.regions import Cells, Region, less
+from ..model.regions import Cells, less
 from ..model.stages import Distance
 from .header import Branch, Chain, Entry, Function
-from .helpers import Code, Helpers
+from .helpers import Helpers
+from .scope import Code, any_argument, chain
 
 
 def entries(helpers: Helpers) -> list[Entry]:
@@ -56,7 +55,7 @@ def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry
             highest,
             stage.words,
         )
-    called = filter(None, (*(chain.function for chain in (guard, limit) if chain), screen))
+    called = filter(None, (*(each.function for each in (guard, limit) if each), screen))
     reads = (score | safe).reads.union(
         *(test.reads for test, *_ in cases[:-1]), *(f.signals for f in called)
     )
@@ -117,26 +116,13 @@ def _public_score(helpers: Helpers, main: StagePlan) -> None:
     helpers.compute("score", "", score.node, note, takes=main.stage.signals)
 
 
-def _chain(
-    helpers: Helpers, suffix: str, cells: Cells, cases: list[tuple[Region, Reason]]
-) -> Chain | None:
-    found = []
-    for region, reason in cases:
-        if test := helpers.test(region, cells):
-            found.append((test, reason.name))
-            cells -= region
-    function = helpers.function(suffix, (signal for test, _ in found for signal in test.reads))
-    branches = [Branch(test.text, reason=reason) for test, reason in found]
-    return Chain(function, [*branches, Branch("", reason=Reason.NONE.name)]) if found else None
-
-
 def _guard(helpers: Helpers, stage: StagePlan) -> Chain | None:
     guards = helpers.plan.design.guards_of(stage.stage)
     cases = [
         (tuple(box for guard in guards for box in guard.bad_code), Reason.BAD_CODE),
         (tuple(box for guard in guards for box in guard.invalid), Reason.INVALID),
     ]
-    return _chain(helpers, f"{helpers.stem(stage)}guard", _any_argument(guards), cases)
+    return chain(helpers, f"{helpers.stem(stage)}guard", any_argument(guards), cases)
 
 
 def _unsound(helpers: Helpers, stage: StagePlan, guard: Chain | None) -> str:
@@ -144,16 +130,11 @@ def _unsound(helpers: Helpers, stage: StagePlan, guard: Chain | None) -> str:
     first, *others = helpers.plan.design.guards_of(stage.stage)
     if guard and others:
         return f"{guard.function.call} != {helpers.name('reason_none').upper()}"
-    cells = _any_argument([first])
+    cells = any_argument([first])
     invalid = Cells.every([first.sensor]).needed(first.invalid)
     return (
         helpers.constants.condition(invalid + (cells - invalid).needed(first.bad_code)) or "false"
     )
-
-
-def _any_argument(guards: list[Guard]) -> Cells:
-    types = {guard.sensor.name: words.argument(guard.sensor) for guard in guards}
-    return Cells(({name: (word.low, word.high) for name, word in types.items()},))
 
 
 def _limit(helpers: Helpers, stage: StagePlan) -> Chain | None:
@@ -165,7 +146,7 @@ def _limit(helpers: Helpers, stage: StagePlan) -> Chain | None:
         ),
         (tuple(box for guard in guards for box in guard.acting_limit), Reason.INVALID),
     ]
-    return _chain(helpers, f"{helpers.stem(stage)}limit", Cells.every(stage.stage.signals), cases)
+    return chain(helpers, f"{helpers.stem(stage)}limit", Cells.every(stage.stage.signals), cases)
 
 
 def _cases(

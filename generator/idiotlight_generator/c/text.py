@@ -42,7 +42,7 @@ def _fold(line: str, hanging: str = "") -> list[str]:
     indent = " " * (len(line) - len(line.lstrip()))
     if len(line) <= WIDTH:
         return [line]
-    if line.lstrip().startswith(("/*", "* ")):
+    if line.lstrip().startswith(("/*", "* ")) and not hanging:
         lead = indent + ("* " if line.lstrip()[0] == "*" else " * ")
         words = line.replace(" */", "\0*/")
         lines = textwrap.wrap(

@@ -99,20 +99,13 @@ class RulePlan:
 class Plan:
     design: Design
     values: Mapping[str, Value]
-    rules: tuple[RulePlan, ...]
-
-    @property
-    def rule(self) -> RulePlan:
-        (rule,) = self.rules
-        return rule
+    rule: RulePlan
 
 
 def plan(design: Design) -> Plan:
     values = {sensor.name: plan_value(sensor) for sensor in design.sensors}
-    rules = (
-        _rule(design, rule, values, [rule.timing] if rule.timing else []) for rule in design.rules
-    )
-    return Plan(design, values, tuple(rules))
+    timings = [design.rule.timing] if design.rule.timing else []
+    return Plan(design, values, _rule(design, design.rule, values, timings))
 
 
 def plan_trials(design: Design, timings: Sequence[Timing]) -> tuple[Plan, list[FilterPlan]]:
@@ -122,7 +115,7 @@ def plan_trials(design: Design, timings: Sequence[Timing]) -> tuple[Plan, list[F
     assert rule.filter
     main, reach = rule.main, rule.filter.reach
     filters = [plan_filter(timing, main.score, main.stage.zero, reach) for timing in timings]
-    return Plan(design, values, (replace(rule, filter=widest(filters)),)), filters
+    return Plan(design, values, replace(rule, filter=widest(filters))), filters
 
 
 def _rule(

@@ -1,6 +1,5 @@
 """From a code to its physical value times a power of ten."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +12,6 @@ _SEGMENTS = 32
 """A curve is cut into so many, which follow a thermistor to about 0.2 degrees."""
 _MOST_POINTS = 64
 """A table with no more points is kept as it is."""
-_LARGEST = 2e9
-_TABLE_STEPS = 3e5
-"""About so many whole values span a curve: finer than its segments, and room for their slopes."""
 _MOST_ERROR = 0.6
 """In whole values. Beyond it, 64-bit arithmetic is worth its cost."""
 
@@ -43,12 +39,9 @@ def code_input(signal: Signal) -> Input:
 
 
 def plan_value(signal: Signal) -> Value:
-    low, high = signal.bounds
-    fitting = math.floor(math.log10(_LARGEST / max(-low, high)))
+    low, decimals = signal.bounds[0], signal.decimals
     if not signal.linear:
-        decimals = min(math.floor(math.log10(_TABLE_STEPS / (high - low))), fitting)
         return Value(_table(code_input(signal), signal, 10.0**decimals), decimals)
-    decimals = min(max(math.ceil(-math.log10(signal.step(low)) - 1e-9), 0), fitting)
     # A display may be handed any argument, so the code is held to the sensor's bits first.
     source = code_input(signal)
     argument = replace(source, low=source.word.low, high=source.word.high)

@@ -53,3 +53,8 @@ def holding(low: int, high: int) -> Word:
 
 def argument(signal: Signal) -> Word:
     return Word(16 if signal.highest - signal.lowest <= U16.high else 32, signal.lowest < 0)
+
+
+def exact(reach: int, least_bits: int = 16) -> Word:
+    """For a signed value that is stored, or whose width must be the same on every core."""
+    return Word(max(signed(-reach, reach).bits, least_bits), True)

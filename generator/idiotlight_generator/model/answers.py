@@ -1,9 +1,11 @@
 """The numbers that the generated C answers with."""
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 GAUGE_ALARM = 192
 """Three quarters of the scale, which leaves the needle room to show how bad a fault is."""
+GAUGE_WARNING = 144
+"""Where several rules share the gauge. A lone rule's warning mark lies where its evidence does."""
 GAUGE_FULL = 255
 GAUGE_SLACK = 2.5
 """Counts by which the integer gauge may lie off the real-valued one."""
@@ -31,3 +33,13 @@ class Reason(IntEnum):
     INVALID = 7
     STUCK = 8
     NO_SECOND = 9
+
+
+class Status(IntFlag):
+    """What is amiss with a signal's latest value. That of several inputs is their union."""
+
+    VALID = 0
+    INVALID = 1
+    WAITING = 2
+    OUTSIDE = 4
+    HELD = 8

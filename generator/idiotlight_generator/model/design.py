@@ -1,13 +1,14 @@
-"""The alarm in floats, whatever strategy made it: a guard for each sensor, and a list of rules."""
+"""The alarm in floats, whatever strategy made it: a guard for each sensor, and its rule."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from ..spec import Spec
+from ..spec.tables import RuleSpec, Spec
 from ..theory.gaussian import Gaussian
-from .answers import GAUGE_ALARM
+from .answers import GAUGE_ALARM, GAUGE_WARNING
 from .filters import Timing
 from .problem import Problem
 from .regions import Cells, Region, both, less
@@ -96,32 +97,53 @@ class Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Wiring(ABC):
+    """What every alarm has, whatever its rules."""
+
     spec: Spec
     guards: tuple[Guard, ...]
-    rules: tuple[Rule, ...]
-    timers: Timers | None = None
-    """Only a design with these has `step`."""
+    timers: Timers | None
+    """Only an alarm with these has `step`."""
 
     @property
     def sensors(self) -> tuple[Sensor, ...]:
         return tuple(guard.sensor for guard in self.guards)
 
     @property
-    def rule(self) -> Rule:
-        """The only one. The solver works on one rule at a time."""
-        (rule,) = self.rules
-        return rule
-
-    @property
     def gauge_warning(self) -> int:
-        stage = self.rule.main
-        share = (stage.warning - stage.zero) / (stage.lit - stage.zero)
-        return min(max(int(GAUGE_ALARM * share), 1), GAUGE_ALARM - 1)
+        return GAUGE_WARNING
 
     @property
     def limit(self) -> Region:
         return tuple(box for guard in self.guards for box in guard.limit)
+
+    @property
+    @abstractmethod
+    def populations(self) -> tuple[Gaussian, ...]:
+        """Where the sensors' readings are to be expected: healthy ones first."""
+
+    def stuck(self, sensor: Sensor) -> int:
+        """Samples on one code that are a fault; 0 for never. A drive may rightly stay put."""
+        return self.timers.stuck * (sensor.name not in self.spec.context) if self.timers else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Design(Wiring):
+    """One solved rule. The solver works on one at a time."""
+
+    rule: Rule
+
+    @property
+    def populations(self) -> tuple[Gaussian, ...]:
+        return self.rule.problem.normal, self.rule.problem.fault
+
+    @property
+    def gauge_warning(self) -> int:
+        if isinstance(self.spec, RuleSpec):
+            return GAUGE_WARNING
+        stage = self.rule.main
+        share = (stage.warning - stage.zero) / (stage.lit - stage.zero)
+        return min(max(int(GAUGE_ALARM * share), 1), GAUGE_ALARM - 1)
 
     def guards_of(self, stage: Stage) -> list[Guard]:
         """A sensor that was not asked for may not have been read, so only then is it invalid."""
@@ -142,4 +164,4 @@ class Design:
         return (Cells.every(stage.signals) & self.rule.reaching(stage)) - invalid
 
     def with_timing(self, timing: Timing) -> "Design":
-        return replace(self, rules=(replace(self.rule, timing=timing),))
+        return replace(self, rule=replace(self.rule, timing=timing))

@@ -1,7 +1,7 @@
 """Tells a sensor's failures in a log from the equipment's own readings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,10 +32,17 @@ def rests(at_rail: Mask, rows: int) -> bool:
     return bool(runs[runs >= _REST_ROWS].sum() >= _REST_SHARE * rows)
 
 
-def sifted(rows: Rows, sensors: Sequence[Sensor], reasons: dict[str, int]) -> Rows:
-    """With invalid readings and dropouts marked, so that they enter no fit; and counted."""
+def sifted(
+    rows: Rows, sensors: Sequence[Sensor], reasons: dict[str, int], context: Container[str]
+) -> Rows:
+    """With invalid readings and dropouts marked, so that they enter no fit; and counted.
+
+    A sensor that gives `context`, such as a drive, may jump to any value that it has.
+    """
     sound = None
     for i, sensor in enumerate(sensors):
+        if sensor.name in context:
+            continue
         ends = (
             min(p.codes[i].min() for p in rows.pieces),
             max(p.codes[i].max() for p in rows.pieces),

@@ -83,7 +83,7 @@ def read_rows(
             f"{paths[labelled.index(False)]} has no column {data.label!r}, but "
             f"{paths[labelled.index(True)]} has; replay labelled and unlabelled logs apart"
         )
-    rows = sifted(Rows(tuple(pieces), all(labelled)), sensors, account.unfitted)
+    rows = sifted(Rows(tuple(pieces), all(labelled)), sensors, account.unfitted, spec.context)
     account.rows, account.runs = len(rows), len(pieces)
     return Logged(spec, rows, account)
 

@@ -9,11 +9,11 @@ from ..common.arrays import Floats
 from ..common.errors import InputError
 from ..logs import find_logs
 from ..spec import units
-from ..spec.tables import Population, Spec
+from ..spec.tables import Population, RuleSpec, Spec
 from ..theory.gaussian import Gaussian
 from ..theory.stakes import Stakes
 from .folds import Blocks, cut_into_blocks
-from .logged import read_rows
+from .logged import Logged, read_rows
 from .moments import Moments, class_moments, refuse_degenerate
 from .rows import Progress, Rows, silent
 from .sensors import Sensor, sensors_of
@@ -41,6 +41,12 @@ class Course:
         grown, since = np.minimum(samples, self.over), np.maximum(samples - self.over, 0)
         fresh = -self.memory * np.expm1(-grown / self.memory) * np.exp(-since / self.memory)
         return np.asarray((self.kept * grown + (1 - self.kept) * fresh) / self.over)
+
+    def means(self, times: Floats, windows: Floats) -> Floats:
+        """Over each window that ends at each time; minus infinity if it starts before the fault."""
+        so_far = np.r_[0, np.cumsum(self.at(times) * np.diff(times, prepend=0))]
+        before = np.interp(times - windows[:, None], np.r_[0, times], so_far, left=np.inf)
+        return np.asarray((so_far[1:] - before) / windows[:, None])
 
     @property
     def peak(self) -> float:
@@ -117,17 +123,25 @@ class Problem:
         return max(1.0, _ACCURACY * min(float(np.linalg.svdvals(root)[-1]) for root in roots))
 
 
-def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
+def load_logs(spec: Spec, progress: Progress = silent) -> Logged | None:
     if not spec.logs:
         return None
-    signals = sensors_of(spec)
     paths = find_logs(spec.logs.files or (), spec.path.parent)
-    logged = read_rows(paths, signals, spec, progress, label_optional=not spec.learns_fault)
-    if not spec.learns_fault:
-        logged = replace(
-            logged, rows=Rows(tuple(p.without_faults() for p in logged.rows.pieces), False)
-        )
-    blocks = cut_into_blocks(logged)
+    return read_rows(paths, sensors_of(spec), spec, progress, label_optional=not spec.learns_fault)
+
+
+def blocks_of(logged: Logged) -> Blocks:
+    """Where the fault is stated, the labels only keep fault rows out of the fit."""
+    if not logged.spec.learns_fault:
+        healthy = tuple(piece.without_faults() for piece in logged.rows.pieces)
+        logged = replace(logged, rows=Rows(healthy, False))
+    return cut_into_blocks(logged)
+
+
+def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
+    if not (logged := load_logs(spec, progress)):
+        return None
+    blocks, signals = blocks_of(logged), sensors_of(spec)
     pooled = class_moments(blocks.rows, signals, fault=False)
     if blocks.rows.labelled:
         pooled += class_moments(blocks.rows, signals, fault=True)
@@ -152,6 +166,9 @@ def pose(spec: Spec, rows: Rows | None = None) -> Problem:
         fault = _stated_fault(spec, normal)
     over = spec.stream.samples(spec.fault.over) if spec.stream and spec.fault else 0
     course = Course(max(over, 1))
+    if isinstance(spec, RuleSpec):
+        course = replace(course, kept=spec.kept, memory=spec.memory)
+        fault = replace(fault, mean=normal.mean + course.peak * (fault.mean - normal.mean))
     prices = tuple(sensor.stated.fee for sensor in signals)
     problem = Problem(spec, signals, normal, fault, prior, prices, rows, healthy, course)
     _check_ranges(problem, signals)

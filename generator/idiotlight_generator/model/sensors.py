@@ -84,14 +84,13 @@ class _Thermistor:
 
 def sensors_of(spec: Spec) -> tuple[Sensor, ...]:
     """Those in use, in the order in which they are read."""
-    return tuple(_sensor(spec.sensor[i]) for i in spec.used)
+    return tuple(sensor_of(spec.sensor[i]) for i in spec.used)
 
 
-def _sensor(stated: tables.Sensor) -> Sensor:
+def sensor_of(stated: tables.Sensor) -> Sensor:
     key = f"sensor.{stated.name}"
-    lowest = -(1 << stated.bits - 1) if stated.signed else 0
-    highest = lowest + (1 << stated.bits) - 1
-    ends = zip((lowest, highest), stated.range or (), strict=False)
+    lowest, highest = stated.codes
+    ends = zip(stated.codes, stated.ends or (), strict=False)
     codes, values = np.array(sorted(stated.table or map(list, ends)), dtype=float).T
     if (np.diff(codes) <= 0).any() or abs(np.sign(np.diff(values)).sum()) < len(codes) - 1:
         raise InputError(f"{key}.table must rise or fall strictly, with no code twice")

@@ -1,6 +1,8 @@
 """A signal is a stream of whole codes that a rule watches, each standing for a physical value."""
 
 import math
+from bisect import bisect
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -9,6 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..common.arrays import Codes, Floats
+
+_MOST_EDGES = 1 << 16
+_LARGEST = 2e9
+"""Of a whole value, so that it fits an int32_t."""
+_TABLE_STEPS = 3e5
+"""About so many whole values span a curve: finer than its segments, and room for their slopes."""
 
 
 class Curve(Protocol):
@@ -74,6 +82,15 @@ class Signal:
         margin = 0 if self.linear else 1
         return max(math.ceil(low), self.lowest + margin), min(int(high // 1), self.highest - margin)
 
+    @cached_property
+    def decimals(self) -> int:
+        """The C gives its physical value times ten to this power."""
+        low, high = self.bounds
+        fitting = math.floor(math.log10(_LARGEST / max(-low, high)))
+        if self.linear:
+            return min(max(math.ceil(-math.log10(self.step(low)) - 1e-9), 0), fitting)
+        return min(math.floor(math.log10(_TABLE_STEPS / (high - low))), fitting)
+
     def value(self, position: ArrayLike) -> Floats:
         return self.curve.value(np.asarray(position))
 
@@ -88,6 +105,24 @@ class Signal:
         at = self.curve.position(np.asarray(value, dtype=float))
         np.minimum(np.maximum(np.rint(at, out=at), self.lowest, out=at), self.highest, out=at)
         return at.astype(np.int32)
+
+    @cached_property
+    def coder(self) -> Callable[[float], int]:
+        """`code` for one value, many times quicker. It raises for one that is not finite."""
+        low, high = self.lowest, self.highest
+        if self.linear:
+            at_zero, per_unit = float(self.value(low)), self.direction / self.step(0)
+
+            def straight(value: float) -> int:
+                code = round((value - at_zero) * per_unit + low)
+                return low if code < low else high if code > high else code
+
+            return straight
+        if high - low >= _MOST_EDGES:
+            return lambda value: int(self.code(value + round(value * 0)))
+        sign = self.direction
+        edges = (sign * self.value(np.arange(low, high) + 0.5)).tolist()
+        return lambda value: low + bisect(edges, sign * value) + round(value * 0)
 
     def step(self, value: float) -> float:
         """The physical size of one code near a value."""

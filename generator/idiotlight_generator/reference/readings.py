@@ -1,12 +1,13 @@
 """What `read` and `screen` should answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..common.arrays import Bytes, Floats, Mask
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason
-from ..model.design import Design
+from ..model.design import Design, Guard, Wiring
 from ..model.regions import Inputs, inside
 from ..model.stages import Distance, Stage
 
@@ -24,7 +25,10 @@ class Verdicts:
 
 def fault_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
     """Why the codes that a stage reads cannot be believed; 0 if they can."""
-    guards = design.guards_of(stage)
+    return first_fault(design.guards_of(stage), codes)
+
+
+def first_fault(guards: Sequence[Guard], codes: Inputs) -> Bytes:
     return _first(
         *((inside(guard.bad_code, codes), Reason.BAD_CODE) for guard in guards),
         *((inside(guard.invalid, codes), Reason.INVALID) for guard in guards),
@@ -34,6 +38,10 @@ def fault_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
 def limit_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
     """The reason that an alarm by a limit gives; 0 if there is none."""
     guards = [guard for guard in design.guards if guard.sensor in stage.signals]
+    return first_limit(guards, codes)
+
+
+def first_limit(guards: Sequence[Guard], codes: Inputs) -> Bytes:
     limited = [guard for guard in guards if guard.limit]
     return _first(
         *((inside(guard.bad_code, codes), Reason.NONE) for guard in guards if limited),
@@ -45,7 +53,7 @@ def limit_of(design: Design, stage: Stage, codes: Inputs) -> Bytes:
     )
 
 
-def agree(design: Design, level: Bytes, gauge: Floats | Bytes) -> Floats:
+def agree(design: Wiring, level: Bytes, gauge: Floats | Bytes) -> Floats:
     """Holds the gauge to its level's part of the scale."""
     warning = np.uint8(design.gauge_warning)
     ok, near, on, asks = (level == each.value for each in _SHOWN)

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from ..model.answers import Level
 from ..model.design import Design
 from ..model.folds import Blocks
+from ..model.logged import Logged
 from ..model.noise import Noise, noise_of
 from ..model.problem import Problem, load_blocks, pose
 from ..model.rows import Progress, silent
@@ -67,6 +68,10 @@ class Alarm(Generic[R]):
     @property
     def spec(self) -> Spec:
         return self.design.spec
+
+    @property
+    def logged(self) -> Logged | None:
+        return self.blocks.logged if self.blocks else None
 
     @property
     def recipe(self) -> Recipe:

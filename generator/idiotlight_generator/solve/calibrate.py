@@ -24,7 +24,9 @@ _SMOOTH_AIM, _COUNT_AIM = 1.2, 1.01
 _WASTEFUL = 1.5
 """Farther inside the budget than this, a quicker setting is tried."""
 _UNMEASURED_MARGIN = 2.0
-"""Where only the chain or the logs give a figure, it must beat the budget by this factor."""
+"""Where only the chain has a figure, it must beat the budget by this factor. So does one from logs,
+if that costs little delay."""
+_WORTH_SAFETY = 1.2
 _ATTEMPTS, _FUSSY_ATTEMPTS = 8, 3
 _LARGEST_CORRECTION = 1e3
 _CAUTIONS = (1.0, 0.5, 0.25, 0.0)
@@ -122,17 +124,20 @@ def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
         max(map(len, healthy.runs)) * healthy.hold, model.given(model.stream.on_delay) or 0
     )
     patience += model.problem.course.over
-    aims = [(1.0, _UNMEASURED_MARGIN * budget), *((caution, budget) for caution in _CAUTIONS)]
+    # A fault that fades is missed for good, so catching each comes before caution.
+    fades = model.problem.course.kept < 1
+    aims = [(caution, budget, fades) for caution in _CAUTIONS] + [(0.0, budget, False)] * fades
     while aims[-1][1] > 10 * _SMOOTH_AIM * logged:
-        aims.append((0.0, aims[-1][1] / 10))
-    for caution, between in [*aims, (0.0, min(budget, _SMOOTH_AIM * logged))]:
-        trusting = model.trusting(caution)
+        aims.append((0.0, aims[-1][1] / 10, False))
+    for caution, between, thorough in [*aims, (0.0, min(budget, _SMOOTH_AIM * logged), False)]:
         # Of the kinds, only a sum can follow the logs at every window, and it is the last.
-        settings = [fastest(trusting, kinds_allowed(model)[-1], between)]
-        if found := [
-            s for s in settings if s.between_false_alarms() >= between and s.to_detect() <= patience
-        ]:
-            return between, found
+        setting = fastest(model.trusting(caution, thorough), kinds_allowed(model)[-1], between)
+        if setting.between_false_alarms() >= between and setting.to_detect() <= patience:
+            safer = setting.within(_UNMEASURED_MARGIN * between)
+            cheap = safer.to_detect() <= _WORTH_SAFETY * setting.to_detect()
+            return between, [
+                safer if cheap and safer.between_false_alarms() >= between else setting
+            ]
     raise GoalError(
         "the healthy logs wander as far as the stated fault, so no setting both keeps "
         "stream.false_alarms and catches it; state a larger fault, or allow more"

@@ -9,7 +9,7 @@ import numpy as np
 from ..common.arrays import Mask
 from ..model.answers import Level
 from ..model.rows import Piece, errors_of
-from .runner import Answers, Flag, Runner
+from .runner import Answers, Flag, Player
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def count_rows(answers: Answers, piece: Piece) -> Counts:
         second_tests=int(np.count_nonzero(answers.flag(Flag.SECOND))),
         warnings=int(np.count_nonzero(answers.level == Level.WARNING.value)),
         sensor_faults=int(np.count_nonzero(failed)),
-        sensor_fault_onsets=int(np.count_nonzero(_starts(failed) & normal)),
+        sensor_fault_onsets=int(np.count_nonzero(starts(failed) & normal)),
     )
 
 
@@ -76,9 +76,9 @@ def count_runs(alarms: Sequence[Mask], pieces: Sequence[Piece]) -> Counts:
 
 
 def _runs(alarms: Sequence[Mask], pieces: Sequence[Piece]) -> Counts:
-    rows = [(a, _starts(a), p.fault, p.normal) for a, p in zip(alarms, pieces, strict=True)]
+    rows = [(a, starts(a), p.fault, p.normal) for a, p in zip(alarms, pieces, strict=True)]
     alarm, onset, fault, normal = map(np.concatenate, zip(*rows, strict=True))
-    begins, hits = np.flatnonzero(_starts(fault)), np.flatnonzero(_starts(alarm & fault))
+    begins, hits = np.flatnonzero(starts(fault)), np.flatnonzero(starts(alarm & fault))
     event, first = np.unique(np.searchsorted(begins, hits, side="right") - 1, return_index=True)
     return Counts(
         onsets=int(np.count_nonzero(onset)),
@@ -90,7 +90,7 @@ def _runs(alarms: Sequence[Mask], pieces: Sequence[Piece]) -> Counts:
     )
 
 
-def replay(runner: Runner, pieces: Sequence[Piece]) -> Counts:
+def replay(runner: Player, pieces: Sequence[Piece]) -> Counts:
     return count(map(runner.play, pieces), pieces)
 
 
@@ -101,7 +101,7 @@ def count(answers: Iterable[Answers], pieces: Sequence[Piece]) -> Counts:
     return sum(rows, count_runs(alarms, pieces))
 
 
-def _starts(mask: Mask) -> Mask:
-    starts = mask.copy()
-    starts[1:] &= ~mask[:-1]
-    return starts
+def starts(mask: Mask) -> Mask:
+    first = mask.copy()
+    first[1:] &= ~mask[:-1]
+    return first

@@ -1,13 +1,16 @@
 """Delays, measured by adding the fault to healthy readings at many places and playing the C."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..common.arrays import Floats
-from ..model.rows import codes_of, values_of
+from ..model.rows import Piece, codes_of, values_of
+from ..model.signals import Signal
 from ..theory.chain import LONGEST
+from ..theory.gaussian import Gaussian
 from ..theory.series import leaky_sum
 from .on_logs import OnLogs
 from .over_time import OverTime
@@ -63,13 +66,28 @@ def injected(model: OverTime, runner: Runner, rho: float) -> Delay:
 def _healthy(
     model: OverTime, rho: float, rng: np.random.Generator, places: int, length: int
 ) -> Floats:
-    """Readings by place, sample and signal. A logged run is mirrored where it is too short."""
-    signals, normal = model.problem.signals, model.untimed.rule.worst[0]
-    if not isinstance(model, OnLogs):
-        noise = rng.standard_normal((length, places, len(signals)))
-        noise[1:] *= math.sqrt(1 - rho * rho)
-        return np.asarray(normal.mean + leaky_sum(noise, rho).swapaxes(0, 1) @ normal.root.T)
-    runs = model.healthy.runs
+    if isinstance(model, OnLogs):
+        return logged_stretches(model.healthy.runs, model.problem.signals, rng, places, length)
+    return noise_stretches(model.untimed.rule.worst[0], rho, rng, places, length)
+
+
+def noise_stretches(
+    normal: Gaussian, rho: float, rng: np.random.Generator, places: int, length: int
+) -> Floats:
+    """Readings by place, sample and signal."""
+    noise = rng.standard_normal((length, places, len(normal.mean)))
+    noise[1:] *= math.sqrt(1 - rho * rho)
+    return np.asarray(normal.mean + leaky_sum(noise, rho).swapaxes(0, 1) @ normal.root.T)
+
+
+def logged_stretches(
+    runs: Sequence[Piece],
+    signals: Sequence[Signal],
+    rng: np.random.Generator,
+    places: int,
+    length: int,
+) -> Floats:
+    """The same, from logs. A run is mirrored where it is too short."""
     sizes = np.array(list(map(len, runs)))
     parts = []
     for run, count in zip(runs, rng.multinomial(places, sizes / sizes.sum()), strict=True):

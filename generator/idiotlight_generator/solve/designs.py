@@ -32,7 +32,7 @@ def design(problem: Problem, solution: Solution) -> Design:
     main = (_lone if len(solution.recipe.active) == 1 else _joint)(problem, solution)
     main = replace(main, worse=overrules.worse_than_fault(problem, solution))
     screens = (_screen(problem, solution, main, guards[0].limit),) if solution.triage else ()
-    return Design(problem.spec, guards, (Rule(problem, solution, (*screens, main)),))
+    return Design(problem.spec, guards, None, Rule(problem, solution, (*screens, main)))
 
 
 def _joint(problem: Problem, solution: Solution) -> Stage:

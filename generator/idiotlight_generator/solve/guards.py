@@ -1,6 +1,7 @@
 """Each sensor's own checks: its codes, its limit, and the readings that only a dead one gives."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -30,32 +31,43 @@ def guards_for(problem: Problem, sides: tuple[int, ...]) -> tuple[Guard, ...]:
 
 
 def _guard(problem: Problem, i: int, sensor: Sensor, side: int) -> Guard:
-    (low, high), inward = sensor.valid, side * sensor.direction
-    rail: Region = ()
-    if side and not sensor.stated.valid:
-        clear = sensor.inside_rail(inward)
-        at_rail = Bound(sensor, "<" if inward > 0 else ">", clear, "rail")
-        logged = _logged_at(problem, i, at_rail)
+    inward, mean = side * sensor.direction, float(problem.normal.mean[i])
+    reached: dict[int, list[int]] = {}
+    if side:
+        logged = _logged_at(problem, i, rail_of(sensor, inward))
         if logged is None or not rests(logged, len(logged)):
             depth = -NormalDist().inv_cdf(problem.impossible) * problem.normal.sigma[i]
-            depth += sensor.leeway(problem.normal.mean[i])
-            reached = [clear, int(sensor.code(problem.normal.mean[i] - side * depth))]
+            reached[inward] = [int(sensor.code(mean - side * (depth + sensor.leeway(mean))))]
             if problem.healthy:
-                reached += [int(problem.healthy.lowest[i]), int(problem.healthy.highest[i])]
-            low, high = (
-                (max(low, min(reached)), high) if inward > 0 else (low, min(high, max(reached)))
-            )
-            rail = ((at_rail,),) if low <= at_rail.first <= high else ()
+                reached[inward] += [int(problem.healthy.lowest[i]), int(problem.healthy.highest[i])]
+    return guard_of(sensor, reached, limit_of(sensor, side, mean))
+
+
+def rail_of(sensor: Sensor, inward: int, role: str = "rail") -> Bound:
+    return Bound(sensor, "<" if inward > 0 else ">", sensor.inside_rail(inward), role)
+
+
+def guard_of(sensor: Sensor, reached: Mapping[int, Sequence[int]], limit: Region) -> Guard:
+    """`reached` has each end at which a dead sensor would pass for a healthy one (1 is the low
+    end, and -1 the high), with the farthest codes that healthy equipment gives."""
+    (low, high), rails = sensor.valid, list[Bound]()
+    for inward, codes in () if sensor.stated.valid else reached.items():
+        if inward > 0:
+            low = max(low, min([sensor.inside_rail(inward), *codes]))
+        else:
+            high = min(high, max([sensor.inside_rail(inward), *codes]))
+        role = "rail" if len(reached) == 1 else "rail_low" if inward > 0 else "rail_high"
+        rails.append(rail_of(sensor, inward, role))
+    rail = tuple((bound,) for bound in rails if low <= bound.first <= high)
     bad_code = outside(sensor, sensor.lowest, sensor.highest, "code")
     missing = tuple(
         exactly(sensor, code, f"missing_{n}" if n else "missing")
         for n, code in enumerate(sensor.missing, len(sensor.missing) > 1)
     )
-    limit = _limit(sensor, side, float(problem.normal.mean[i]))
     return Guard(sensor, bad_code, outside(sensor, low, high, "valid"), limit, missing, rail)
 
 
-def _limit(sensor: Sensor, fault_side: int, mean: float) -> Region:
+def limit_of(sensor: Sensor, fault_side: int, mean: float) -> Region:
     if sensor.limit is None:
         return ()
     side, (low, high) = int(np.sign(sensor.limit - mean)), sensor.bounds
@@ -89,17 +101,26 @@ def depth_of(problem: Problem, bound: Bound) -> float:
 
 def run_rate(problem: Problem, bound: Bound, count: int, rhos: tuple[float, ...]) -> float:
     """How often a sample, at worst, healthy readings meet a bound so many times in a row."""
-    past = [(depth_of(problem, bound), math.inf)]
-    return max(1 / chain.in_a_row(past, count, rho).mean for rho in rhos)
+    return _stay_rate(depth_of(problem, bound), count, rhos)
+
+
+def _stay_rate(depth: float, count: int, rhos: tuple[float, ...]) -> float:
+    return max(1 / chain.in_a_row([(depth, math.inf)], count, rho).mean for rho in rhos)
 
 
 def with_patience(guard: Guard, problem: Problem, rhos: tuple[float, ...]) -> Guard:
     """The guard, with the longest stay at its rail that healthy readings can make."""
     for (bound,) in guard.rail:
         logged = _logged_at(problem, problem.signals.index(guard.sensor), bound)
-        count = 1 if logged is None else _LOGGED_MARGIN * int(stays(logged).max())
-        while run_rate(problem, bound, count + 1, rhos) > problem.impossible:
-            if (count := math.ceil(count * _PATIENCE_GROWTH)) > MAX_TIMER:
-                return replace(guard, rail=())
-        return replace(guard, patience=count)
+        count = patience(logged, depth_of(problem, bound), rhos, problem.impossible)
+        return replace(guard, patience=count) if count else replace(guard, rail=())
     return guard
+
+
+def patience(logged: Mask | None, depth: float, rhos: tuple[float, ...], chance: float) -> int:
+    """The longest healthy stay at a rail so many standard deviations out; 0 if there is none."""
+    count = 1 if logged is None else max(_LOGGED_MARGIN * int(stays(logged).max(initial=0)), 1)
+    while math.isfinite(depth) and _stay_rate(depth, count + 1, rhos) > chance:
+        if (count := math.ceil(count * _PATIENCE_GROWTH)) > MAX_TIMER:
+            return 0
+    return count

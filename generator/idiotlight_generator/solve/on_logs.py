@@ -1,6 +1,5 @@
 """A design under the noise that its healthy logs show, in place of a Gaussian's."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -25,6 +24,8 @@ _GROSS = 1.3, 2
 would let a burst of wild readings trip the light."""
 _UNLUCKY = 0.7
 """Delays are compared for a fault on noise that is so many standard deviations low."""
+_VERY_UNLUCKY = 2.3
+"""One fault in a hundred comes on noise that is so low."""
 _TIMES: Floats = np.unique(np.round(2 ** np.arange(0, 28, 1 / 6))).astype(float)
 """Samples after the start of a fault, at which to look for its alarm."""
 _LEAST_SEEN = 3
@@ -67,14 +68,16 @@ class OnLogs(OverTime):
     files: Rows
     caution: float = 1.0
     """The share of the doubt about the logs' spread that is allowed for."""
+    thorough: bool = False
+    """Whether a filter counts as blind unless it catches even an unlucky fault in the end."""
     known: Healthy | None = None
 
     @cached_property
     def healthy(self) -> Healthy:
         return self.known or healthy_of(self.untimed, self.files, self.scores.noise / 1e3)
 
-    def trusting(self, caution: float) -> "OnLogs":
-        return replace(self, caution=caution, known=self.healthy)
+    def trusting(self, caution: float, thorough: bool) -> "OnLogs":
+        return replace(self, caution=caution, thorough=thorough, known=self.healthy)
 
     @cached_property
     def scores(self) -> Scores:
@@ -94,13 +97,12 @@ class OnLogs(OverTime):
         """Roughly: when the fault's mean over some window first reaches that window's level."""
         envelope, course, scores = self.healthy.envelope, self.problem.course, self.scores
         windows, levels = chosen.tripping(_TIMES)
-        shown = course.at(_TIMES) / course.peak
-        so_far = np.r_[0, np.cumsum(shown * np.diff(_TIMES, prepend=0))]
-        before = np.interp(_TIMES - windows[:, None], np.r_[0, _TIMES], so_far, left=math.inf)
-        mean = (so_far[1:] - before) / windows[:, None] * (float(scores.fault(0)) - envelope.centre)
+        shown = course.means(_TIMES, windows) / course.peak
+        mean = shown * (float(scores.fault(0)) - envelope.centre)
         noise = envelope.sigma[envelope.at(windows / self.healthy.hold)]
-        trips = (mean >= (levels - envelope.centre + _UNLUCKY * noise)[:, None]).any(axis=0)
-        first = _TIMES[trips.argmax()] if trips.any() else LONGEST
+        spare = ((mean - (levels - envelope.centre)[:, None]) / noise[:, None]).max(axis=0)
+        caught = spare.max() >= (_VERY_UNLUCKY if self.thorough else _UNLUCKY)
+        first = _TIMES[np.argmax(spare >= _UNLUCKY)] if caught else LONGEST
         return float(max(first, self.chain(chosen, scores.fault, 0.0).mean))
 
     def limit_rate(self, chosen: Filter | None = None) -> float:

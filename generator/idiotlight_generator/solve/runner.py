@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..common.arrays import Bytes, Codes, Floats, Mask
 from ..model.answers import Level
-from ..model.design import Design
+from ..model.design import Design, Wiring
 from ..model.filters import Timing
 from ..model.rows import Piece
 from ..theory.gaussian import Gaussian
@@ -75,16 +75,11 @@ class Ranks:
     """The score of the first and the last column."""
 
 
-class Runner(Protocol):
-    @property
-    def design(self) -> Design: ...
+class Player(Protocol):
+    """Any alarm's C."""
 
     @property
-    def outcomes(self) -> list[Outcomes]:
-        """Of one reading, for the normal population and for the fault."""
-
-    def first_step(self, population: Gaussian) -> Outcomes:
-        """Of one sample from a fresh state; Flag.RULE says that it counted toward an alarm."""
+    def design(self) -> Wiring: ...
 
     def play(self, piece: Piece, *, alone: bool = False) -> Answers:
         """As successive samples from a fresh state, or each reading `alone`."""
@@ -99,6 +94,20 @@ class Runner(Protocol):
         self, population: Gaussian, rho: float, until: Level, samples: int, seed: int
     ) -> Iterator[tuple[int, Integers]]:
         """From a fresh state to each such level. Yields the samples so far, and the new waits."""
+
+
+class Runner(Player, Protocol):
+    """The C of one solved rule."""
+
+    @property
+    def design(self) -> Design: ...
+
+    @property
+    def outcomes(self) -> list[Outcomes]:
+        """Of one reading, for the normal population and for the fault."""
+
+    def first_step(self, population: Gaussian) -> Outcomes:
+        """Of one sample from a fresh state; Flag.RULE says that it counted toward an alarm."""
 
     def split(self, rho: float, ranks: Ranks) -> Iterator[Floats]:
         """For batch after batch: the weight of its false alarms, and the samples it stands for."""

@@ -1,6 +1,7 @@
 """How often healthy equipment shows a sensor fault, and the settings that make it too often."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,9 @@ from ..model.design import Design, Guard
 from ..model.dropouts import stays
 from ..model.regions import inside
 from ..model.rows import Rows
+from ..model.signals import Signal
 from ..model.timers import DOUBT_PER_FAULT, MOST_DOUBT
-from ..spec import units
+from ..spec import Spec, units
 from ..theory.chain import LONGEST
 from .guards import run_rate
 from .over_time import OverTime
@@ -34,23 +36,38 @@ class Nuisance:
     refusal: str | None
 
 
-def refuse_hasty_stuck(model: OverTime, files: Rows | None) -> None:
-    allowed, rate = model.stream.samples(model.stream.stuck), model.stream.sample_rate
-    for i, signal in enumerate(model.problem.signals if allowed else ()):
-        said = f"stream.stuck is {allowed} samples, but {signal.name} stays on one code"
-        if files:
-            flat = [(np.diff(p.codes[i]) == 0) & ~p.fault[1:] & ~p.fault[:-1] for p in files.pieces]
-            if (longest := max(int(stays(each).max(initial=0)) for each in flat) + 1) > allowed:
-                raise InputError(
-                    f"{said} for {longest} samples ({units.spoken(longest / rate)}) in the "
-                    "healthy logs; make it longer, or remove it"
-                )
-        elif (between := 1 / _stuck_rate(model, i)) < max(
-            _INTOLERABLE, _INTOLERABLE_IN_STAYS * allowed
-        ):
+def _stays_put(spec: Spec, signal: Signal) -> str:
+    assert spec.stream
+    allowed = spec.stream.samples(spec.stream.stuck)
+    return f"stream.stuck is {allowed} samples, but {signal.name} stays on one code"
+
+
+def refuse_logged_stuck(spec: Spec, signals: Sequence[Signal], files: Rows) -> None:
+    assert spec.stream
+    allowed, rate = spec.stream.samples(spec.stream.stuck), spec.stream.sample_rate
+    for i, signal in enumerate(signals if allowed else ()):
+        flat = [(np.diff(p.codes[i]) == 0) & ~p.fault[1:] & ~p.fault[:-1] for p in files.pieces]
+        longest = max(int(stays(each).max(initial=0)) for each in flat) + 1
+        if longest > allowed and signal.name not in spec.context:
             raise InputError(
-                f"{said} that long up to every {units.spoken(between / rate)} when healthy; "
-                "its noise is too small for this check at that time"
+                f"{_stays_put(spec, signal)} for {longest} samples "
+                f"({units.spoken(longest / rate)}) in the healthy logs; make it longer, or "
+                "remove it"
+            )
+
+
+def refuse_hasty_stuck(model: OverTime, files: Rows | None) -> None:
+    spec, signals = model.untimed.spec, model.problem.signals
+    if files:
+        return refuse_logged_stuck(spec, signals, files)
+    allowed = model.stream.samples(model.stream.stuck)
+    for i, signal in enumerate(signals if allowed else ()):
+        between = 1 / _stuck_rate(model, i)
+        if between < max(_INTOLERABLE, _INTOLERABLE_IN_STAYS * allowed):
+            raise InputError(
+                f"{_stays_put(spec, signal)} that long up to every "
+                f"{units.spoken(between / model.stream.sample_rate)} when healthy; its noise is "
+                "too small for this check at that time"
             )
 
 

@@ -1,14 +1,16 @@
 """Which steady readings light the lamp, and how soon, found by holding them in the compiled C."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..common.arrays import Floats
-from ..model.design import Rule
+from ..model.design import Design, Rule, Wiring
 from ..model.rows import Piece, codes_of, values_of
+from ..model.ruleset import RuleSet
 from ..model.stages import Distance
-from .runner import Runner
+from .runner import Player, Runner
 
 PATIENCE = 1_000_000
 """Samples for which a reading is held, beyond the filter's own length."""
@@ -41,12 +43,20 @@ def in_readings(rule: Rule, onset: Onset, score: float) -> Floats:
     return onset.toward * (score / slope if slope > 0 else 0.0)
 
 
-def samples_to_light(runner: Runner, reading: Floats) -> int:
+def patience(design: Wiring) -> int:
+    """For how many samples a reading is held before it is taken to leave the light dark."""
+    if isinstance(design, RuleSet):
+        return PATIENCE + design.settling + math.ceil(max(check.memory for check in design.checks))
+    assert isinstance(design, Design) and design.rule.timing
+    return PATIENCE + design.rule.timing.filter.length
+
+
+def samples_to_light(runner: Player, reading: Floats) -> int:
     """0 if it stays dark."""
-    codes, timing = codes_of(runner.design.sensors, reading[None]), runner.design.rule.timing
-    if not timing:
+    codes = codes_of(runner.design.sensors, reading[None])
+    if not runner.design.timers:
         return int(runner.play(Piece(codes, np.zeros(1, bool))).alarm[0])
-    return int(runner.hold(codes, PATIENCE + timing.filter.length)[0])
+    return int(runner.hold(codes, patience(runner.design))[0])
 
 
 def onsets(runner: Runner) -> list[Onset]:
@@ -59,11 +69,11 @@ def onsets(runner: Runner) -> list[Onset]:
     if len(solution.recipe.active) == 1 and not solution.lone_side:
         spread = problem.fault.sigma * (np.arange(len(toward)) == solution.recipe.active[0])
         ways = [spread, -spread]
-    return [onset for way in ways if (onset := _onset(runner, way))]
+    return [onset for way in ways if (onset := onset_along(runner, problem.normal.mean, way))]
 
 
-def _onset(runner: Runner, toward: Floats) -> Onset | None:
-    signals, start = runner.design.sensors, runner.design.rule.problem.normal.mean
+def onset_along(runner: Player, start: Floats, toward: Floats) -> Onset | None:
+    signals = runner.design.sensors
     ends = [
         (s.bounds[int(way > 0)] - at) / way
         for s, at, way in zip(signals, start, toward, strict=True)

@@ -14,28 +14,41 @@ from ..common.errors import GoalError, InputError
 from ..common.text import decoded
 from . import tables
 from .checks import check, rate_of_period, suggestion
+from .fields import Table
 from .quantities import without_units
+from .rules import check_rules
 from .tables import Spec
 
 MAX_BYTES = 1 << 20
-_TABLES: dict[str, type[tables.Table]] = {
+_TABLES: dict[str, type[Table]] = {
     "": Spec,
     "decision": tables.Decision,
     "cost": tables.Cost,
     "stream": tables.Stream,
     "normal": tables.Population,
-    "fault": tables.Fault,
+    "fault": tables.RuleFault,
     "data": tables.Data,
     "sensor": tables.Sensor,
     "ntc": tables.Ntc,
     "tolerance": tables.Tolerance,
     "scenario": tables.Scenario,
+    "volts": tables.Volts,
+    "rule": tables.Rule,
+    "signal": tables.Signal,
+    "rate": tables.Over,
+    "rms": tables.Over,
+    "residual": tables.Residual,
+    "baseline": tables.Baseline,
 }
 
 
+def _keys(table: str) -> list[str]:
+    return [field.alias or key for key, field in _TABLES[table].model_fields.items()]
+
+
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Puts the spec's path in front of any error."""
+def blaming(path: Path | str) -> Iterator[None]:
+    """Puts the spec's path, or a key, in front of any error."""
     try:
         yield
     except (InputError, GoalError) as error:
@@ -76,6 +89,8 @@ def _parse(document: dict[str, Any], path: Path) -> Spec:
     if (stream := spec.stream) and stream.sample_period is not None:
         spec = spec.at_rate(rate_of_period(stream))
     check(spec)
+    if spec.rule:
+        check_rules(spec)
     return spec
 
 
@@ -164,16 +179,18 @@ def _describe(error: ErrorDetails, document: Mapping[str, object]) -> str:
                 table = str(step)
     key = ".".join(parts)
     if error["type"] == "extra_forbidden":
-        homes = [name for name, other in _TABLES.items() if parts[-1] in other.model_fields]
+        if parts == ["fault", "change"]:
+            return "fault.change belongs to the fault of a [[rule]]; here, use shift"
+        homes = [name for name in _TABLES if parts[-1] in _keys(name)]
         if homes:
             home = f"under [{homes[0]}]" if homes[0] else "above the first table"
             return f"unknown key {key}; {parts[-1]} belongs {home}"
-        return f"unknown key {key}; {suggestion(parts[-1], _TABLES[table].model_fields)}"
+        return f"unknown key {key}; {suggestion(parts[-1], _keys(table))}"
     if error["type"] == "missing":
         return f"{key} is missing"
     if error["type"] == "value_error":
         return f"{key} {error['ctx']['error']}"
-    if error["type"] == "list_type" and key in ("sensor", "scenario"):
+    if error["type"] == "list_type" and key in ("sensor", "signal", "rule", "scenario"):
         return f"write [[{key}]], with double brackets, above each {key}"
     if error["type"] == "model_type":
         return f"{key} must be a table of keys"

@@ -9,8 +9,15 @@ from ..common.errors import InputError
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "m": 1e-3, "u": 1e-6, "μ": 1e-6}
 _QUANTITY = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s/].*|/\D.*)"
-_OF_THE_SENSOR = ("range", "valid", "limit", "missing", "tolerance.offset")
-_FIXED = {"ntc.series": "Ω", "ntc.r25": "Ω", "ntc.beta": "K"}
+_OF_THE_SENSOR = ("range", "valid", "limit", "missing", "scale", "offset", "tolerance.offset")
+_OF_A_POPULATION = ("normal.mean", "normal.sigma", "fault.mean", "fault.sigma", "fault.shift")
+_FIXED = {
+    "ntc.series": "Ω",
+    "ntc.r25": "Ω",
+    "ntc.beta": "K",
+    "volts.reference": "V",
+    "volts.at_zero": "V",
+}
 
 
 def _spelled(unit: str) -> str:
@@ -58,14 +65,48 @@ def tables_in(document: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
     )
 
 
+def _looked_up(names: Any, known: dict[str, list[str]]) -> list[str]:
+    listed = names if isinstance(names, list) else [names]
+    return [unit for name in listed for unit in known.get(str(name), [""])]
+
+
+def signal_unit(kind: str, of: str) -> str:
+    """`kind` is a signal's, or the form of a baseline."""
+    return {"rate": f"{of}/s", "ratio": "", "sigmas": "sigmas"}.get(kind, of)
+
+
+def _units_of(signal: dict[str, Any], known: dict[str, list[str]]) -> list[str]:
+    for kind, own in signal.items():
+        if isinstance(own, dict):
+            units = [
+                signal_unit(str(own.get("as", kind)), u) for u in _looked_up(own.get("of"), known)
+            ]
+            return units[:1] if kind == "rms" else units
+    return _looked_up(signal.get("difference"), known)[:1]
+
+
 def without_units(document: dict[str, Any]) -> None:
     units = {str(s.get("name")): str(s.get("unit", "")) for s in tables_in(document, "sensor")}
     for sensor in tables_in(document, "sensor"):
         name = str(sensor.get("name"))
         for path, unit in (dict.fromkeys(_OF_THE_SENSOR, units[name]) | _FIXED).items():
             convert(sensor, path, unit, f"sensor.{name}.")
+        per = f"V/{units[name]}"
+        convert(
+            sensor,
+            "volts.per_unit",
+            per if "/" in str(sensor.get("volts")) else "V",
+            f"sensor.{name}.",
+        )
     convert(document, "stream.sample_rate", "Hz")
-    for path in ("normal.mean", "normal.sigma", "fault.mean", "fault.sigma", "fault.shift"):
+    watched = {name: [unit] for name, unit in units.items()}
+    for signal in tables_in(document, "signal"):
+        watched[str(signal.get("name"))] = _units_of(signal, watched)
+    for rule in tables_in(document, "rule"):
+        own = _looked_up(rule.get("watch"), watched)
+        for path in ("above", "below", "clear", "fault.change", *_OF_A_POPULATION):
+            convert(rule, path, own, f"rule.{rule.get('name')}.")
+    for path in _OF_A_POPULATION:
         convert(document, path, list(units.values()))
     if len(units) == 1:
         for path in ("decision.threshold", "stream.hysteresis"):

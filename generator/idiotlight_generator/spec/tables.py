@@ -1,99 +1,37 @@
 """The types of a spec file. Checks that span several tables are in `checks`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+from pydantic import AfterValidator, Field, PrivateAttr
 
 from . import units
+from .fields import (
+    Amount,
+    AnyCase,
+    Column,
+    Duration,
+    Identifier,
+    Labels,
+    Matrix,
+    Names,
+    Pair,
+    Positive,
+    Probability,
+    Rate,
+    Real,
+    Table,
+    Time,
+    Vector,
+    Worded,
+    check_name,
+)
 
-_RESERVED = """alignas alignof and asm auto bool break case catch char class const constexpr
-continue default delete do double else enum explicit export extern false float for friend goto if
-inline int long namespace new not nullptr operator or private protected public register restrict
-return short signed sizeof static struct switch template this throw true try typedef typename union
-unsigned using virtual void volatile while xor"""
-_STANDARD_HEADERS = """arduino assert complex ctype errno features limits locale math signal stdarg
-stdbool stddef stdint stdio stdlib string time"""
-
-
-def _identifier(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name) or len(name) > 40:
-        raise ValueError(
-            f"is {name!r}, which is no C identifier of ours; use up to 40 letters, digits and "
-            "single inner underscores, starting with a letter"
-        )
-    if name in _RESERVED.split():
-        raise ValueError(f"is {name!r}, which is reserved in C or C++; choose another name")
-    return name
-
-
-def check_name(name: str) -> str:
-    """An alarm's name is also that of its header."""
-    _identifier(name)
-    if name.lower() in _STANDARD_HEADERS.split():
-        raise ValueError(f"is {name!r}, and {name}.h would hide a system header; choose another")
-    return name
-
-
-def _duration(value: str | float) -> str | float:
-    units.samples(value, 1.0)
-    return value
-
-
-def _rate(value: object) -> object:
-    if value is not None:
-        units.samples_between(str(value), 1.0)
-    return value
-
-
-def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
-
-
-def _nested(value: object) -> object:
-    return value if isinstance(value, list) else [[value]]
-
-
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-_AnyCase = BeforeValidator(_lower)
-Identifier = Annotated[str, AfterValidator(_identifier)]
-_Worded = BeforeValidator(units.number, json_schema_input_type=float | str)
-Real = Annotated[float, _Worded, Field(ge=-1e30, le=1e30)]
-Amount = Annotated[float, _Worded, Field(ge=0, le=1e30)]
-Positive = Annotated[float, _Worded, Field(gt=0, le=1e30)]
-Probability = Annotated[float, _Worded, Field(gt=0, lt=1)]
-Pair = Annotated[list[Real], Field(min_length=2, max_length=2)]
-Vector = Annotated[list[Real], BeforeValidator(_listed, json_schema_input_type=Real | list[Real])]
-Matrix = Annotated[
-    list[list[float]], BeforeValidator(_nested, json_schema_input_type=float | list[list[float]])
-]
-Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-_Label = str | bool | int | float
-Labels = Annotated[
-    list[_Label], BeforeValidator(_listed, json_schema_input_type=_Label | list[_Label])
-]
-Column = str | Annotated[int, Field(ge=1)]
-Duration = Annotated[str | float, AfterValidator(_duration)]
 Target = Literal["portable", "avr", "cortex-m0", "cortex-m4", "rv32"]
 Strategy = Literal["threshold", "linear", "quadratic", "triage", "logistic", "auto"]
 Tuning = Literal["model", "empirical"]
 FilterKind = Literal["none", "delay", "average", "cusum"]
 Shape = Literal["healthy", "step", "ramp", "drift", "spike", "open", "short", "frozen", "reboot"]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        strict=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
 
 
 class Ntc(Table):
@@ -107,7 +45,7 @@ class Ntc(Table):
     """In kelvin."""
     steinhart_hart: Annotated[list[float], Field(min_length=3, max_length=3)] | None = None
     """A, B and C, instead of r25 and beta."""
-    to: Annotated[Literal["ground", "supply"], _AnyCase] = "ground"
+    to: Annotated[Literal["ground", "supply"], AnyCase] = "ground"
     """Where the thermistor's other leg goes."""
 
 
@@ -115,8 +53,19 @@ class Tolerance(Table):
     """How far one unit's readings may lie from another's."""
 
     offset: Amount = 0.0
-    gain: Annotated[float, _Worded, Field(ge=0, lt=1)] = 0.0
+    gain: Annotated[float, Worded, Field(ge=0, lt=1)] = 0.0
     """As a share of the physical value, such as "1%"."""
+
+
+class Volts(Table):
+    """A sensor with a voltage output, as its datasheet gives it."""
+
+    reference: Positive
+    """The ADC's, in volts."""
+    at_zero: Real = 0.0
+    """The output at a reading of 0."""
+    per_unit: Real
+    """Volts for each unit."""
 
 
 class Sensor(Table):
@@ -126,12 +75,17 @@ class Sensor(Table):
     signed: bool = False
     range: Pair | None = None
     """Physical values at the lowest and highest code; for an NTC, its rated range in °C."""
+    scale: Real | None = None
+    """Instead of range: value = offset + scale x code."""
+    offset: Real | None = None
+    volts: Volts | None = None
+    """Instead of range."""
     ntc: Ntc | None = None
     table: Annotated[list[Pair], Field(min_length=2, max_length=1024)] | None = None
     """[code, value] points of a sensor that is not linear."""
     fee: Annotated[float, Field(ge=0, le=1e30)] = 0.0
     """Cost of taking this reading."""
-    fault_side: Annotated[Literal["high", "low", "any"] | None, _AnyCase] = None
+    fault_side: Annotated[Literal["high", "low", "any"] | None, AnyCase] = None
     valid: Pair | None = None
     """[low, high]; a reading outside is a sensor fault."""
     limit: Real | None = None
@@ -144,6 +98,55 @@ class Sensor(Table):
     raw: bool = False
     """Whether logs hold ADC codes rather than physical values."""
 
+    @property
+    def codes(self) -> tuple[int, int]:
+        lowest = -(1 << self.bits - 1) if self.signed else 0
+        return lowest, lowest + (1 << self.bits) - 1
+
+    @property
+    def ends(self) -> list[float] | None:
+        """`range`, in whichever way it was given."""
+        scale, offset = self.scale, self.offset or 0.0
+        if volts := self.volts:
+            scale = volts.reference / (self.codes[1] + 1) / volts.per_unit
+            offset = -volts.at_zero / volts.per_unit
+        return self.range if scale is None else [offset + scale * code for code in self.codes]
+
+
+class Over(Table):
+    of: Names
+    over: Duration
+
+
+class Residual(Table):
+    of: Names
+    context: Names = Field(alias="from")
+    """The sensors that say what to expect."""
+
+
+class Baseline(Table):
+    of: Names
+    learn: Duration
+    """For how long the device learns its own level."""
+    form: Annotated[Literal["difference", "ratio", "sigmas"], AnyCase] = Field(
+        "difference", alias="as"
+    )
+
+
+class Signal(Table):
+    """A stream that the device computes. It has one of the keys after its name."""
+
+    name: Identifier
+    difference: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+    rate: Over | None = None
+    """Change per second, over about that time."""
+    rms: Over | None = None
+    """About each window's own mean."""
+    residual: Residual | None = None
+    """The reading, less what other sensors lead one to expect."""
+    baseline: Baseline | None = None
+    """The departure from this unit's own level."""
+
 
 class Population(Table):
     mean: Vector | None = None
@@ -152,12 +155,51 @@ class Population(Table):
     """A number for two sensors, else a matrix."""
     covariance: Matrix | None = None
 
+    def sigma_of(self, i: int) -> float:
+        """Of the sensor at this place, in whichever way it was given."""
+        return (
+            float(abs(self.covariance[i][i]) ** 0.5) if self.covariance else (self.sigma or [])[i]
+        )
+
 
 class Fault(Population):
     shift: Vector | None = None
     """Instead of a mean: how far the fault moves each sensor from normal."""
     over: Duration | None = None
     """The time in which it develops (default: at once)."""
+
+
+class RuleFault(Fault):
+    change: Vector | None = None
+    """Instead of a shift: any one of the watched moves this far, either way."""
+
+
+class Rule(Table):
+    """One condition: stated by its bounds, or else solved."""
+
+    name: Identifier
+    watch: Names
+    """Sensors or signals."""
+    above: Real | None = None
+    below: Real | None = None
+    lasting: Duration | None = Field(None, alias="for")
+    """How long it must be past a bound (default: 2 samples)."""
+    clear: Vector | None = None
+    """Where the timer restarts (default: the bound); [low, high] if there are two bounds."""
+    normal: Population | None = None
+    """(Default: the healthy logs.)"""
+    fault: RuleFault | None = None
+    labels: Labels | None = None
+    """The labels that are its fault (default: all fault labels)."""
+    level: Annotated[Literal["alarm", "warning"], AnyCase] = "alarm"
+    latch: bool | None = None
+    off_delay: Duration | None = None
+    detect_within: Duration | None = None
+    """These three default to [stream]'s."""
+
+    @property
+    def stated(self) -> bool:
+        return self.above is not None or self.below is not None
 
 
 class Data(Table):
@@ -181,15 +223,15 @@ class Cost(Table):
 
 
 class Decision(Table):
-    strategy: Annotated[Strategy, _AnyCase] = "auto"
+    strategy: Annotated[Strategy, AnyCase] = "auto"
     use: Annotated[Names, Field(min_length=1)] | None = None
     """The sensors that the rule reads (default: all)."""
     prior: Probability | None = None
     """Base rate of the fault (default: its share of the logs)."""
     cost: Cost | None = None
-    max_false_alarm: Annotated[float, _Worded, Field(ge=1e-30, lt=1)] | None = None
+    max_false_alarm: Annotated[float, Worded, Field(ge=1e-30, lt=1)] | None = None
     """A probability per reading, instead of costs."""
-    tuning: Annotated[Tuning | None, _AnyCase] = None
+    tuning: Annotated[Tuning | None, AnyCase] = None
     warning: Annotated[float, Field(ge=1)] = 10.0
     """Warn when the evidence is this many times short of alarming."""
     threshold: Real | None = None
@@ -197,15 +239,15 @@ class Decision(Table):
 
 
 class Stream(Table):
-    sample_rate: Annotated[float, _Worded, Field(ge=1e-9, le=1e9)] = 0.0
+    sample_rate: Annotated[float, Worded, Field(ge=1e-9, le=1e9)] = 0.0
     """In Hz (default: that of the logs)."""
     sample_period: Duration | None = None
     """Instead of sample_rate."""
-    false_alarms: Annotated[str | None, BeforeValidator(_rate)] = None
+    false_alarms: Rate = None
     """The budget, such as "1/year"."""
     detect_within: Duration | None = None
     """The time in which 99% of faults must be caught."""
-    filter: Annotated[Literal["auto"] | FilterKind, _AnyCase] = "auto"
+    filter: Annotated[Literal["auto"] | FilterKind, AnyCase] = "auto"
     on_delay: Duration | None = None
     off_delay: Duration | None = None
     hysteresis: Annotated[float, Field(ge=0)] | None = None
@@ -213,7 +255,7 @@ class Stream(Table):
     latch: bool = False
     autocorrelation: Annotated[float, Field(ge=-0.9, le=0.999)] | None = None
     """Lag-1 correlation of the noise (default: from the logs, else anything from 0 to 0.9)."""
-    confirm: int | Annotated[str, AfterValidator(_duration)] = 2
+    confirm: int | Time = 2
     """Samples in a row, or a time, that a limit or a sensor fault needs."""
     startup: Duration = 0.0
     """How long after init the statistics are inhibited."""
@@ -223,6 +265,8 @@ class Stream(Table):
     """Triage: how long the second reading may be late before that is a sensor fault."""
     lamp_test: Duration = 2.0
     """How long the lamp is lit after init."""
+    persist: bool = False
+    """Adds save() and restore(). A baseline implies it."""
 
     @property
     def confirming(self) -> int:
@@ -236,7 +280,7 @@ class Stream(Table):
 
 class Scenario(Table):
     name: str
-    shape: Annotated[Shape, _AnyCase]
+    shape: Annotated[Shape, AnyCase]
     at: Duration | None = None
     """When the event starts."""
     over: Duration | None = None
@@ -245,10 +289,13 @@ class Scenario(Table):
     to: Vector | None = None
     """The physical values that the event reaches, one for each sensor in use."""
     sensor: str | None = None
-    """The sensor that a spike, open, short or frozen hits (default: the first)."""
-    noise: Annotated[Literal["gaussian", "heavy", "none"], _AnyCase] = "gaussian"
+    """The sensor that a spike, open, short or frozen hits (default: the first). With [[rule]], also
+    the one sensor or signal that `to` moves."""
+    rule: str | None = None
+    """The rule that must be the one to meet the expectation."""
+    noise: Annotated[Literal["gaussian", "heavy", "none"], AnyCase] = "gaussian"
     autocorrelation: Annotated[float, Field(gt=-1, lt=1)] | None = None
-    expect: Annotated[str | None, _AnyCase] = None
+    expect: Annotated[str | None, AnyCase] = None
     """"never alarms", "alarm", "alarm within 30 s" or "sensor fault within 1 s"."""
 
 
@@ -257,8 +304,10 @@ class Spec(Table):
 
     name: Annotated[str, AfterValidator(check_name)]
     """Prefix of C names and files."""
-    target: Annotated[Target, _AnyCase] = "portable"
+    target: Annotated[Target, AnyCase] = "portable"
     sensor: Annotated[list[Sensor], Field(min_length=1, max_length=8)]
+    signal: Annotated[list[Signal], Field(max_length=16)] = Field(default_factory=list)
+    rule: list[Rule] = Field(default_factory=list)
     normal: Population | None = None
     fault: Fault | None = None
     data: Data | None = None
@@ -279,7 +328,18 @@ class Spec(Table):
     @property
     def learns_fault(self) -> bool:
         """If not, any labels only keep fault rows out of the fit, and serve the replay."""
-        return bool(self.logs and self.logs.label is not None and not self.fault)
+        learners = [rule for rule in self.rule if not (rule.stated or rule.fault)]
+        wanted = learners if self.rule else not self.fault
+        return bool(self.logs and self.logs.label is not None and wanted)
+
+    @property
+    def persists(self) -> bool:
+        return bool(self.stream and self.stream.persist) or any(s.baseline for s in self.signal)
+
+    @property
+    def context(self) -> set[str]:
+        """What residuals take their expectation from."""
+        return {name for s in self.signal if s.residual for name in s.residual.context}
 
     @property
     def used(self) -> list[int]:
@@ -301,3 +361,11 @@ class Spec(Table):
 
     def with_decision(self, **changes: object) -> "Spec":
         return self.model_copy(update={"decision": self.decision.model_copy(update=changes)})
+
+
+class RuleSpec(Spec):
+    """One solved [[rule]], posed as an alarm by itself. Its sensors are what the rule watches."""
+
+    kept: float = 1.0
+    memory: float = 1.0
+    """The share of a lasting fault that stays in them, and the samples in which the rest fades."""

@@ -10,3 +10,10 @@ def leaky_sum(terms: Floats, keep: float) -> Floats:
         terms[lag:] += keep * terms[:-lag]
         keep, lag = keep * keep, lag * 2
     return terms
+
+
+def lagged(values: Floats, share: float) -> Floats:
+    """Through a lag that moves this share of the way in each sample, and starts at rest."""
+    terms = share * values
+    terms[0] = values[0]
+    return leaky_sum(terms, 1 - share)

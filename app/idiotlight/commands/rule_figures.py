@@ -1,0 +1,96 @@
+"""The figures of an alarm with [[rule]]."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from idiotlight_generator.model.logged import Logged
+from idiotlight_generator.model.rows import Piece
+from idiotlight_generator.model.ruleset import NamedRule, RuleSet
+from idiotlight_generator.solve.counts import count, starts
+from idiotlight_generator.solve.runner import Answers
+from idiotlight_generator.spec import units
+
+from ..results import Replayed, RuleCounts, RuleFigures, Solved, SolvedRules
+from ..text.rules import guard_sentences, signal_sentences, stated_sentences
+from .evidence import replayed
+from .making import Made, RuleAlarm
+from .solving import solved
+
+
+def figures(made: Made, *, brief: bool = False) -> Solved | SolvedRules:
+    return solved_rules(made) if isinstance(made, RuleAlarm) else solved(made, brief=brief)
+
+
+def solved_rules(alarm: RuleAlarm) -> SolvedRules:
+    design, logged = alarm.design, alarm.logged
+    assert design.timers
+    checks = {name: solved(each, brief=True) for name, each in alarm.solved.items()}
+    rules = [_rule(design, rule, checks) for rule in design.rules]
+    between = _together([rule.samples_to_false_alarm for rule in rules if rule.checks])
+    logs = None
+    if logged:
+        answers = [alarm.compiled.play(piece) for piece in logged.rows.pieces]
+        logs = replayed_rules(design, answers, logged, healthy=True)
+    return SolvedRules(
+        design.spec.name,
+        design.timers.sample_rate,
+        rules,
+        signal_sentences(design),
+        guard_sentences(design),
+        between,
+        between and design.timers.sample_rate * units.YEAR / between,
+        logged.account if logged else None,
+        logs,
+        alarm.notes,
+        alarm.defect,
+        alarm.shortfall,
+    )
+
+
+def _together(waits: Sequence[float | None]) -> float | None:
+    """Between the false alarms of any of these; unknown if one is."""
+    rates = [1 / wait for wait in waits if wait]
+    return 1 / sum(rates) if rates and len(rates) == len(waits) else None
+
+
+def _rule(design: RuleSet, rule: NamedRule, checks: dict[str, Solved]) -> RuleFigures:
+    own = {check.name: checks[check.name] for check in rule.checks if check.name in checks}
+    streams = (each.stream for each in own.values())
+    waits = [
+        stream and stream.samples_to_false_alarm and stream.samples_to_false_alarm * check.period
+        for stream, check in zip(streams, rule.checks, strict=False)
+    ]
+    light = (
+        [line for each in own.values() for line in each.light]
+        if own
+        else stated_sentences(design, rule)
+    )
+    level = "warning" if rule.warns else "alarm"
+    return RuleFigures(
+        rule.name, rule.bit, level, rule.latch, light, own, _together([w or None for w in waits])
+    )
+
+
+def replayed_rules(
+    design: RuleSet, answers: Sequence[Answers], logged: Logged, *, healthy: bool
+) -> Replayed:
+    pieces = logged.rows.pieces
+    total = replayed(design, count(answers, pieces), logged, healthy=healthy)
+    known = healthy or logged.rows.labelled
+    return replace(
+        total, rules={r.name: _counts(r.bit, answers, pieces, known) for r in design.rules}
+    )
+
+
+def _counts(
+    bit: int, answers: Sequence[Answers], pieces: Sequence[Piece], known: bool
+) -> RuleCounts:
+    total = np.zeros(3, int)
+    for got, piece in zip(answers, pieces, strict=True):
+        active = got.value & bit != 0
+        began = starts(active)
+        total += [np.count_nonzero(each) for each in (began, active, began & piece.normal)]
+    onsets, rows, false_onsets = total.tolist()
+    return RuleCounts(onsets, rows, false_onsets if known else None)

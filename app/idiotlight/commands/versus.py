@@ -1,0 +1,197 @@
+"""Two specs side by side, on the same logs or the same model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from idiotlight_generator.common.arrays import Floats
+from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.logs import find_logs
+from idiotlight_generator.model.answers import Level
+from idiotlight_generator.model.logged import Logged, read_rows
+from idiotlight_generator.model.problem import Problem
+from idiotlight_generator.model.rows import Piece, Progress, codes_of
+from idiotlight_generator.solve.counts import replay
+from idiotlight_generator.solve.delays import logged_stretches, noise_stretches
+from idiotlight_generator.solve.steady import onset_along
+from idiotlight_generator.spec import Spec, blaming, units
+from idiotlight_generator.spec.checks import need
+from idiotlight_generator.theory.gaussian import Gaussian
+from idiotlight_generator.theory.intervals import poisson_interval
+
+from ..results import Side, Solved, Versus
+from .building import function_costs
+from .making import Made, RuleAlarm, make
+from .rule_figures import figures
+
+_HEALTHY_SAMPLES, _ENOUGH = 50_000_000, 200
+"""Of synthetic noise, unless it gives so many false alarms sooner."""
+_FAULT_SAMPLES, _PLACES = 4_000_000, (20, 400)
+_HORIZON, _PATIENCE = 2000, 4
+"""A fault is followed for so many samples, or for so many times the slowest rule's own time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One spec's word on healthy and faulty readings."""
+
+    owner: Made
+    problem: Problem
+
+    def seen_by(self, alarm: Made, population: Gaussian) -> Gaussian | None:
+        """In the order of that alarm's sensors, if it says something of each."""
+        names = [signal.name for signal in self.problem.signals]
+        wanted = [sensor.name for sensor in alarm.design.sensors]
+        return (
+            population.marginal([names.index(n) for n in wanted])
+            if set(wanted) <= set(names)
+            else None
+        )
+
+
+def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -> Versus:
+    for spec in specs:
+        with blaming(spec.path):
+            need(spec.stream, "has no [stream], so it has no delay to compare; add its sample_rate")
+    alarms = [make(spec, progress) for spec in specs]
+    progress("comparing", 0, 0)
+    model = next(filter(None, map(_model, reversed(alarms))), None)
+    fitted = next((a.spec for a in reversed(alarms) if a.spec.logs), None)
+    paths = find_logs(patterns, Path()) if patterns else []
+    if fitted and fitted.logs and not paths:
+        paths = find_logs(fitted.logs.files or (), fitted.path.parent)
+    need(
+        paths or model,
+        "neither spec says what healthy readings are; name some logs, or give one of them "
+        "[normal] and [fault]",
+    )
+    # Either spec may say how the logs are labelled and laid out, and both are judged by that.
+    data = next((a.spec.data for a in reversed(alarms) if a.spec.data), None)
+    core = next((a.spec.target for a in reversed(alarms) if a.spec.target != "portable"), "avr")
+    sides, notes = [], list[str]()
+    for alarm in alarms:
+        with blaming(alarm.spec.path):
+            spec = alarm.spec.model_copy(update={"data": data})
+            logged = (
+                read_rows(paths, alarm.design.sensors, spec, progress, label_optional=True)
+                if paths
+                else None
+            )
+        sides.append(_side(alarm, logged, model, core, notes))
+    if not paths:
+        assert model
+        return Versus(f"the Gaussian model of {model.owner.spec.path.name}", sides, notes)
+    if fitted and not patterns:
+        notes.append(f"These logs shaped {fitted.path.name}; name others for a fairer test.")
+    return Versus(
+        paths[0].name if len(paths) == 1 else f"{len(paths)} logs",
+        sides,
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _model(alarm: Made) -> Model | None:
+    if not isinstance(alarm, RuleAlarm):
+        return Model(alarm, alarm.problem)
+    direct = (c for c in alarm.design.checks if not any(source.derived for source in c.inputs))
+    return next(
+        (Model(alarm, alarm.solved[c.name].problem) for c in direct if c.name in alarm.solved), None
+    )
+
+
+def _side(
+    alarm: Made, logged: Logged | None, model: Model | None, core: str, notes: list[str]
+) -> Side:
+    assert alarm.design.timers
+    rate, lit, caught, delay = alarm.design.timers.sample_rate, None, None, None
+    normal = model and model.seen_by(alarm, model.problem.normal)
+    fault = model and model.seen_by(alarm, model.problem.fault)
+    if logged:
+        counts = replay(alarm.compiled, logged.rows.pieces)
+        between, basis = _counted(counts.false_onsets, counts.normal * logged.account.hold)
+        lit = counts.false_alarms / counts.normal if counts.normal else None
+        if counts.events:
+            caught = counts.events_detected / counts.events
+            delay = None if counts.mean_delay is None else counts.mean_delay + 1
+    elif model and normal:
+        between, basis = _modelled(alarm, model, normal)
+    else:
+        raise InputError(
+            f"{alarm.spec.path} reads a sensor that the model leaves out; name some logs"
+        )
+    margin = worst = flash = None
+    if model and normal and fault:
+        if caught is None:
+            caught, delay = _injected(alarm, model, logged, normal, fault)
+        if onset := onset_along(alarm.compiled, normal.mean, fault.mean - normal.mean):
+            gaps = zip(alarm.design.sensors, onset.reading - normal.mean, onset.toward, strict=True)
+            margin = {sensor.name: float(gap) for sensor, gap, way in gaps if way}
+    try:
+        cost = function_costs(alarm, core, alarm.compiled.interface, ("step",))[0]
+        worst, flash = cost.worst, cost.flash
+    except InputError as error:
+        notes.append(f"No cycles or flash: {error}")
+    yearly = between and rate * units.YEAR / between
+    return Side(
+        alarm.spec.path.name,
+        yearly,
+        basis,
+        lit,
+        delay and delay / rate,
+        caught,
+        margin,
+        core,
+        worst,
+        flash,
+    )
+
+
+def _counted(onsets: int, samples: float) -> tuple[float | None, str]:
+    if onsets or not samples:
+        return samples / onsets if onsets else None, f"({onsets:,} counted)"
+    return samples / poisson_interval(0, one_sided=True)[1], "at most (none counted)"
+
+
+def _modelled(alarm: Made, model: Model, normal: Gaussian) -> tuple[float | None, str]:
+    """Runs of noise cannot show a rare rate, but the model's own spec has worked its own out."""
+    if (
+        alarm is model.owner
+        and isinstance(own := figures(alarm, brief=True), Solved)
+        and own.stream
+    ):
+        return own.stream.samples_to_false_alarm, "(solved)"
+    onsets = done = 0
+    runs = alarm.compiled.waits(normal, model.owner.rho, Level.ALARM, _HEALTHY_SAMPLES, 0)
+    while onsets < _ENOUGH and done < _HEALTHY_SAMPLES:
+        done, waits = next(runs)
+        onsets += len(waits)
+    return _counted(onsets, done)
+
+
+def _injected(
+    alarm: Made, model: Model, logged: Logged | None, normal: Gaussian, fault: Gaussian
+) -> tuple[float, float | None]:
+    """The share of the model's faults that it catches, and in how many samples."""
+    design, rng, lead, length = alarm.design, np.random.default_rng(0), 0, _HORIZON
+    if isinstance(alarm, RuleAlarm):
+        lead, length = (
+            alarm.design.settling,
+            max(length, int(_PATIENCE * max(c.memory for c in alarm.design.checks))),
+        )
+    length += lead + model.problem.course.over
+    places = int(np.clip(_FAULT_SAMPLES // length, *_PLACES))
+    healthy: Floats
+    if logged:
+        runs: list[Piece] = [run for piece in logged.rows.pieces if len(run := piece.healthy)]
+        healthy = logged_stretches(runs, design.sensors, rng, places, length)
+    else:
+        healthy = noise_stretches(normal, model.owner.rho, rng, places, length)
+    share = model.problem.course.at(np.maximum(np.arange(1.0, length + 1) - lead, 0))[:, None]
+    readings = healthy + share * (normal.onto(fault, healthy) - healthy)
+    waits = alarm.compiled.first_alarms(
+        codes_of(design.sensors, readings.reshape(places * length, -1)), length
+    )
+    caught = waits[waits > lead] - lead
+    return len(caught) / places, float(caught.mean()) if caught.size else None

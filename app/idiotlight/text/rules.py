@@ -1,0 +1,138 @@
+"""An alarm with [[rule]], in plain words."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from idiotlight_generator.model.regions import Bound, Cells, Region
+from idiotlight_generator.model.ruleset import Bounds, NamedRule, RuleSet
+from idiotlight_generator.spec import units
+from idiotlight_generator.spec.rules import Names
+
+from ..results import RuleFigures, SolvedRules
+from .cells import percent
+from .verdict import assumes, counted, lit_on_logs, often, read_sentences, rightly
+
+_DESCRIBED_CHECKS = 2
+"""Of a rule with more, the rest are left to --details."""
+
+
+def _side(bound: Bound) -> str:
+    return "above" if bound.outward * bound.signal.direction > 0 else "below"
+
+
+def _past(region: Region) -> str:
+    """As the C has it: the last code that is not past."""
+    return " or ".join(
+        f"{_side(bound)} {bound.signal.show_code(bound.first - bound.outward)}"
+        for (bound,) in region
+    )
+
+
+def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
+    assert design.timers
+    sentences = []
+    for check in rule.checks:
+        test, rate = check.test, design.timers.sample_rate / check.period
+        assert isinstance(test, Bounds)
+        where = " or ".join(
+            f"{b.signal.name} is at its limit of {b.signal.show_code(b.code)}"
+            for (b,) in design.limit
+        )
+        if check.inputs:
+            where = f"{check.inputs[0].name} stays {_past(test.past)}"
+        lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"
+        sentences.append(f"It comes on when {where} for {lasting}.")
+        if test.uncleared or test.off_delay > 1:
+            back = f"no longer {_past(test.uncleared)}" if test.uncleared else "back"
+            wait = f" for {units.spoken(test.off_delay / rate)}" * (test.off_delay > 1)
+            sentences.append(f"It clears once that is {back}{wait}.")
+    return sentences
+
+
+def signal_sentences(design: RuleSet) -> dict[str, str]:
+    """A group is described by its first."""
+    pairs = zip(Names(design.spec).members, design.signals, strict=True)
+    found = {}
+    for name, group in groupby(pairs, key=lambda pair: pair[0].table.name):
+        first, *others = (signal for _, signal in group)
+        alike = f" Likewise {', '.join(each.name for each in others)}." * bool(others)
+        found[name] = f"{first.name} is {first.describe()}.{alike}"
+    if waits := design.settling * any(signal.warm_up for signal in design.signals):
+        assert design.timers
+        found[name] += (
+            f" All is ready {units.spoken(waits / design.timers.sample_rate)} after init."
+        )
+    return found
+
+
+def guard_sentences(design: RuleSet) -> list[str]:
+    """Which readings show a sensor fault."""
+    assert design.timers
+    found, rate = [], design.timers.sample_rate
+    for guard in design.guards:
+        sensor, cells = guard.sensor, Cells.every([guard.sensor])
+        ways = [_past(cells.needed(guard.invalid))]
+        ways += [f"exactly {sensor.show_code(code)}" for code in sensor.missing]
+        if guard.rail:
+            ways.append(f"{_past(guard.rail)} for over {units.spoken(guard.patience / rate)}")
+        if stuck := design.stuck(sensor):
+            ways.append(f"on one code for over {units.spoken(stuck / rate)}")
+        if text := " or ".join(filter(None, ways)):
+            found.append(f"{sensor.name} is {text}")
+    return found
+
+
+def rule_verdict(result: SolvedRules, details: bool = False) -> Iterator[tuple[str, str]]:
+    """Each part under its heading."""
+    yield from (("Signal", text) for text in result.signals.values())
+    for rule in result.rules:
+        yield rule.level.capitalize(), " ".join(_rule(result, rule, details))
+    yield "Wrongly", " ".join(_wrongly(result))
+    if result.sensor_faults:
+        yield "Sensors", f"It shows a sensor fault if {', or if '.join(result.sensor_faults)}."
+    checks = [check for rule in result.rules for check in rule.checks.values()]
+    if checks:
+        said = (
+            line
+            for check in checks
+            for line in assumes(check)
+            if details or line not in check.assumes[1:2]
+        )
+        lines = list(dict.fromkeys(said))
+        if not details and len(checks) > 2 * len(result.rules):
+            lines = list(assumes(checks[0]))[len(checks[0].assumes) :]
+        yield "Assumes", " ".join(lines)
+    if result.read:
+        yield "Read", " ".join(read_sentences(result.read))
+    yield from (("Note", note) for note in result.notes)
+
+
+def _rule(result: SolvedRules, rule: RuleFigures, details: bool) -> Iterator[str]:
+    yield f"{rule.name}{', which latches until it is acknowledged' * rule.latch}."
+    yield from rule.light * (not rule.checks)
+    checks = list(rule.checks.values())
+    for check in checks if details else checks[:_DESCRIBED_CHECKS]:
+        yield from (*check.light, *rightly(check), *check.margin)
+    if len(checks) > _DESCRIBED_CHECKS and not details:
+        others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
+        yield f"It watches {', '.join(others)} likewise."
+    if rule.samples_to_false_alarm and sum(bool(each.checks) for each in result.rules) > 1:
+        yield f"Its own false alarms: {often(rule.samples_to_false_alarm, result.sample_rate, 2)}."
+    if result.logs and (counts := result.logs.rules[rule.name]).onsets:
+        share = percent(counts.rows / (result.logs.samples + result.logs.unlabelled), 2)
+        yield f"On the logs it came on {counted(counts.onsets, 'time')}, for {share} of the time."
+
+
+def _wrongly(result: SolvedRules) -> Iterator[str]:
+    checks = [check for rule in result.rules for check in rule.checks.values()]
+    stated = any(not rule.checks for rule in result.rules)
+    if between := result.samples_to_false_alarm:
+        whose = " of the solved rules" * stated
+        source = ", extrapolated from the logs: roughly" if any(c.logs for c in checks) else ":"
+        yield f"False alarms{whose}{source} {often(between, result.sample_rate, 2)}."
+    elif checks:
+        yield "No rate of false alarms can be given from these logs."
+    if result.logs and result.read:
+        yield lit_on_logs(result.logs, result.read.hold / result.sample_rate)
+    elif stated:
+        yield "Nothing says how often healthy equipment trips a stated rule; logs would."

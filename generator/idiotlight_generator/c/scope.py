@@ -1,0 +1,103 @@
+"""Names, functions and tests on codes, for any part of a header."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from ..integer import words
+from ..model.answers import Reason
+from ..model.design import Guard, Wiring
+from ..model.regions import Cells, Region
+from ..model.signals import Signal
+from ..spec import units
+from .constants import Constants, all_of, any_of
+from .header import Branch, Chain, Computed, Function, Gauge, Predicate
+
+
+@dataclass(frozen=True)
+class Code:
+    """A C expression, and the signals whose codes it reads. It is false if it is empty."""
+
+    text: str = ""
+    reads: frozenset[Signal] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+    def __or__(self, other: "Code") -> "Code":
+        return Code(any_of(self.text, other.text), self.reads | other.reads)
+
+    def __and__(self, other: "Code") -> "Code":
+        return Code(all_of(self.text, other.text), self.reads | other.reads)
+
+    def __invert__(self) -> "Code":
+        return Code(f"!({self.text})", self.reads) if self else self
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A whole header, or one rule or signal in it."""
+
+    design: Wiring
+    constants: Constants
+    computed: dict[str, Computed] = field(default_factory=dict)
+    predicates: dict[str, Predicate] = field(default_factory=dict)
+    gauges: dict[Hashable, Gauge] = field(default_factory=dict)
+    clamps: set[str] = field(default_factory=set)
+
+    def name(self, suffix: str) -> str:
+        """Of something that the whole header shares."""
+        return f"{self.constants.prefix}_{suffix}"
+
+    def time(self, suffix: str, count: int, meaning: str, period: int = 1) -> str:
+        """A constant for so many samples, each of `period` calls; empty if there are none."""
+        assert self.design.timers
+        note = f"{units.spoken(count * period / self.design.timers.sample_rate)}: {meaning}"
+        return (
+            self.constants.number("time", suffix, count, words.counter(count), note)
+            if count
+            else ""
+        )
+
+    def function(
+        self, suffix: str, reads: Iterable[Signal], takes: Iterable[Signal] = ()
+    ) -> Function:
+        """Its codes are always in the order of the spec's sensors."""
+        design, used, taken = self.design, set(reads), set(takes)
+        signals = [
+            s for i in design.spec.argument_order if (s := design.sensors[i]) in used | taken
+        ]
+        return Function(
+            self.constants.name(suffix), tuple(signals), tuple(s for s in signals if s not in used)
+        )
+
+    def test(self, region: Region, cells: Cells, suffix: str = "", note: str = "") -> Code:
+        """Among these codes. A named test that `read` and `step` share becomes a function."""
+        region = cells.needed(region)
+        code = Code(
+            self.constants.condition(region), frozenset(b.signal for box in region for b in box)
+        )
+        shared = suffix and self.design.timers and sum(map(len, region)) > 1
+        return self.predicate(code, suffix, note) if shared else code
+
+    def predicate(self, code: Code, suffix: str, note: str) -> Code:
+        function = self.function(suffix, code.reads)
+        self.predicates.setdefault(suffix, Predicate(function, note, code.text))
+        return Code(function.call, code.reads)
+
+
+def chain(
+    scope: Scope, suffix: str, cells: Cells, cases: list[tuple[Region, Reason]]
+) -> Chain | None:
+    found = []
+    for region, reason in cases:
+        if test := scope.test(region, cells):
+            found.append((test, reason.name))
+            cells -= region
+    function = scope.function(suffix, (signal for test, _ in found for signal in test.reads))
+    branches = [Branch(test.text, reason=reason) for test, reason in found]
+    return Chain(function, [*branches, Branch("", reason=Reason.NONE.name)]) if found else None
+
+
+def any_argument(guards: list[Guard]) -> Cells:
+    types = {guard.sensor.name: words.argument(guard.sensor) for guard in guards}
+    return Cells(({name: (word.low, word.high) for name, word in types.items()},))

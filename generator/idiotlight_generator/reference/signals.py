@@ -1,0 +1,170 @@
+"""The float twin of each kind of signal. Values are physical, and slacks in the signal's codes."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ..model.answers import Status
+from ..model.derived import Baseline, Derived, Difference, Rate, Residual, Rms
+from ..model.derived.rate import MEDIAN
+from ..model.derived.residual import SETTLING_SHARE
+
+K = TypeVar("K", bound=Derived)
+VALID, INVALID, WAITING, OUTSIDE = map(
+    int, (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE)
+)
+"""As plain numbers, which are many times quicker."""
+_EDGES = np.array([-0.5, 0.5])
+_LAG_SLACK = 3.0
+"""Two lags and the result each round down."""
+
+
+class Twin(Generic[K]):
+    def __init__(self, signal: K, errors: Mapping[str, float]) -> None:
+        """`errors` are those that the plan states for its polynomials."""
+        self.signal, self.slack = signal, sum(errors.values())
+        self.value, self.status, self.age, self.gap = 0.0, WAITING, 0, 0
+        self.unusual: set[bool] = {False}
+        """Both, where rounding decides."""
+        self.start()
+
+    def start(self) -> None:
+        pass
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        raise NotImplementedError
+
+    def _bridges(self, status: int, patience: int) -> bool:
+        """Whether an unusable sample is bridged. If not, the signal starts afresh."""
+        bridged = status == INVALID and self.gap < patience
+        self.gap, self.age = self.gap + bridged, self.age * bridged
+        return bridged
+
+
+class DifferenceTwin(Twin[Difference]):
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        self.value, self.status = values[0] - values[1], status
+
+
+class RateTwin(Twin[Rate]):
+    def start(self) -> None:
+        self.slack, self._inputs, self._level, self._slope = _LAG_SLACK, [0.0] * MEDIAN, 0.0, 0.0
+        self._lag, self._ready, of = 1 << self.signal.lag_bits, self.signal.warm_up, self.signal.of
+        self._ends = sorted(of.offset + of.gain * end for end in of.ends)
+        self._per_second = self.signal.sample_rate / self.signal.pace / self._lag
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        if status == VALID:
+            self._inputs, self.age, self.gap = [*self._inputs[1:], values[0]], self.age + 1, 0
+            middle = sorted(self._inputs)[1]
+            if self.age <= MEDIAN:
+                self._level, self._slope = middle, 0.0
+            lead = middle - self._level
+            self._level += lead / self._lag
+            self._slope += (lead - self._slope) / self._lag
+            self.value = self._slope * self._per_second
+        elif self._bridges(status, self.signal.patience):
+            self._level = sorted([*self._ends, self._level + self._slope / self._lag])[1]
+        self.status = status | WAITING * (self.age < self._ready)
+
+
+class RmsTwin(Twin[Rms]):
+    def start(self) -> None:
+        self._window: list[Sequence[float]] = []
+        self._marks = 0
+        self.slack = 1 + 2.0**self.signal.scaling.fraction / self.signal.quorum
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        self._window += [values] * (status == VALID)
+        self._marks |= status & ~INVALID
+        if (age := self.age + 1) == self.signal.window:
+            self.status = self._marks | INVALID * (len(self._window) < self.signal.quorum)
+            self.value = math.sqrt(sum(map(_variance, zip(*self._window, strict=True))))
+            self.start()
+        self.age = age % self.signal.window
+
+
+def _variance(values: Sequence[float]) -> float:
+    mean = statistics.fmean(values)
+    return statistics.fmean([(value - mean) ** 2 for value in values])
+
+
+class BaselineTwin(Twin[Baseline]):
+    def start(self) -> None:
+        self._taken: list[float] = []
+        self._level = self._divisor = self._scale = 0.0
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        signal = self.signal
+        if status == VALID and len(self._taken) < signal.learn:
+            self._taken.append(values[0])
+            if len(self._taken) == signal.learn:
+                self._learn(sorted(self._taken)[1:-1])
+        self.status = status | WAITING * (len(self._taken) < signal.learn)
+        if self.status == VALID:
+            departure = (values[0] - self._level) / self._divisor
+            self.value = departure + (signal.form == "ratio")
+            # The level and the divisor are each learned to within a few of their last bits.
+            off = self._rounding * (1 + abs(departure) * self._divisor_bits) / abs(self._divisor)
+            self.slack = math.inf if self._doubtful else 1 + off / self._scale
+
+    def _learn(self, kept: Sequence[float]) -> None:
+        signal, of = self.signal, self.signal.of
+        self._level, self._scale = statistics.fmean(kept), abs(signal.scale)
+        self._rounding, self._doubtful = abs(of.gain) / signal.one, False
+        least, self._divisor, self._divisor_bits = signal.least_divisor * self._rounding, 1.0, 0.0
+        if signal.form == "sigmas":
+            self._divisor = max(math.sqrt(_variance(kept)), least)
+            self._divisor_bits = 2 + 2 * signal.one / len(kept)
+        elif signal.form == "ratio":
+            self._divisor = (
+                self._level if abs(self._level) >= least else math.copysign(least, of.gain)
+            )
+            self._divisor_bits, self._doubtful = 3, abs(self._level) < least + 2 * self._rounding
+        if levels := signal.usual_levels:
+            own = of.whole(self._level) * signal.one
+            self.unusual = {not levels[0] <= own + off <= levels[1] for off in (-1, 1)}
+
+
+class ResidualTwin(Twin[Residual]):
+    def start(self) -> None:
+        self._lags, self._fast, self._slow, self._drive = self.signal.shipped, 0.0, 0.0, 0.0
+        self.slack = 2 * self.slack + _LAG_SLACK if self._lags else self.slack
+        self._ready, self._patience = self.signal.warm_up, self.signal.patience
+        self._parts = [
+            (each, sorted(each.source.offset + each.source.gain * (each.ends + _EDGES)))
+            for each in self.signal.influences
+        ]
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        rest, drive, lags = values[0] - self.signal.constant, 0.0, self._lags
+        for (each, (low, high)), value in zip(self._parts, values[1:], strict=True):
+            status = status or OUTSIDE * (not low < value < high)
+            part = each.linear * (value - each.middle) + each.square * (value - each.middle) ** 2
+            rest, drive = (rest, drive + part) if each.lagged else (rest - part, drive)
+        if status == VALID:
+            self._drive, self.gap = drive, 0
+            if lags and not self.age:
+                self._fast, self._slow = drive, rest
+        else:
+            self._bridges(status, self._patience)
+        if lags:
+            self._fast += (self._drive - self._fast) * lags.fast
+            self._slow += (self._fast - self._slow) * lags.slow
+        self.value = rest - self._slow
+        if lags and status == VALID:
+            self._slow += self.value * (SETTLING_SHARE if self.age < self._ready else lags.follow)
+            self.age += 1
+        self.status = status | WAITING * (self.age < self._ready)
+
+
+TWINS: dict[str, type[Twin[Any]]] = {
+    "difference": DifferenceTwin,
+    "rate": RateTwin,
+    "rms": RmsTwin,
+    "baseline": BaselineTwin,
+    "residual": ResidualTwin,
+}

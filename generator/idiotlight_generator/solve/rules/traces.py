@@ -1,0 +1,69 @@
+"""The logs as each sensor and signal gives them, through the compiled C."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...common.arrays import Codes, Mask
+from ...model.answers import Status
+from ...model.derived import Source
+from ...model.regions import inside, named
+from ...model.rows import Piece, Rows
+from ...model.ruleset import RuleSet
+
+Trace = tuple[Codes, Codes]
+"""A signal's code and status after each row."""
+Tracer = Callable[[RuleSet], Callable[[Piece], Mapping[str, Trace]]]
+"""Compiles a rule set's signals, and then plays pieces to them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    front: RuleSet
+    """The guards and the signals, without rules."""
+    rows: Rows
+    tracer: Tracer
+
+    @cached_property
+    def signals(self) -> list[Mapping[str, Trace]]:
+        return list(map(self.tracer(self.front), self.rows.pieces))
+
+    def _trace(self, i: int, source: Source) -> Trace:
+        if source.derived:
+            return self.signals[i][source.name]
+        piece = self.rows.pieces[i]
+        codes = named(self.front.sensors, piece.codes)
+        guard = next(guard for guard in self.front.guards if guard.sensor is source.signal)
+        invalid = inside(guard.invalid + guard.missing, codes) | _or(piece.lost, False, len(piece))
+        return codes[source.name], invalid.astype(np.int32)
+
+    def pieces(self, sources: Sequence[Source], labels: Rows | None = None) -> list[Piece]:
+        """One row for each time that they are judged. `labels` are the same rows, labelled anew."""
+        period, found = max(source.period for source in sources), []
+        for i, piece in enumerate(self.rows.pieces):
+            traces = [self._trace(i, source) for source in sources]
+            status = np.bitwise_or.reduce([status for _, status in traces])
+            fault, known = piece.fault, piece.known
+            if labels:
+                fault = labels.pieces[i].fault
+                known = piece.normal | fault
+            sound = _or(piece.sound, True, len(piece)) & _or(known, True, len(piece))
+            codes = np.stack([codes for codes, _ in traces])
+            own = replace(
+                piece,
+                codes=codes,
+                fault=fault,
+                known=known,
+                sound=sound & (status == 0),
+                lost=status != 0,
+            )
+            due = np.arange(period - 1, len(piece), period)
+            if len(due := due[status[due] <= Status.INVALID]):
+                found.append(own if len(due) == len(own) else own[due])
+        return found
+
+
+def _or(mask: Mask | None, default: bool, size: int) -> Mask:
+    return np.full(size, default) if mask is None else mask

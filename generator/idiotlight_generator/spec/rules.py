@@ -1,0 +1,183 @@
+"""Checks of [[rule]] and [[signal]] that need no logs, and what their names stand for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from .checks import check_population, need, suggestion
+from .tables import Baseline, Over, Residual, Rule, Signal, Spec
+
+MAX_RULES = 15
+"""Each is a bit of a uint16_t, and the sensors' limits take one more."""
+MAX_SIGNALS, MAX_TOGETHER = 24, 8
+"""Counting each of a group; and those that one solved rule weighs together."""
+LIMIT_RULE = "limit"
+_KINDS = ("difference", "rate", "rms", "residual", "baseline")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One signal, alone or of a group, with its inputs by their own names."""
+
+    name: str
+    table: Signal
+    of: tuple[str, ...]
+    context: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"signal.{self.table.name}"
+
+
+class Names:
+    """Every name that can be watched."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._meanings: dict[str, tuple[str, ...]] = {s.name: (s.name,) for s in spec.sensor}
+        self.members: list[Member] = []
+        for table in spec.signal:
+            members = list(self._members(table))
+            own = {table.name: tuple(m.name for m in members)} | {
+                m.name: (m.name,) for m in members
+            }
+            for name in own:
+                taken = name.lower() in map(str.lower, self._meanings)
+                need(not taken, f"two sensors or signals are called {name}; rename one")
+            self._meanings |= own
+            self.members += members
+        count = len(self.members)
+        need(count <= MAX_SIGNALS, f"there are {count} signals; the limit is {MAX_SIGNALS}")
+
+    def resolve(self, names: Sequence[str], key: str) -> tuple[str, ...]:
+        need(names, f"{key} is empty; name a sensor or a signal")
+        for name in names:
+            need(
+                name in self._meanings,
+                f"{key} names {name!r}, which is no sensor or earlier signal; "
+                + suggestion(name, self._meanings),
+            )
+        found = tuple(each for name in names for each in self._meanings[name])
+        need(len(set(found)) == len(found), f"{key} names the same one twice")
+        return found
+
+    def _members(self, table: Signal) -> Iterator[Member]:
+        key, kinds = f"signal.{table.name}", [k for k in _KINDS if getattr(table, k) is not None]
+        need(len(kinds) == 1, f"{key} needs exactly one of {', '.join(_KINDS)}")
+        own: list[str] | Over | Residual | Baseline = getattr(table, kinds[0])
+        key += f".{kinds[0]}"
+        of = self.resolve(own, key) if isinstance(own, list) else self.resolve(own.of, f"{key}.of")
+        context = self.resolve(own.context, f"{key}.from") if isinstance(own, Residual) else ()
+        need(not set(of) & set(context), f"{key} has the same name in of and from; remove one")
+        need(not table.difference or len(of) == 2, f"{key} takes two signals, not a group")
+        if table.difference or table.rms or len(of) == 1:
+            yield Member(table.name, table, of, context)
+        else:
+            yield from (Member(f"{table.name}_{one}", table, (one,), context) for one in of)
+
+
+def check_rules(spec: Spec) -> None:
+    need(spec.stream, "[[rule]] needs [stream], with its sample_rate or sample_period")
+    count = len(spec.rule)
+    need(
+        count <= MAX_RULES,
+        f"rule.{spec.rule[-1].name} makes {count} rules, and the limit is {MAX_RULES}; let one "
+        "rule watch a list, or split the alarm in two",
+    )
+    for key in ("normal", "fault", "decision"):
+        need(
+            key not in spec.model_fields_set,
+            f"[{key}] does not go with [[rule]]; give each solved rule its own normal and fault",
+        )
+    names, seen = Names(spec), {LIMIT_RULE}
+    for rule in spec.rule:
+        key = f"rule.{rule.name}"
+        need(rule.name.lower() not in seen, f"{key}: that name is taken; rename this rule")
+        seen.add(rule.name.lower())
+        watched = names.resolve(rule.watch, f"{key}.watch")
+        (_check_stated if rule.stated else _check_solved)(spec, rule, key, watched)
+    assert spec.stream
+    for key in ("on_delay", "hysteresis", "false_alarms", "detect_within"):
+        need(
+            getattr(spec.stream, key) is None or not all(rule.stated for rule in spec.rule),
+            f"stream.{key} acts only on solved rules, and all are stated; remove it "
+            "(a stated rule has for and clear)",
+        )
+    used = {name for rule in spec.rule for name in names.resolve(rule.watch, "")}
+    for member in reversed(names.members):
+        used.update((*member.of, *member.context) if member.name in used else ())
+    for table in spec.signal:
+        need(
+            any(m.name in used for m in names.members if m.table is table),
+            f"no rule watches signal.{table.name}; add one, or remove the signal",
+        )
+
+
+def _unwanted(rule: Rule, keys: Iterable[str]) -> str:
+    given = (key for key in keys if getattr(rule, key) is not None)
+    return next((Rule.model_fields[key].alias or key for key in given), "")
+
+
+def _check_stated(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> None:
+    extra = _unwanted(rule, ("normal", "fault", "labels", "detect_within"))
+    need(not extra, f"{key} is stated by its bounds, so {extra} has no effect; remove one of them")
+    bounds = [bound for bound in (rule.below, rule.above) if bound is not None]
+    need(
+        len(bounds) == 1 or bounds[0] < bounds[1],
+        f"{key} has below ({rule.below}) at or over above ({rule.above}), so every reading is past "
+        "one; swap them",
+    )
+    if rule.clear is None:
+        return
+    need(
+        len(rule.clear) == len(bounds),
+        f"{key}.clear needs one value for each bound: "
+        + ("[low, high]" if len(bounds) > 1 else "a number"),
+    )
+    ordered = [rule.below, *rule.clear, rule.above]
+    given = [value for value in ordered if value is not None]
+    need(
+        given == sorted(given),
+        f"{key}.clear is on the wrong side; it must lie on the healthy side of the bound",
+    )
+
+
+def _check_solved(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> None:
+    extra, fault = _unwanted(rule, ("lasting", "clear")), rule.fault
+    need(not extra, f"{key} has {extra}, but no bound; add above or below")
+    labelled = spec.logs and spec.logs.label is not None
+    need(
+        fault or labelled,
+        f"{key} says nothing of what is wrong; add above or below, a fault, or labelled logs",
+    )
+    need(not (fault and rule.labels), f"{key} has both fault and labels; keep one")
+    need(
+        rule.normal or spec.logs,
+        f"{key}.normal is missing; give its mean and sigma, or healthy logs in data.files",
+    )
+    need(
+        spec.stream and spec.stream.false_alarms,
+        f'{key} is solved, so stream.false_alarms is needed; give a budget such as "1/year"',
+    )
+    if normal := rule.normal:
+        need(fault, f"{key} learns its fault from the logs, and its normal too; remove normal")
+        need(normal.mean, f"{key}.normal.mean is missing")
+        need(normal.sigma or normal.covariance, f"{key}.normal.sigma (or covariance) is missing")
+        check_population(f"{key}.normal", normal, list(watched))
+    if fault:
+        ways = [way for way in (fault.mean, fault.shift, fault.change) if way]
+        need(len(ways) == 1, f"{key}.fault needs one of mean, shift and change")
+    if fault and fault.change:
+        need(
+            len(fault.change) in (1, len(watched)) and min(fault.change) > 0,
+            f"{key}.fault.change must be above 0: one value, or one for each of the watched",
+        )
+        need(
+            not (fault.sigma or fault.covariance),
+            f"{key}.fault.change keeps the healthy noise; remove its sigma",
+        )
+        return
+    need(
+        len(watched) <= MAX_TOGETHER,
+        f"{key} weighs {len(watched)} signals together, and the limit is {MAX_TOGETHER}",
+    )
+    if fault:
+        check_population(f"{key}.fault", fault, list(watched))

@@ -1,0 +1,223 @@
+"""Signals that the device computes, against what numpy makes of the same readings."""
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import equipment
+import idiotlight
+from c_programs import need, sanitised
+from idiotlight import InputError, Level, Reason
+from idiotlight_sim.backends.images import CORES
+from idiotlight_sim.checks.rule_sets import check_rule_set
+from problems import EXAMPLES, alarm_of, example
+
+DRIVE, HOT_END = EXAMPLES / "drive.toml", EXAMPLES / "hotend.toml"
+
+
+def watching(signal, sensors="v", rate=1, above=20, bits=12, **more):
+    return {
+        "name": "rig",
+        "sensor": [{"name": name, "bits": bits, "range": [-100, 300]} for name in sensors],
+        "signal": [{"name": "out", **signal}],
+        "stream": {"sample_rate": rate},
+        "rule": [{"name": "high", "watch": "out", "above": above}],
+    } | more
+
+
+def values(spec, rows):
+    return idiotlight.load(spec).run(rows).signals["out"]
+
+
+def test_a_difference_takes_sensors_of_any_kind():
+    spec = watching({"difference": ["a", "b"]}, "ab")
+    spec["sensor"][1] |= {"range": [0, 100], "ntc": {"r25": 1e4, "beta": 3950, "series": 1e4}}
+    rows = np.random.default_rng(0).uniform(5, 95, (500, 2))
+    assert values(spec, rows) == approx(rows[:, 0] - rows[:, 1], abs=0.3)
+
+
+@pytest.mark.parametrize(("rate", "over"), [(10, "2 s"), (0.1, "10 min"), (1000, "5 s")])
+def test_a_rate_is_per_second_and_no_glitch_or_gap_moves_it(rate, over):
+    spec = watching({"rate": {"of": "v", "over": over}}, rate=rate, bits=16, above=0.001)
+    count = 5 * alarm_of(spec).design.settling
+    ramp, slope = np.linspace(0, 200, count), 200 / (count - 1) * rate
+    assert values(spec, ramp)[count // 2 :] == approx(slope, rel=0.02)
+    ramp[count // 2], ramp[::7] = 290, -100
+    found = values(spec, ramp)[count // 2 :]
+    assert found[~np.isnan(found)] == approx(slope, rel=0.35) and np.isnan(found).mean() < 0.2
+
+
+def test_one_glitch_does_not_trip_the_runaway_rule():
+    rows = np.tile([3.7, 25.0], (200, 1))
+    rows[100, 1] = 140
+    assert not idiotlight.load(EXAMPLES / "pack.toml").run(rows).active.any()
+
+
+def test_an_rms_is_about_each_windows_own_mean_and_leaves_out_invalid_samples():
+    spec = watching({"rms": {"of": ["x", "y"], "over": 50}}, "xy")
+    spec["sensor"][0]["missing"] = [250]
+    rows = np.random.default_rng(1).normal([200, 20], [3, 4], (1000, 2))
+    rows[5::10, 0] = 250
+    windows = rows[np.arange(1000) % 10 != 5].reshape(-1, 45, 2)
+    found = values(spec, rows)
+    assert np.isnan(found[:49]).all() and found[49::50] == approx(
+        np.sqrt(windows.var(axis=1).sum(axis=1)), abs=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"), [("difference", 30), ("ratio", 1.25), ("sigmas", 15)]
+)
+def test_a_baseline_learns_despite_a_glitch_and_relearns(form, expected):
+    device = idiotlight.load(
+        watching({"baseline": {"of": "v", "learn": 200, "as": form}}, above=1.2)
+    )
+    learning = np.resize([118.0, 122.0], 200)
+    learning[50] = 280
+    assert set(device.run(learning).level[:-1]) == {Level.UNKNOWN}
+    assert device.run([150] * 3).level[-1] == Level.ALARM
+    assert device.signals()["out"] == approx(expected, rel=0.02)
+    device.relearn()
+    assert device.run([150] * 300).level[[0, -1]].tolist() == [Level.UNKNOWN, Level.OK]
+
+
+def test_the_budget_covers_a_baseline_learned_from_a_short_stretch():
+    spec = watching({"baseline": {"of": "v", "learn": 12}})
+    spec["stream"] |= {"false_alarms": "1/3000 samples", "autocorrelation": 0}
+    spec["rule"] = [
+        {"name": "up", "watch": "out", "normal": {"mean": 0, "sigma": 2}, "fault": {"shift": 3}}
+    ]
+    device, rng = idiotlight.load(spec), np.random.default_rng(2)
+    lit = np.array(
+        [equipment.lit(device, rng.normal(rng.uniform(0, 200), 2, 3000)) for _ in range(600)]
+    )
+    assert 0 < np.count_nonzero(lit[:, 1:] & ~lit[:, :-1]) <= 600
+
+
+def test_a_unit_that_learns_a_level_far_from_all_logged_ones_warns(tmp_path):
+    rng = np.random.default_rng(3)
+    for unit in range(6):
+        pl.DataFrame({"v": rng.normal(rng.normal(50, 3), 1, 500)}).write_csv(
+            tmp_path / f"{unit}.csv"
+        )
+    device = idiotlight.load(
+        watching({"baseline": {"of": "v", "learn": 20}}, data={"files": [tmp_path / "*.csv"]})
+    )
+    for level, answer in (
+        (55, (Level.OK, Reason.NONE)),
+        (150, (Level.WARNING, Reason.IMPLAUSIBLE)),
+    ):
+        equipment.lit(device, [level] * 30)
+        assert (device.latest().level, device.latest().reason) == answer
+
+
+@pytest.fixture(scope="module")
+def motor(tmp_path_factory):
+    rng, log = np.random.default_rng(5), tmp_path_factory.mktemp("motor") / "log.csv"
+    rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 86_400))
+    pl.DataFrame(rows, ["winding_C", "current_A", "ambient_C"]).write_csv(log)
+    return alarm_of(DRIVE, **{"data.files": [log], "stream.sample_period": 1})
+
+
+def test_a_residual_finds_the_motors_own_law(motor):
+    (residual,) = motor.design.signals
+    current, ambient = residual.influences
+    assert current.square == approx(0.55, rel=0.02) and current.lagged
+    assert (ambient.linear, ambient.square) == (approx(1, rel=0.03), 0)
+    assert (1 / residual.lags.slow, residual.lags.fast) == (approx(300, rel=0.05), 1)
+
+
+def test_the_motor_trial(motor):
+    device = idiotlight.api.Device(motor.compiled)
+    onsets, delays = equipment.motor(lambda rows: equipment.lit(device, rows))
+    assert onsets == 0 and all(0 < delay <= 300 for delay in delays)
+    rows = equipment.motor_rows(np.random.default_rng(0), np.full(3000, 15.0), heat=0)
+    assert (
+        not equipment.lit(device, rows[:300]).any() and device.latest().reason == Reason.IMPLAUSIBLE
+    )
+
+
+def test_invalid_samples_poison_no_residual(motor):
+    device, rng = idiotlight.api.Device(motor.compiled), np.random.default_rng(6)
+    rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 60_000))
+    rows[rng.random(60_000) < 0.2, 0] = -40
+    rows[30_000:31_000, 0] = -40
+    assert not equipment.lit(device, rows).any()
+    assert check_rule_set(motor.compiled.plan, sanitised(motor)).failure is None
+
+
+def test_a_hot_end_is_shut_off_in_half_the_time_of_klippers_rule():
+    device = idiotlight.load(HOT_END)
+    for seed in range(3):
+        ours, klipper = equipment.shut_off(device, "fallen", seed)
+        assert 0 < 2 * ours <= klipper
+    log = equipment.hot_end_log(np.random.default_rng(9), 30_000)[:, :2]
+    assert not any(equipment.lit(device, log[start:]).any() for start in range(0, 3000, 130))
+
+
+def test_a_residual_refuses_logs_in_which_the_heater_never_ran(tmp_path):
+    rng = np.random.default_rng(7)
+    for pwm, words in (
+        (np.zeros(900), "pwm hardly varies .* log healthy"),
+        (rng.uniform(0, 99, 900), "does not follow"),
+    ):
+        pl.DataFrame({"nozzle_C": rng.normal(25, 0.2, 900), "pwm_percent": pwm}).write_csv(
+            tmp_path / "log.csv"
+        )
+        with pytest.raises(InputError, match=f"signal.excess: .*{words}"):
+            idiotlight.solve(HOT_END, overrides={"data.files": [tmp_path / "log.csv"]})
+
+
+def test_scenarios_drive_the_context_and_plots_show_the_signals(tmp_path):
+    result = idiotlight.simulate(DRIVE, plot=tmp_path / "runs.svg", csv=tmp_path / "runs.csv")
+    assert [s.passed for s in result.scenarios] == [True, True]
+    loaded = pl.read_csv(tmp_path / "runs.csv").filter(run="full load")
+    assert loaded["winding [°C]"][-1] - loaded["ambient [°C]"][-1] == approx(55, abs=2)
+    assert "what was expected" in (tmp_path / "runs.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        (
+            watching({"rms": {"of": "v", "over": 2}}),
+            "signal.out: rms.over is 2 samples of v; it must be 4 to",
+        ),
+        (watching({"rms": {"of": "v", "over": 999}}, bits=24), "it must be 4 to 181"),
+        (watching({"rate": {"of": "out", "over": 2}}), "no sensor or earlier signal"),
+        (watching({"residual": {"of": "a", "from": "b"}}, "ab"), "fitted to healthy logs"),
+        (watching({}), "signal.out needs exactly one of"),
+        (
+            watching({"baseline": {"of": "v", "learn": 9, "as": "percent"}}),
+            "baseline.as is 'percent'",
+        ),
+        (example("pack") | {"rule": example("pack")["rule"][:1]}, "no rule watches signal.rise"),
+    ],
+)
+def test_bad_signals_are_refused(spec, words):
+    with pytest.raises(InputError, match=words):
+        idiotlight.solve(spec)
+
+
+@pytest.mark.parametrize(
+    ("name", "core"), list(zip(("heater", "pack", "engine", "fan"), CORES, strict=True))
+)
+def test_the_shared_specs_verify_on_emulated_cores(name, core, shared_data):
+    """`make bench` runs each on all four."""
+    need(CORES[core].compiler)
+    check = idiotlight.verify(shared_data.parent / "specs" / f"{name}.toml", on=core)
+    assert check.passed and check.identical > 10_000
+
+
+def test_the_trials_on_public_logs(shared_data):
+    heater, engine, fan = (
+        equipment.device_of(shared_data.parent / "specs" / f"{name}.toml")
+        for name in ("heater", "engine", "fan")
+    )
+    onsets, delays = equipment.heater(shared_data, heater)
+    assert onsets == 0 and None not in delays and np.mean(delays) <= 50
+    left = equipment.engine(shared_data, engine)
+    assert np.median(left) >= 50 and np.quantile(left, 0.05) >= 30 and (left > 125).sum() <= 2
+    wrongly, rightly = equipment.fan(shared_data, fan)
+    assert wrongly == 0 and rightly >= 10
