@@ -8,7 +8,7 @@ import numpy as np
 from idiotlight_sim.backends.images import CORES
 from measure import EXAMPLES, compiled_for, table, theirs
 
-ROUTINES = {"overheat": "read", "screening": "read", "bearing": "step"}
+ROUTINES = {"overheat": "read", "screening": "read", "bearing": "step", "fridge": "step"}
 EMPTY = "int decide(void) { return 0; }"
 LEAST_AGREEMENT = 0.6
 """A twin's gauge may round differently, and the three bytes of an answer are folded into one."""
@@ -18,8 +18,8 @@ def wrapped(api, function):
     """Our routine in the form of a twin, so that both pay the same for their result."""
     state = (f"{api.name}_state_t *state, ", "state, ") if function == "step" else ("", "")
     return f"""#include "{api.name}.h"
-int decide({state[0]}{api.read.parameters}) {{
-    const {api.name}_reading_t r = {api.name}_{function}({state[1]}{api.read.arguments});
+int decide({state[0]}{api.takes.parameters}) {{
+    const {api.name}_reading_t r = {api.name}_{function}({state[1]}{api.takes.arguments});
     return r.level ^ r.reason ^ r.gauge;
 }}"""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The tests' own generators of specs and mutants serve here too.
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "tests")
-PARTS = ["cores", "routines", "shapes", "commands", "logs", "noise"]
+PARTS = ["cores", "routines", "shapes", "commands", "logs", "noise", "equipment_trials"]
 CHECKS = ["sweep", "mutation"]
 """These take long, and run only by name."""
 

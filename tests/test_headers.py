@@ -61,7 +61,7 @@ def untidiness(files):
     public = (
         r"read|screen|score|\w+_value|init|step\w*|missed|latest|lamp|acknowledge|inhibit|"
         r"constants|reason_\w+|unknown|ok|warning|alarm|sensor_fault|need_second|"
-        r"active|seen|enable|relearn|save|restore|rule_\w+|status_\w+|"
+        r"active|seen|enable|relearn|seldom|save|restore|rule_\w+|status_\w+|"
         r"gauge_(warning|alarm)|alarm_score|\w+_scale|sample_period_us"
     )
     counts = Counter(re.findall(rf"(?i)\b{name}_(\w+)", code))

@@ -25,7 +25,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0x911A5D23U
+#if FRIDGE_FINGERPRINT != 0x117BDD4CU
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -428,7 +428,7 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
         state->acknowledged = false;
     }
     const bool was_on = ((state->on | state->latched) & FRIDGE_RULES_ALARMING) != 0U;
-    state->latched |= (uint8_t)(on & (uint8_t)~state->on & FRIDGE_RULES_LATCHING);
+    state->latched = (uint8_t)(state->latched | (on & (uint8_t)~state->on & FRIDGE_RULES_LATCHING));
     const uint8_t active = on | state->latched;
     state->on = on;
     state->active = active;
@@ -546,10 +546,10 @@ static inline void fridge_keep_flags(fridge_state_t *state, uint16_t rule, const
 {
     const uint8_t flags = (at > 0U) ? bytes[at] : 0U;
     if ((flags & FRIDGE_SAVED_LATCHED) != 0U) {
-        state->latched |= (uint8_t)(rule & FRIDGE_RULES_LATCHING);
+        state->latched = (uint8_t)(state->latched | (rule & FRIDGE_RULES_LATCHING));
     }
     if ((flags & FRIDGE_SAVED_SEEN) != 0U) {
-        state->seen = state->seen | (uint8_t)rule;
+        state->seen = (uint8_t)(state->seen | rule);
     }
     if ((flags & FRIDGE_SAVED_DISABLED) != 0U) {
         state->enabled &= (uint8_t)~rule;

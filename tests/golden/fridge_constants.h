@@ -38,7 +38,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0x911A5D23UL
+#define FRIDGE_FINGERPRINT  0x117BDD4CUL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */

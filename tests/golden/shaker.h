@@ -4,16 +4,16 @@
  * wear is shake in standard deviations from its level in the first 80 s.
  * rise is outlet less inlet.
  * surge is the change in rise per second, over about 20 s. All is ready 88 s after init.
- * Alarm worn, which latches until it is acknowledged. It comes on when wear stays at or above
- * 4.0156 sigmas: in 24 s at 8 sigmas, in 24 s at 16 sigmas. A fault is caught in 114 s on average,
- * and 99% within 5.6 min. Healthy readings lie 4.02 sigmas from that. Healthy wear may rise by
- * 0.907 sigmas, beyond its tolerance, before the false-alarm budget breaks.
+ * Alarm worn, which latches until it is acknowledged. It comes on when wear stays at or above 4.016
+ * sigmas: in 24 s at 8 sigmas, in 24 s at 16 sigmas. A fault is caught in 114 s on average, and 99%
+ * within 5.6 min. Healthy readings lie 4.02 sigmas from that. Healthy wear may rise by 0.919
+ * sigmas, beyond its tolerance, before the false-alarm budget breaks.
  * Alarm hot. It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
  * no longer above 35 degC for 3 s.
- * Warning surging. It comes on when surge stays above 0.4997 degC/s for 2 s (2 samples).
+ * Warning surging. It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
  * Alarm limit. It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
  * once that is back for 2 s.
- * False alarms of the solved rules: once in 862 years. Nothing says how often healthy equipment
+ * False alarms of the solved rules: once in 953 years. Nothing says how often healthy equipment
  * trips a stated rule; logs would.
  * It shows a sensor fault if x is below -5.01 g or above 5 g for over 8 s, or if inlet is below
  * 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x88B9DB3BU
+#if SHAKER_FINGERPRINT != 0x38B63502U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -85,16 +85,16 @@ static inline int32_t shaker_outlet_value(uint16_t outlet_code)
 /* outlet less inlet, in codes of rise. */
 static inline int32_t shaker_signal_rise_gap(uint16_t outlet_code, uint16_t inlet_code)
 {
-    /* Its range: -21839..32759 */
-    return ((int32_t)((uint32_t)outlet_code * SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN)
-        - (int32_t)((uint32_t)inlet_code * SHAKER_SIGNAL_RISE_GAP_INLET_GAIN)
-        - SHAKER_SIGNAL_RISE_GAP_OFFSET) >> 8;
+    /* Its range: -10920..16380 */
+    return (((int32_t)outlet_code * SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN)
+        - ((int32_t)inlet_code * SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) + SHAKER_SIGNAL_RISE_GAP_OFFSET)
+        >> 16;
 }
 
 /* The evidence. */
 static inline int32_t shaker_rule_worn_score(int16_t wear_code)
 {
-    /* In codes: -32768..32767 */
+    /* In codes: -16384..16383 */
     return (int32_t)wear_code;
 }
 
@@ -105,7 +105,7 @@ static inline uint8_t shaker_rule_worn_gauge_of_evidence(uint16_t value)
     if (value >= SHAKER_RULE_WORN_EVIDENCE_FULL) {
         gauge = 255U;
     } else if (value > SHAKER_RULE_WORN_EVIDENCE_ZERO) {
-        const uint_fast16_t rise = (uint_fast16_t)(value - SHAKER_RULE_WORN_EVIDENCE_ZERO) >> 2;
+        const uint_fast16_t rise = (uint_fast16_t)(value - SHAKER_RULE_WORN_EVIDENCE_ZERO) >> 1;
         gauge = (uint8_t)((rise * SHAKER_RULE_WORN_EVIDENCE_SLOPE) >> 8);
     } else {
         /* At or below a typical normal reading. */
@@ -129,7 +129,7 @@ static inline uint8_t shaker_below(uint8_t gauge, uint8_t mark)
 typedef struct {
     int32_t squares; /* of all inputs, summed */
     int16_t x_sum; /* in this window */
-    int16_t code; /* the signal, in steps of 0.00015625 g */
+    int16_t code; /* the signal, in steps of 0.0003125 g */
     uint8_t taken; /* valid samples in this window */
     uint8_t age; /* all samples in it */
     uint8_t marks; /* why it cannot be used, if it cannot */
@@ -151,11 +151,11 @@ static inline void shaker_signal_shake_start(shaker_signal_shake_t *state)
 typedef struct {
     int64_t squares; /* of the inputs so far */
     int32_t sum; /* of the inputs so far */
-    int32_t lowest; /* of them */
-    int32_t highest; /* of them */
     int32_t level; /* their mean, once it has learned */
     int32_t spread; /* their standard deviation */
-    int16_t code; /* the signal, in steps of 0.00390625 sigmas */
+    int16_t lowest; /* of them */
+    int16_t highest; /* of them */
+    int16_t code; /* the signal, in steps of 0.0078125 sigmas */
     uint8_t taken; /* how many they are */
     uint8_t status; /* what is amiss with it, if anything */
 } shaker_signal_wear_t;
@@ -164,10 +164,10 @@ static inline void shaker_signal_wear_start(shaker_signal_wear_t *state)
 {
     state->squares = 0;
     state->sum = 0;
-    state->lowest = 0;
-    state->highest = 0;
     state->level = 0;
     state->spread = 0;
+    state->lowest = 0;
+    state->highest = 0;
     state->code = 0;
     state->taken = 0U;
     state->status = SHAKER_STATUS_WAITING;
@@ -175,7 +175,7 @@ static inline void shaker_signal_wear_start(shaker_signal_wear_t *state)
 
 /* rise is outlet less inlet. */
 typedef struct {
-    int16_t code; /* the signal, in steps of 0.00457875 degC */
+    int16_t code; /* the signal, in steps of 0.00915751 degC */
     uint8_t status; /* what is amiss with it, if anything */
 } shaker_signal_rise_t;
 
@@ -189,9 +189,9 @@ static inline void shaker_signal_rise_start(shaker_signal_rise_t *state)
 typedef struct {
     int32_t level; /* the input through the lag */
     int32_t slope; /* the input's lead on that, through the lag again */
-    int32_t last; /* the input before */
-    int32_t older; /* and the one before that */
-    int16_t code; /* the signal, in steps of 0.000572344 degC/s */
+    int16_t last; /* the input before */
+    int16_t older; /* and the one before that */
+    int16_t code; /* the signal, in steps of 0.00114469 degC/s */
     uint8_t age; /* valid samples since it started */
     uint8_t gap; /* invalid samples in a row */
     uint8_t status; /* what is amiss with it, if anything */
@@ -211,7 +211,7 @@ static inline void shaker_signal_surge_start(shaker_signal_surge_t *state)
 
 /* The rule worn, on wear. */
 typedef struct {
-    uint16_t evidence; /* 4 times the average input: 0..13596 */
+    uint16_t evidence; /* 4 times the average input: 0..6800 */
     uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
     uint8_t rule_reason; /* of that answer */
     uint8_t rule_gauge; /* of that answer */
@@ -433,24 +433,38 @@ static inline void shaker_relearn(shaker_state_t *state)
     shaker_rule_worn_start(&state->rule.worn);
 }
 
-/* The square root, rounded down. */
+/* Keeps wide arithmetic that seldom runs out of step(), whose every call would pay for its
+ * stack. */
+#if defined(__GNUC__)
+#define SHAKER_SELDOM static __attribute__((noinline, unused))
+#else
+#define SHAKER_SELDOM static inline
+#endif
+
+/* The square root, rounded down to 16 significant bits. */
 static inline uint32_t shaker_root(uint64_t value)
 {
-    uint64_t rest = value;
-    uint64_t root = 0U;
-    for (uint64_t bit = UINT64_C(1) << 62; bit != 0U; bit >>= 2) {
-        const uint64_t trial = root + bit;
+    uint64_t scaled = value;
+    uint8_t shift = 0U;
+    while (scaled > UINT32_MAX) {
+        scaled >>= 2;
+        shift++;
+    }
+    uint32_t rest = (uint32_t)scaled;
+    uint32_t root = 0U;
+    for (uint32_t bit = UINT32_C(0x40000000); bit != 0U; bit >>= 2) {
+        const uint32_t trial = root + bit;
         root >>= 1;
         if (rest >= trial) {
             rest -= trial;
             root += bit;
         }
     }
-    return (uint32_t)root;
+    return root << shift;
 }
 
 /* Ends a window of shake. The sums are exact, so a large mean costs no precision. */
-static inline void shaker_signal_shake_finish(shaker_signal_shake_t *state)
+SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
 {
     if (state->taken < SHAKER_SIGNAL_SHAKE_QUORUM) {
         state->status = (uint8_t)(state->marks | SHAKER_STATUS_INVALID);
@@ -482,7 +496,7 @@ static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint
         state->squares += ((int32_t)x_input * x_input);
         state->taken++;
     } else {
-        state->marks |= (uint8_t)(status & (uint8_t)~SHAKER_STATUS_INVALID);
+        state->marks = (uint8_t)(state->marks | (status & (uint8_t)~SHAKER_STATUS_INVALID));
     }
     state->age++;
     if (state->age == SHAKER_SIGNAL_SHAKE_WINDOW) {
@@ -491,7 +505,7 @@ static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint
 }
 
 /* Takes one valid sample into what wear learns. */
-static inline void shaker_signal_wear_learn(shaker_signal_wear_t *state, int32_t input)
+SHAKER_SELDOM void shaker_signal_wear_learn(shaker_signal_wear_t *state, int16_t input)
 {
     if ((state->taken == 0U) || (input < state->lowest)) {
         state->lowest = input;
@@ -521,7 +535,7 @@ static inline void shaker_signal_wear_update(shaker_signal_wear_t *state, uint8_
     int16_t shake_code)
 {
     if (status == SHAKER_STATUS_VALID) {
-        const int32_t input = (int32_t)shake_code;
+        const int16_t input = (int16_t)shake_code;
         if (state->taken < SHAKER_SIGNAL_WEAR_LEARN) {
             shaker_signal_wear_learn(state, input);
         }
@@ -560,9 +574,9 @@ static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint
 {
     if (status == SHAKER_STATUS_VALID) {
         /* The middle one of three, so that one glitch is no rise. */
-        const int32_t input = (int32_t)rise_code;
-        const int32_t low = (state->last < state->older) ? state->last : state->older;
-        const int32_t high = (state->last < state->older) ? state->older : state->last;
+        const int16_t input = (int16_t)rise_code;
+        const int16_t low = (state->last < state->older) ? state->last : state->older;
+        const int16_t high = (state->last < state->older) ? state->older : state->last;
         const int32_t middle =
             (int32_t)((input < low) ? low : ((input > high) ? high : input))
             * SHAKER_SIGNAL_SURGE_ONE;
@@ -614,9 +628,9 @@ static inline void shaker_rule_worn_say(shaker_rule_worn_t *state, uint8_t level
 static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int16_t wear_code)
 {
     const bool was_on = state->rule_level == SHAKER_ALARM;
-    const int32_t score = shaker_rule_worn_score(wear_code);
+    const int_fast16_t score = (int_fast16_t)shaker_rule_worn_score(wear_code);
     /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
-    int32_t held = score;
+    int_fast16_t held = score;
     if (held < SHAKER_RULE_WORN_SCORE_FLOOR) {
         held = SHAKER_RULE_WORN_SCORE_FLOOR;
     }
@@ -951,7 +965,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         state->acknowledged = false;
     }
     const bool was_on = ((state->on | state->latched) & SHAKER_RULES_ALARMING) != 0U;
-    state->latched |= (uint8_t)(on & (uint8_t)~state->on & SHAKER_RULES_LATCHING);
+    state->latched = (uint8_t)(state->latched | (on & (uint8_t)~state->on & SHAKER_RULES_LATCHING));
     const uint8_t active = on | state->latched;
     state->on = on;
     state->active = active;
@@ -1077,10 +1091,10 @@ static inline void shaker_keep_flags(shaker_state_t *state, uint16_t rule, const
 {
     const uint8_t flags = (at > 0U) ? bytes[at] : 0U;
     if ((flags & SHAKER_SAVED_LATCHED) != 0U) {
-        state->latched |= (uint8_t)(rule & SHAKER_RULES_LATCHING);
+        state->latched = (uint8_t)(state->latched | (rule & SHAKER_RULES_LATCHING));
     }
     if ((flags & SHAKER_SAVED_SEEN) != 0U) {
-        state->seen = state->seen | (uint8_t)rule;
+        state->seen = (uint8_t)(state->seen | rule);
     }
     if ((flags & SHAKER_SAVED_DISABLED) != 0U) {
         state->enabled &= (uint8_t)~rule;
@@ -1148,39 +1162,39 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     shaker_put(&bytes[90], 4U, (uint32_t)state->signal.wear.squares);
     shaker_put(&bytes[94], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
     shaker_put(&bytes[98], 4U, (uint32_t)state->signal.wear.sum);
-    shaker_put(&bytes[102], 4U, (uint32_t)state->signal.wear.lowest);
-    shaker_put(&bytes[106], 4U, (uint32_t)state->signal.wear.highest);
-    shaker_put(&bytes[110], 4U, (uint32_t)state->signal.wear.level);
-    shaker_put(&bytes[114], 4U, (uint32_t)state->signal.wear.spread);
-    shaker_put(&bytes[118], 2U, (uint32_t)state->signal.wear.code);
-    bytes[120] = state->signal.wear.taken;
-    bytes[121] = state->signal.wear.status;
-    shaker_put(&bytes[122], 2U, (uint32_t)state->signal.rise.code);
-    bytes[124] = state->signal.rise.status;
-    shaker_put(&bytes[125], 4U, (uint32_t)state->signal.surge.level);
-    shaker_put(&bytes[129], 4U, (uint32_t)state->signal.surge.slope);
-    shaker_put(&bytes[133], 4U, (uint32_t)state->signal.surge.last);
-    shaker_put(&bytes[137], 4U, (uint32_t)state->signal.surge.older);
-    shaker_put(&bytes[141], 2U, (uint32_t)state->signal.surge.code);
-    bytes[143] = state->signal.surge.age;
-    bytes[144] = state->signal.surge.gap;
-    bytes[145] = state->signal.surge.status;
-    shaker_put(&bytes[146], 2U, state->rule.worn.evidence);
-    bytes[148] = state->rule.worn.rule_level;
-    bytes[149] = state->rule.worn.rule_reason;
-    bytes[150] = state->rule.worn.rule_gauge;
-    bytes[151] = state->rule.hot.count;
-    bytes[152] = state->rule.hot.calm;
-    bytes[153] = state->rule.hot.running ? 1U : 0U;
-    bytes[154] = state->rule.hot.rule_level;
-    bytes[155] = state->rule.surging.count;
-    bytes[156] = state->rule.surging.rule_level;
-    bytes[157] = state->rule.limit.count;
-    bytes[158] = state->rule.limit.calm;
-    bytes[159] = state->rule.limit.rule_level;
-    bytes[160] = state->reading.level;
-    bytes[161] = state->reading.reason;
-    bytes[162] = state->reading.gauge;
+    shaker_put(&bytes[102], 4U, (uint32_t)state->signal.wear.level);
+    shaker_put(&bytes[106], 4U, (uint32_t)state->signal.wear.spread);
+    shaker_put(&bytes[110], 2U, (uint32_t)state->signal.wear.lowest);
+    shaker_put(&bytes[112], 2U, (uint32_t)state->signal.wear.highest);
+    shaker_put(&bytes[114], 2U, (uint32_t)state->signal.wear.code);
+    bytes[116] = state->signal.wear.taken;
+    bytes[117] = state->signal.wear.status;
+    shaker_put(&bytes[118], 2U, (uint32_t)state->signal.rise.code);
+    bytes[120] = state->signal.rise.status;
+    shaker_put(&bytes[121], 4U, (uint32_t)state->signal.surge.level);
+    shaker_put(&bytes[125], 4U, (uint32_t)state->signal.surge.slope);
+    shaker_put(&bytes[129], 2U, (uint32_t)state->signal.surge.last);
+    shaker_put(&bytes[131], 2U, (uint32_t)state->signal.surge.older);
+    shaker_put(&bytes[133], 2U, (uint32_t)state->signal.surge.code);
+    bytes[135] = state->signal.surge.age;
+    bytes[136] = state->signal.surge.gap;
+    bytes[137] = state->signal.surge.status;
+    shaker_put(&bytes[138], 2U, state->rule.worn.evidence);
+    bytes[140] = state->rule.worn.rule_level;
+    bytes[141] = state->rule.worn.rule_reason;
+    bytes[142] = state->rule.worn.rule_gauge;
+    bytes[143] = state->rule.hot.count;
+    bytes[144] = state->rule.hot.calm;
+    bytes[145] = state->rule.hot.running ? 1U : 0U;
+    bytes[146] = state->rule.hot.rule_level;
+    bytes[147] = state->rule.surging.count;
+    bytes[148] = state->rule.surging.rule_level;
+    bytes[149] = state->rule.limit.count;
+    bytes[150] = state->rule.limit.calm;
+    bytes[151] = state->rule.limit.rule_level;
+    bytes[152] = state->reading.level;
+    bytes[153] = state->reading.reason;
+    bytes[154] = state->reading.gauge;
     shaker_put(&bytes[SHAKER_SAVED_SIZE - 2U], 2U, shaker_crc(bytes, SHAKER_SAVED_SIZE - 2U));
 }
 
@@ -1229,37 +1243,37 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
         state->signal.wear.squares =
             (int64_t)(((uint64_t)shaker_get(&bytes[94], 4U) << 32) | shaker_get(&bytes[90], 4U));
         state->signal.wear.sum = (int32_t)shaker_get(&bytes[98], 4U);
-        state->signal.wear.lowest = (int32_t)shaker_get(&bytes[102], 4U);
-        state->signal.wear.highest = (int32_t)shaker_get(&bytes[106], 4U);
-        state->signal.wear.level = (int32_t)shaker_get(&bytes[110], 4U);
-        state->signal.wear.spread = (int32_t)shaker_get(&bytes[114], 4U);
-        state->signal.wear.code = (int16_t)shaker_get(&bytes[118], 2U);
-        state->signal.wear.taken = bytes[120];
-        state->signal.wear.status = bytes[121];
-        state->signal.rise.code = (int16_t)shaker_get(&bytes[122], 2U);
-        state->signal.rise.status = bytes[124];
-        state->signal.surge.level = (int32_t)shaker_get(&bytes[125], 4U);
-        state->signal.surge.slope = (int32_t)shaker_get(&bytes[129], 4U);
-        state->signal.surge.last = (int32_t)shaker_get(&bytes[133], 4U);
-        state->signal.surge.older = (int32_t)shaker_get(&bytes[137], 4U);
-        state->signal.surge.code = (int16_t)shaker_get(&bytes[141], 2U);
-        state->signal.surge.age = bytes[143];
-        state->signal.surge.gap = bytes[144];
-        state->signal.surge.status = bytes[145];
-        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[146], 2U);
-        state->rule.worn.rule_level = bytes[148];
-        state->rule.worn.rule_reason = bytes[149];
-        state->rule.worn.rule_gauge = bytes[150];
-        state->rule.hot.count = bytes[151];
-        state->rule.hot.calm = bytes[152];
-        state->rule.hot.running = bytes[153] != 0U;
-        state->rule.hot.rule_level = bytes[154];
-        state->rule.surging.count = bytes[155];
-        state->rule.surging.rule_level = bytes[156];
-        state->rule.limit.count = bytes[157];
-        state->rule.limit.calm = bytes[158];
-        state->rule.limit.rule_level = bytes[159];
-        (void)shaker_show(state, bytes[160], bytes[161], bytes[162]);
+        state->signal.wear.level = (int32_t)shaker_get(&bytes[102], 4U);
+        state->signal.wear.spread = (int32_t)shaker_get(&bytes[106], 4U);
+        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[110], 2U);
+        state->signal.wear.highest = (int16_t)shaker_get(&bytes[112], 2U);
+        state->signal.wear.code = (int16_t)shaker_get(&bytes[114], 2U);
+        state->signal.wear.taken = bytes[116];
+        state->signal.wear.status = bytes[117];
+        state->signal.rise.code = (int16_t)shaker_get(&bytes[118], 2U);
+        state->signal.rise.status = bytes[120];
+        state->signal.surge.level = (int32_t)shaker_get(&bytes[121], 4U);
+        state->signal.surge.slope = (int32_t)shaker_get(&bytes[125], 4U);
+        state->signal.surge.last = (int16_t)shaker_get(&bytes[129], 2U);
+        state->signal.surge.older = (int16_t)shaker_get(&bytes[131], 2U);
+        state->signal.surge.code = (int16_t)shaker_get(&bytes[133], 2U);
+        state->signal.surge.age = bytes[135];
+        state->signal.surge.gap = bytes[136];
+        state->signal.surge.status = bytes[137];
+        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[138], 2U);
+        state->rule.worn.rule_level = bytes[140];
+        state->rule.worn.rule_reason = bytes[141];
+        state->rule.worn.rule_gauge = bytes[142];
+        state->rule.hot.count = bytes[143];
+        state->rule.hot.calm = bytes[144];
+        state->rule.hot.running = bytes[145] != 0U;
+        state->rule.hot.rule_level = bytes[146];
+        state->rule.surging.count = bytes[147];
+        state->rule.surging.rule_level = bytes[148];
+        state->rule.limit.count = bytes[149];
+        state->rule.limit.calm = bytes[150];
+        state->rule.limit.rule_level = bytes[151];
+        (void)shaker_show(state, bytes[152], bytes[153], bytes[154]);
     }
     if (sound && !ours) {
         shaker_keep_flags(state, SHAKER_RULE_WORN, bytes,

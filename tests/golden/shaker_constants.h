@@ -65,7 +65,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0x88B9DB3BUL
+#define SHAKER_FINGERPRINT  0x38B63502UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -144,69 +144,72 @@
 #define SHAKER_WINK_MASK         UINT16_C(1920)    /* of milliseconds: lit for 128 in 2048 */
 #define SHAKER_X_RAIL_TIME       UINT8_C(8)        /* 8 s: a healthy stay at the rail */
 
-/* shake is the RMS of x about the mean of each window of 8 s. A code is 0.00015625 g. */
-#define SHAKER_SIGNAL_SHAKE_WINDOW    UINT8_C(8)     /* samples in a window: 8 s */
-#define SHAKER_SIGNAL_SHAKE_QUORUM    UINT8_C(4)     /* valid samples that a window needs */
-#define SHAKER_SIGNAL_SHAKE_UP        INT16_C(64)    /* codes to one unit of the input */
-#define SHAKER_SIGNAL_SHAKE_CODE_MIN  INT16_MIN      /* -5.12 g: it saturates here */
-#define SHAKER_SIGNAL_SHAKE_CODE_MAX  INT16_C(32767) /* 5.11984 g: and here */
+/* shake is the RMS of x about the mean of each window of 8 s. A code is 0.0003125 g. */
+#define SHAKER_SIGNAL_SHAKE_WINDOW    UINT8_C(8)        /* samples in a window: 8 s */
+#define SHAKER_SIGNAL_SHAKE_QUORUM    UINT8_C(4)        /* valid samples that a window needs */
+#define SHAKER_SIGNAL_SHAKE_UP        INT16_C(32)       /* codes to one unit of the input */
+#define SHAKER_SIGNAL_SHAKE_CODE_MIN  (-INT16_C(16384)) /* -5.12 g: it saturates here */
+#define SHAKER_SIGNAL_SHAKE_CODE_MAX  INT16_C(16383)    /* 5.11969 g: and here */
 
-/* wear is shake in standard deviations from its level in the first 80 s. A code is 0.00390625
+/* wear is shake in standard deviations from its level in the first 80 s. A code is 0.0078125
  * sigmas. */
-#define SHAKER_SIGNAL_WEAR_LEARN        UINT8_C(10)    /* valid samples that it learns from: 80 s */
-#define SHAKER_SIGNAL_WEAR_KEPT         INT16_C(8)     /* those less the highest and the lowest */
+/* valid samples that it learns from: 80 s */
+#define SHAKER_SIGNAL_WEAR_LEARN        UINT8_C(10)
+/* those less the highest and the lowest */
+#define SHAKER_SIGNAL_WEAR_KEPT         INT16_C(8)
 /* one unit of the input, in what it learns */
 #define SHAKER_SIGNAL_WEAR_ONE          INT16_C(16)
-#define SHAKER_SIGNAL_WEAR_UNIT         INT16_C(256)   /* the code of 1 */
-#define SHAKER_SIGNAL_WEAR_DIVISOR_MIN  INT16_C(32)    /* half a code of the input */
-#define SHAKER_SIGNAL_WEAR_CODE_MIN     INT16_MIN      /* -128 sigmas: it saturates here */
-#define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(32767) /* 127.996 sigmas: and here */
+#define SHAKER_SIGNAL_WEAR_UNIT         INT16_C(128)      /* the code of 1 */
+#define SHAKER_SIGNAL_WEAR_DIVISOR_MIN  INT16_C(32)       /* half a code of the input */
+#define SHAKER_SIGNAL_WEAR_CODE_MIN     (-INT16_C(16384)) /* -128 sigmas: it saturates here */
+#define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)    /* 127.992 sigmas: and here */
 
-/* rise is outlet less inlet. A code is 0.00457875 degC. */
-#define SHAKER_SIGNAL_RISE_CODE_MIN         INT16_MIN      /* -150.037 degC: it saturates here */
-#define SHAKER_SIGNAL_RISE_CODE_MAX         INT16_C(32767) /* 150.032 degC: and here */
-/* the weight of outlet_code in gap, in units of 2^-8 */
-#define SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN  UINT16_C(2048)
-/* the weight of inlet_code in gap, in units of 2^-8 */
-#define SHAKER_SIGNAL_RISE_GAP_INLET_GAIN   UINT16_C(5465)
-#define SHAKER_SIGNAL_RISE_GAP_OFFSET       INT32_C(45)    /* the offset of gap, in units of 2^-8 */
+/* rise is outlet less inlet. A code is 0.00915751 degC. */
+#define SHAKER_SIGNAL_RISE_CODE_MIN         (-INT16_C(16384)) /* -150.037 degC: it saturates here */
+#define SHAKER_SIGNAL_RISE_CODE_MAX         INT16_C(16383)    /* 150.027 degC: and here */
+/* the weight of outlet_code in gap, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN  INT32_C(262144)
+/* the weight of inlet_code in gap, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_GAP_INLET_GAIN   INT32_C(699563)
+/* the offset of gap, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_GAP_OFFSET       INT32_C(32682)
 
-/* surge is the change in rise per second, over about 20 s. A code is 0.000572344 degC/s. */
+/* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
 /* one unit of the input, in level and slope */
 #define SHAKER_SIGNAL_SURGE_ONE        INT16_C(16)
-#define SHAKER_SIGNAL_SURGE_LEVEL_MIN  (-INT32_C(524288)) /* the lowest input */
-#define SHAKER_SIGNAL_SURGE_LEVEL_MAX  INT32_C(524272)    /* the highest input */
+#define SHAKER_SIGNAL_SURGE_LEVEL_MIN  (-INT32_C(262144)) /* the lowest input */
+#define SHAKER_SIGNAL_SURGE_LEVEL_MAX  INT32_C(262128)    /* the highest input */
 #define SHAKER_SIGNAL_SURGE_LAG_BITS   UINT8_C(3)         /* each lag is 2^this samples */
 #define SHAKER_SIGNAL_SURGE_CODE_BITS  UINT8_C(4)         /* from the slope to the code */
 #define SHAKER_SIGNAL_SURGE_READY      UINT8_C(23)        /* samples until it is ready: 23 s */
 /* invalid samples that it coasts through */
 #define SHAKER_SIGNAL_SURGE_GAP_MAX    UINT8_C(4)
-#define SHAKER_SIGNAL_SURGE_CODE_MIN   INT16_MIN          /* -18.7546 degC/s: it saturates here */
-#define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(32767)     /* 18.754 degC/s: and here */
+#define SHAKER_SIGNAL_SURGE_CODE_MIN   (-INT16_C(16384))  /* -18.7546 degC/s: it saturates here */
+#define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(16383)     /* 18.7534 degC/s: and here */
 
 /* The rule worn, on wear. */
-/* -5.8828 sigmas: a lower score counts as this */
-#define SHAKER_RULE_WORN_SCORE_FLOOR         (-INT32_C(1506))
-/* 7.3906 sigmas: a higher score counts as this */
-#define SHAKER_RULE_WORN_SCORE_CEILING       INT32_C(1892)
+/* -5.883 sigmas: a lower score counts as this */
+#define SHAKER_RULE_WORN_SCORE_FLOOR         (-INT16_C(753))
+/* 7.391 sigmas: a higher score counts as this */
+#define SHAKER_RULE_WORN_SCORE_CEILING       INT16_C(946)
 /* in bits: a moving average over 4 samples */
 #define SHAKER_RULE_WORN_LENGTH_BITS         UINT8_C(2)
-#define SHAKER_RULE_WORN_WARNING_EVIDENCE    UINT16_C(9269)   /* in evidence: a warning from here */
-#define SHAKER_RULE_WORN_ALARM_EVIDENCE      UINT16_C(10134)  /* in evidence: an alarm from here */
+#define SHAKER_RULE_WORN_WARNING_EVIDENCE    UINT16_C(4635)  /* in evidence: a warning from here */
+#define SHAKER_RULE_WORN_ALARM_EVIDENCE      UINT16_C(5068)  /* in evidence: an alarm from here */
 /* in evidence: the alarm clears below it */
-#define SHAKER_RULE_WORN_CLEAR_EVIDENCE      UINT16_C(8404)
-#define SHAKER_RULE_WORN_FIRST_EVIDENCE      UINT16_C(6674)   /* in evidence: of a fresh state */
-#define SHAKER_RULE_WORN_EVIDENCE_ZERO       UINT16_C(6674)   /* in evidence: gauge 0 */
-#define SHAKER_RULE_WORN_EVIDENCE_FULL       UINT16_C(11258)  /* in evidence: gauge 255 */
-/* counts of the gauge for each unit, times 2^10 */
+#define SHAKER_RULE_WORN_CLEAR_EVIDENCE      UINT16_C(4203)
+#define SHAKER_RULE_WORN_FIRST_EVIDENCE      UINT16_C(3338)  /* in evidence: of a fresh state */
+#define SHAKER_RULE_WORN_EVIDENCE_ZERO       UINT16_C(3338)  /* in evidence: gauge 0 */
+#define SHAKER_RULE_WORN_EVIDENCE_FULL       UINT16_C(5630)  /* in evidence: gauge 255 */
+/* counts of the gauge for each unit, times 2^9 */
 #define SHAKER_RULE_WORN_EVIDENCE_SLOPE      UINT16_C(57)
-/* 9.4727 sigmas: healthy equipment stays within it */
-#define SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX  INT16_C(2425)
+/* 9.4766 sigmas: healthy equipment stays within it */
+#define SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX  INT16_C(1213)
 
 /* The rule hot, on rise. */
-#define SHAKER_RULE_HOT_RISE_ABOVE_CODE        INT16_C(8736)  /* 40 degC: past it, the timer runs */
+#define SHAKER_RULE_HOT_RISE_ABOVE_CODE        INT16_C(4368)  /* 40 degC: past it, the timer runs */
 /* 35 degC: from here, the timer restarts and the rule clears */
-#define SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE  INT16_C(7644)
+#define SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE  INT16_C(3822)
 /* 5 s: so long past the bound trips it */
 #define SHAKER_RULE_HOT_FOR                    UINT8_C(5)
 /* counts of the gauge for each sample of the timer, times 2^8 */
@@ -215,8 +218,8 @@
 #define SHAKER_RULE_HOT_OFF_DELAY              UINT8_C(3)
 
 /* The rule surging, on surge. */
-/* 0.4997 degC/s: past it, the timer runs */
-#define SHAKER_RULE_SURGING_SURGE_ABOVE_CODE  INT16_C(873)
+/* 0.4991 degC/s: past it, the timer runs */
+#define SHAKER_RULE_SURGING_SURGE_ABOVE_CODE  INT16_C(436)
 /* 2 s: so long past the bound trips it */
 #define SHAKER_RULE_SURGING_FOR               UINT8_C(2)
 /* counts of the gauge for each sample of the timer, times 2^8 */
@@ -234,8 +237,8 @@
 #define SHAKER_TAG_RULE_HOT      UINT32_C(1209562879) /* finds its record */
 #define SHAKER_TAG_RULE_SURGING  UINT32_C(3567914330) /* finds its record */
 #define SHAKER_TAG_RULE_LIMIT    UINT32_C(1271953332) /* finds its record */
-#define SHAKER_TAG_SIGNAL_WEAR   UINT32_C(981323194)  /* finds its record */
-#define SHAKER_SAVED_SIZE        UINT16_C(165)        /* bytes */
+#define SHAKER_TAG_SIGNAL_WEAR   UINT32_C(2276958580) /* finds its record */
+#define SHAKER_SAVED_SIZE        UINT16_C(157)        /* bytes */
 #define SHAKER_SAVED_VERSION     UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
 #define SHAKER_SAVED_LASTING     UINT16_C(45)

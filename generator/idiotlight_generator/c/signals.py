@@ -103,6 +103,7 @@ def signal_part(
             role: words.exact(reach, 16 if role in ("input", "narrow") else 32)
             for role, reach in layout.reaches.items()
         }
+        | {"share": _word(layout.numbers.get("settling_share", Quantity(0, "")))}
         | {field.name: field.word for field in fields if field.name not in layout.reaches},
         calls,
         inputs,

@@ -18,6 +18,8 @@ VALID, INVALID, WAITING, OUTSIDE = map(
 )
 """As plain numbers, which are many times quicker."""
 _EDGES = np.array([-0.5, 0.5])
+_ROOT_ERROR = 2.0**-15
+"""As a share of a square root."""
 _LAG_SLACK = 3.0
 """Two lags and the result each round down."""
 
@@ -75,7 +77,8 @@ class RmsTwin(Twin[Rms]):
     def start(self) -> None:
         self._window: list[Sequence[float]] = []
         self._marks = 0
-        self.slack = 1 + 2.0**self.signal.scaling.fraction / self.signal.quorum
+        rounding = 2.0**self.signal.scaling.fraction / self.signal.quorum
+        self.slack = 1 + rounding + _ROOT_ERROR * self.value / self.signal.scale
 
     def feed(self, status: int, values: Sequence[float]) -> None:
         self._window += [values] * (status == VALID)
@@ -118,7 +121,9 @@ class BaselineTwin(Twin[Baseline]):
         least, self._divisor, self._divisor_bits = signal.least_divisor * self._rounding, 1.0, 0.0
         if signal.form == "sigmas":
             self._divisor = max(math.sqrt(_variance(kept)), least)
-            self._divisor_bits = 2 + 2 * signal.one / len(kept)
+            self._divisor_bits = (
+                2 + 2 * signal.one / len(kept) + _ROOT_ERROR * self._divisor / self._rounding
+            )
         elif signal.form == "ratio":
             self._divisor = (
                 self._level if abs(self._level) >= least else math.copysign(least, of.gain)

@@ -15,7 +15,7 @@ TRIMMED = 2
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2**31 - 1
 _LEAST_PLACES = 4
 """The level and the spread are learned to a sixteenth of a code."""
-_CODES_IN_ONE = {"ratio": 4096, "sigmas": 256}
+_CODES_IN_ONE = {"ratio": 2048, "sigmas": 128}
 """So a ratio goes up to 8, and a departure up to 128 standard deviations."""
 
 
@@ -43,7 +43,7 @@ class Baseline(Derived):
     @cached_property
     def scaling(self) -> Scaling:
         own = Scaling.of(self.of.span / 2, self.of.step)
-        return own if self.form == "difference" else Scaling(own.fraction, NARROW_BITS)
+        return own if self.form == "difference" else Scaling(own.fraction, NARROW_BITS - 1)
 
     @property
     def one(self) -> int:

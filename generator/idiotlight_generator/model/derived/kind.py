@@ -13,8 +13,10 @@ from ...spec import tables, units
 from ...spec.quantities import signal_unit
 from ..sensors import Sensor, sensor_of
 
-NARROW_BITS, WIDE_BITS = 16, 24
-"""Of a signal's codes. It is wide only where narrow codes would be coarser than its input's."""
+NARROW_BITS = 16
+_BITS = (15, NARROW_BITS, 24)
+"""A signal's codes have the first of these that is no coarser than its input. With 15, a rule can
+also take their differences in 16 bits."""
 LARGEST = 2**63 - 1
 _MOST_FRACTION = 8
 """Bits by which a signal's codes may be finer than its input's. More would only hold noise."""
@@ -114,7 +116,7 @@ class Scaling:
     @classmethod
     def of(cls, reach: float, step: float) -> "Scaling":
         """For values up to `reach` either way, in which `step` must still show."""
-        bits = NARROW_BITS if reach <= step * 2 ** (NARROW_BITS - 1) else WIDE_BITS
+        bits = next((bits for bits in _BITS if reach <= step * 2 ** (bits - 1)), _BITS[-1])
         return cls(min(math.floor(math.log2(2 ** (bits - 1) / reach)), _MOST_FRACTION), bits)
 
 

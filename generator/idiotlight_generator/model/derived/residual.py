@@ -14,7 +14,6 @@ from ...common.arrays import Floats
 from ...theory.series import lagged
 from .kind import (
     NARROW_BITS,
-    WIDE_BITS,
     Derived,
     Layout,
     Polynomial,
@@ -129,13 +128,13 @@ class Residual(Derived):
         )
         reach = _ROOM * max(half + direct, late + abs(self.constant - self._centre) / size)
         narrow = Scaling.of(reach, self.of.step)
-        if narrow.bits == NARROW_BITS and self.lags.slow * _NARROW_LAG >= 1:
+        if narrow.bits <= NARROW_BITS and self.lags.slow * _NARROW_LAG >= 1:
             return narrow
-        return Scaling(Scaling.of(reach, 0).fraction, WIDE_BITS)
+        return Scaling.of(reach, 0)
 
     @property
     def places(self) -> int:
-        return 16 if self.scaling.bits == NARROW_BITS else 32
+        return 16 if self.scaling.bits <= NARROW_BITS else 32
 
     @cached_property
     def shipped(self) -> Lags | None:
@@ -210,7 +209,7 @@ class Residual(Derived):
         numbers |= {
             "one": Quantity(one, "one code, in the lags"),
             "places": count(self.places, "the same, in bits"),
-            "settling_share": Quantity(round(SETTLING_SHARE * one), "it follows so after a start"),
+            "settling_share": count(round(SETTLING_SHARE * one), "it follows so after a start"),
             "ready": count(self.warm_up, f"samples until it is ready: {self.spoken(self.warm_up)}"),
             "gap_max": count(self.patience, "invalid samples that it bridges"),
         }
@@ -223,7 +222,7 @@ class Residual(Derived):
         for role, share in vars(lags).items():
             if share and (role, share) != ("fast", 1):
                 note = f"of the way in each sample: a time constant of {self.spoken(1 / share)}"
-                numbers[f"{role}_share"] = Quantity(round(share * one), note)
+                numbers[f"{role}_share"] = Quantity(round(share * one), note, role != "follow")
         if lags.fast < 1:
             fields["fast"] = Quantity(most * one, "the drive through the fast lag")
         return Layout(numbers, fields, {"narrow": most, "wide": most * one}, self._polynomials())

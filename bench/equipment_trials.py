@@ -1,0 +1,154 @@
+"""The trials on real equipment, beside a static rule and a peer; and what their routines cost."""
+
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.mixture import GaussianMixture
+
+import equipment
+import idiotlight
+from idiotlight_sim.backends.images import CORES
+from measure import EXAMPLES, ROOT, compiled_for, table, theirs
+
+SHARED = ROOT.parent / "shared"
+DATA, SPECS = SHARED / "data", SHARED / "specs"
+IN_A_ROW = 2
+ENGINE = ("T50", "P30", "Ps30", "phi", "BPR")
+
+
+def confirmed(past):
+    return np.r_[
+        [False] * (IN_A_ROW - 1), np.convolve(past, np.ones(IN_A_ROW), "valid") == IN_A_ROW
+    ]
+
+
+def static(healthy, watched):
+    """The best that fixed limits can do without alarming on the logs of the fit."""
+    low, high = healthy[:, watched].min(axis=0), healthy[:, watched].max(axis=0)
+    return lambda rows: confirmed(
+        ((rows[:, watched] < low) | (rows[:, watched] > high)).any(axis=1)
+    )
+
+
+def mixture(healthy, _):
+    """The anomaly model that emlearn turns into C, lit below the least likely healthy row."""
+    model = GaussianMixture(min(4, len(healthy) // 200 or 1), random_state=0, reg_covar=1e-9).fit(
+        healthy
+    )
+    least = model.score_samples(healthy).min()
+    return lambda rows: confirmed(model.score_samples(rows) < least)
+
+
+def shake(rows):
+    """The peers get the RMS worked out for them."""
+    windows = rows[: len(rows) // 100 * 100].reshape(-1, 100, 4)
+    return np.c_[np.sqrt(windows[..., :3].var(axis=1).sum(axis=1)), windows[:, -1, 3]]
+
+
+def logs(pattern, *columns):
+    return [equipment.table(path, *columns) for path in sorted(DATA.glob(pattern))]
+
+
+def caught(onsets, delays):
+    found = [delay for delay in delays if delay and delay > 0]
+    mean = f", mean {np.mean(found):.0f} s" if found else ""
+    return f"{onsets} healthy runs lit; {len(found)} of {len(delays)} caught{mean}"
+
+
+def flights(left):
+    middle, low = np.quantile(left, [0.5, 0.05])
+    return f"median {middle:.0f} left, 5th percentile {low:.0f}, {np.sum(left > 125)} over 125"
+
+
+def trials():
+    rng = np.random.default_rng(5)
+    motor = equipment.motor_rows(rng, equipment.motor_duty(rng, 86_400))
+    with tempfile.TemporaryDirectory() as folder:
+        pl.DataFrame(motor, ["winding_C", "current_A", "ambient_C"]).write_csv(
+            log := Path(folder, "log.csv")
+        )
+        drive = equipment.device_of(
+            EXAMPLES / "drive.toml", **{"data.files": [log], "stream.sample_period": 1}
+        )
+    heater, engine, fan = (
+        equipment.device_of(SPECS / f"{n}.toml") for n in ("heater", "engine", "fan")
+    )
+    columns = [sensor["column"] for sensor in tomllib.loads(equipment.SKAB.read_text())["sensor"]]
+    heats = np.vstack(logs("heater/*_run_[12].csv", "T1", "Q1"))
+    young = np.vstack(
+        [rows[rows[:, -1] > 125, :-1] for rows in logs("engine/fit-*.csv", *ENGINE, "flights_left")]
+    )
+    shakes = np.vstack(list(map(shake, logs("fan/balanced-??0.csv", "x", "y", "z", "speed_pct"))))
+    peers, every = (static, mixture), slice(None)
+    yield [
+        "heater",
+        *(caught(*equipment.heater(DATA, a)) for a in (heater, *(p(heats, [0]) for p in peers))),
+    ]
+    yield [
+        "motor (synthetic)",
+        *(caught(*equipment.motor(a)) for a in (drive, *(p(motor, [0]) for p in peers))),
+    ]
+    yield [
+        "engine",
+        *(flights(equipment.engine(DATA, a)) for a in (engine, *(p(young, every) for p in peers))),
+    ]
+    fans = [fan, *(lambda rows, own=p(shakes, [0]): own(shake(rows)) for p in peers)]  # noqa: B008
+    yield [
+        "fan",
+        *("{} of 8 balanced lit; {} of 17 caught".format(*equipment.fan(DATA, a)) for a in fans),
+    ]
+    pumps = [
+        equipment.device_of(equipment.SKAB),
+        *(lambda rows, p=p: p(rows[:400], every)(rows) for p in peers),
+    ]
+    yield [
+        "SKAB, 8 files",
+        *(
+            "F1 {:.2f}, lit for {:.0%} of healthy rows".format(*equipment.skab(DATA, a, columns))
+            for a in pumps
+        ),
+    ]
+
+
+def costs():
+    for spec in [
+        *(SPECS / f"{n}.toml" for n in ("pack", "heater", "fan", "engine")),
+        equipment.SKAB,
+    ]:
+        checks = [idiotlight.verify(spec, on=core) for core in CORES]
+        if failure := next((check.failure for check in checks if not check.passed), None):
+            sys.exit(f"{spec}: {failure}")
+        steps = (check.functions[0] for check in checks)
+        yield [
+            f"`{spec.stem}_step`",
+            *(f"{s.mean:.0f} / {s.worst} / {s.flash}" for s in steps),
+            checks[0].state_bytes,
+        ]
+    compiled = compiled_for(SPECS / "heater.toml", CORES["avr"])
+    twin, _ = theirs(
+        CORES["avr"], compiled, (ROOT / "bench/twins/heater_float.c").read_text(), function="step"
+    )
+    yield ["the heater in floats", f"{twin.mean:.0f} / {twin.worst} / {twin.flash}", *[""] * 4]
+
+
+def main():
+    table("Real equipment", ["", "idiotlight", "static limits", "Gaussian mixture"], trials())
+    device = idiotlight.load(EXAMPLES / "hotend.toml")
+    rows = [
+        [m, *np.mean([equipment.shut_off(device, m, s) for s in range(10)], axis=0)]
+        for m in ("fallen", "dead")
+    ]
+    table(
+        "A synthetic hot end in a closed loop: seconds to shut off",
+        ["", "idiotlight", "Klipper's rule"],
+        rows,
+    )
+    table(
+        "Rule sets: mean / worst / flash bytes",
+        ["", *(f"{c.name} {c.unit}" for c in CORES.values()), "state bytes"],
+        costs(),
+    )
