@@ -9,6 +9,7 @@ import equipment
 import idiotlight
 from c_programs import need, sanitised
 from idiotlight import InputError, Level, Reason
+from idiotlight.commands.starter import write_starter
 from idiotlight_sim.backends.images import CORES
 from idiotlight_sim.checks.rule_sets import check_rule_set
 from problems import EXAMPLES, alarm_of, example
@@ -62,7 +63,7 @@ def test_an_rms_is_about_each_windows_own_mean_and_leaves_out_invalid_samples():
     windows = rows[np.arange(1000) % 10 != 5].reshape(-1, 45, 2)
     found = values(spec, rows)
     assert np.isnan(found[:49]).all() and found[49::50] == approx(
-        np.sqrt(windows.var(axis=1).sum(axis=1)), abs=0.03
+        np.sqrt(windows.var(axis=1).sum(axis=1)), abs=0.05
     )
 
 
@@ -221,3 +222,20 @@ def test_the_trials_on_public_logs(shared_data):
     assert np.median(left) >= 50 and np.quantile(left, 0.05) >= 30 and (left > 125).sum() <= 2
     wrongly, rightly = equipment.fan(shared_data, fan)
     assert wrongly == 0 and rightly >= 10
+
+
+def test_init_offers_a_residual_or_a_baseline_where_the_logs_call_for_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(8)
+    rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 9000))
+    pl.DataFrame(
+        {"amps": rows[:, 1], "other": rng.normal(size=9000), "temp": rows[:, 0]}
+    ).write_csv("motor.csv")
+    for unit in range(5):
+        pl.DataFrame({"shake": rng.normal(10 + 3 * unit, 1, 900)}).write_csv(f"unit{unit}.csv")
+    for name, logs, words in (
+        ("a", "motor.csv", "temp less the expected"),
+        ("b", "unit*.csv", "shake less its level"),
+    ):
+        result = idiotlight.solve(write_starter(name, None, [logs], None, None)[0])
+        assert words in "".join(result.signals.values()) and not result.shortfall

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from itertools import pairwise
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -16,13 +17,16 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 import idiotlight
+from c_programs import need
 from idiotlight import InputError
+from idiotlight.commands.building import for_make
 from idiotlight_generator.common.text import decoded
 from idiotlight_generator.logs import read_log
 from idiotlight_generator.solve.runner import Ranks
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory.intervals import share_interval
 from idiotlight_sim.backends import board
+from idiotlight_sim.backends.toolchain import host_compiler, split_command
 from problems import EXAMPLES, ROOT, alarm_of, lone
 
 OVERHEAT = (EXAMPLES / "overheat.toml").read_text("utf-8")
@@ -169,3 +173,28 @@ if __name__ == "__main__":
 
 def test_the_unicorn_that_is_required_needs_no_pkg_resources():
     assert '"unicorn>=2.1.3"' in (ROOT / "pyproject.toml").read_text("utf-8")
+
+
+def test_windows_paths_keep_their_backslashes_and_their_drive():
+    line = r'"C:\Program Files\LLVM\bin\clang.exe" -m64'
+    assert split_command(line, windows=True) == [r"C:\Program Files\LLVM\bin\clang.exe", "-m64"]
+    assert split_command(r"C:\msys64\bin\gcc.exe", windows=True) == [r"C:\msys64\bin\gcc.exe"]
+    assert for_make(PureWindowsPath(r"C:\my logs\a.csv")) == r"C:/my\ logs/a.csv"
+
+
+def test_headers_are_not_stale_after_a_checkout_with_crlf(tmp_path):
+    for path in idiotlight.build(EXAMPLES / "overheat.toml", tmp_path).files:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert idiotlight.build(EXAMPLES / "overheat.toml", tmp_path, check=True).changed == []
+
+
+def test_without_cc_another_compiler_is_found_and_gives_the_same_headers(tmp_path, monkeypatch):
+    need("clang")
+    (tmp_path / "clang").write_text(f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec clang "$@"\n')
+    (tmp_path / "clang").chmod(0o755)
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert host_compiler() == [str(tmp_path / "clang")]
+    assert (
+        idiotlight.build(EXAMPLES / "bearing.toml", ROOT / "tests/golden", check=True).changed == []
+    )

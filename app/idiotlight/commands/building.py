@@ -3,7 +3,7 @@
 import glob
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from idiotlight_generator.c.headers import Headers, with_banner
 from idiotlight_generator.common.errors import GoalError, InputError
@@ -166,14 +166,15 @@ def _rules(depfile: Path, spec: Spec, outputs: list[Path]) -> str:
         for found in glob.glob(f"{parent}/", root_dir=spec.path.parent, recursive=True)
     }
 
-    def escaped(path: Path) -> str:
-        for c in set(path.absolute().as_posix()) & set(_UNSAYABLE):
-            raise InputError(
-                f"make cannot follow {path.absolute()}, since it has {c!r}; rename that"
-            )
-        return "".join(
-            "$$" if c == "$" else "\\" + c if c in " #:" else c for c in path.absolute().as_posix()
-        )
+    names = [for_make(path.absolute()) for path in (*inputs_of(spec), *sorted(folders), *outputs)]
+    return f"{for_make(depfile.absolute())}: {' '.join(names)}\n" + "".join(
+        f"{name}:\n" for name in names
+    )
 
-    names = [escaped(path) for path in (*inputs_of(spec), *sorted(folders), *outputs)]
-    return f"{escaped(depfile)}: {' '.join(names)}\n" + "".join(f"{name}:\n" for name in names)
+
+def for_make(path: PurePath) -> str:
+    """Make knows a drive's colon by itself."""
+    drive, rest = path.as_posix()[: len(path.drive)], path.as_posix()[len(path.drive) :]
+    for c in set(rest) & set(_UNSAYABLE):
+        raise InputError(f"make cannot follow {path}, since it has {c!r}; rename that")
+    return drive + "".join("$$" if c == "$" else "\\" + c if c in " #:" else c for c in rest)

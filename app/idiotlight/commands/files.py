@@ -7,12 +7,17 @@ from pathlib import Path
 from idiotlight_generator.common.errors import InputError
 
 
+def _same(old: bytes, new: bytes) -> bool:
+    """A checkout on Windows may have changed the line ends."""
+    return new in (old, old.replace(b"\r\n", b"\n"))
+
+
 def stale(contents: Mapping[Path, bytes]) -> list[Path]:
     try:
         return [
             path
             for path, data in contents.items()
-            if not (path.is_file() and path.read_bytes() == data)
+            if not (path.is_file() and _same(path.read_bytes(), data))
         ]
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None

@@ -17,6 +17,7 @@ from idiotlight_generator.logs import Log, MixedError, columns_of, find_logs, re
 from idiotlight_generator.model.dropouts import strays
 from idiotlight_generator.model.logged import read_rows
 from idiotlight_generator.model.sensors import sensors_of
+from idiotlight_generator.solve.rules.offers import Offerable, offered
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.spec.fields import check_name
 
@@ -25,20 +26,17 @@ from ..text.verdict import read_sentences
 _COUNTERS = r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
 _LABELS = r"(?i)(?:is.?)?(?:labels?|faults?|faulty|anomal(?:y|ous)|alarm|fail(?:ed|ure)?|class)"
 _MOST_IN_USE, _MOST_LISTED = 4, 20
-_FEWEST_LEVELS = 3
-"""A column with fewer values is a switch or a constant, and no sensor."""
 _GUESSED_FAULT = 10
 """Standard deviations. The range leaves room for twice as many."""
+_GUESSED_CHANGE = 4
+"""Standard deviations of a signal, which is rid of what made its sensor vary."""
 _BUDGETS = {"1/month": 3600, "1/year": math.inf}
 """Each is proposed for logs with up to so many seconds between rows."""
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
+@dataclass(frozen=True, eq=False)
+class Column(Offerable):
     column: str | int
-    values: Floats
-    """Without those that are missing."""
     missing: list[float]
 
     @property
@@ -56,9 +54,13 @@ class Column:
         }
 
 
+def _key(text: str) -> str:
+    return text if re.fullmatch("[a-z]+", text) else toml(text)
+
+
 def toml(value: object) -> str:
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{toml(key)} = {toml(item)}' for key, item in value.items())} }}"
+        return f"{{ {', '.join(f'{_key(key)} = {toml(item)}' for key, item in value.items())} }}"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -85,11 +87,15 @@ def first_guess(
         where = {mixed.column: mixed.kinds[:1]}
         guesses.append(f"The log mixes {', '.join(mixed.kinds)}; data.where picks the first.")
     columns = _columns(paths[0], wanted[:_MOST_LISTED], where)
-    if not columns:
+    columns.sort(key=lambda each: each.switches)
+    if not columns or columns[0].switches:
         raise InputError(
             f"{paths[0]} has no column of readings that vary; start from a preset instead"
         )
-    used = columns[: _MOST_IN_USE if label else 1]
+    used, signal = [each for each in columns if not each.switches][:_MOST_IN_USE], None
+    if not label:
+        used, signal = offered(columns, lambda: _levels(paths, columns[0], where))
+        guesses += [signal.why] if signal else []
     guesses += [
         f"In {each.name}, {' and '.join(f'{value:g}' for value in each.missing)} lies far from all "
         "else, so it is listed as missing."
@@ -100,7 +106,7 @@ def first_guess(
     data = {key: value for key, value in data.items() if value}
     tables = [each.table for each in used]
     trial = {"name": "trial", "sensor": tables, "data": data, "decision": {"max_false_alarm": 0.1}}
-    spec = load_spec(trial | ({} if label else {"fault": {"shift": 1}}))
+    spec = load_spec(trial | ({} if label else {"fault": {"shift": [1] * len(tables)}}))
     account = read_rows(paths, sensors_of(spec), spec).account
     fits = (
         f"{c.name} has mean {c.values.mean():.4g} and sigma {c.values.std():.3g}." for c in used
@@ -109,9 +115,12 @@ def first_guess(
     context = {
         "toml": toml,
         "sensors": tables,
-        "others": [each.column for each in columns[len(used) :]],
+        "others": [each.column for each in columns if each not in used],
         "data": data,
-        "shift": _GUESSED_FAULT * used[0].values.std(),
+        "signal": signal,
+        "shift": _GUESSED_CHANGE * signal.spread
+        if signal
+        else _GUESSED_FAULT * used[0].values.std(),
         "interval": account.interval,
         "budget": next(budget for budget, most in _BUDGETS.items() if interval <= most),
     }
@@ -127,9 +136,16 @@ def _columns(path: Path, wanted: Sequence[str | int], where: dict[str, list[str]
         missing = strays(log.values[0])
         values = log.values[0][~np.isin(log.values[0], missing)]
         counts_up = (np.diff(values) > 0).all()
-        if len(np.unique(values[:100_000])) >= _FEWEST_LEVELS and not counts_up:
-            found.append(Column(_identifier(column, found), column, values, missing))
+        if len(np.unique(values[:100_000])) > 1 and not counts_up:
+            found.append(Column(_identifier(column, found), values, column, missing))
     return found
+
+
+def _levels(paths: Sequence[Path], column: Column, where: dict[str, list[str]]) -> list[Floats]:
+    logs = (
+        read_log(path, [column.column], time=False, where=where) for path in paths[:_MOST_LISTED]
+    )
+    return [log.values[0][~np.isin(log.values[0], column.missing)] for log in logs]
 
 
 def _each(

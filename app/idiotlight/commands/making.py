@@ -51,9 +51,11 @@ class RuleAlarm:
 
     @property
     def shortfall(self) -> str | None:
-        return next(
-            (f"{a.spec.path}: {a.shortfall}" for a in self.solved.values() if a.shortfall), None
-        )
+        for each in self.solved.values():
+            if each.shortfall and each.spec.stream and self.spec.stream:
+                own, whole = each.spec.stream.false_alarms or "", self.spec.stream.false_alarms
+                return f"{each.spec.path}: {each.shortfall.replace(own, f'its share of {whole}')}"
+        return None
 
 
 Made = Alarm | RuleAlarm

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from idiotlight_generator.c.text import templates
 from idiotlight_generator.common.arrays import Codes
 from idiotlight_generator.common.errors import GoalError
 from idiotlight_generator.solve.runner import Answers
+from idiotlight_generator.spec.checks import need
 
 from .calls import unpack
 from .images import CORES, Core, Image
-from .toolchain import host_compiler, run_compiler, workspace
+from .toolchain import shared_library, workspace
 
 _MEMORY, _STACK, _RETURN, _BUFFERS = 0x200000, 0x1FF000, 0x1000, 0x10000000
 _PAINT = b"\xa5" * 1024
@@ -39,12 +41,11 @@ def emulate(core: Core, image: Image, requests: Codes, timed: str | None = None)
 @cache
 def simavr_library() -> tuple[Any, Any]:
     folder = workspace({"runner.c": templates().get_template("harness/simavr.c.j2").render()})
-    options = ["-O2", "-shared", "-fPIC", "runner.c", "-o", "runner.so", "-lsimavr", "-lelf"]
     remedy = f"; running on avr needs simavr: sudo apt install {CORES['avr'].packages}"
-    run_compiler([*host_compiler(), *options], folder, remedy)
+    path = shared_library(["runner.c"], folder, ["-std=gnu99", "-O2", "-lsimavr", "-lelf"], remedy)
     ffi = FFI()
     ffi.cdef("size_t il__simulate(void *, size_t, void *, void *, size_t, size_t, void *, void *);")
-    return ffi, ffi.dlopen(str(folder / "runner.so"))
+    return ffi, ffi.dlopen(str(path))
 
 
 def _simavr(image: Image, requests: Codes, timed: str | None) -> Trace:
@@ -72,6 +73,10 @@ def _simavr(image: Image, requests: Codes, timed: str | None) -> Trace:
 
 
 def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Trace:
+    need(
+        find_spec("unicorn"),
+        f"running on {core.name} needs unicorn, which has no wheel for this machine",
+    )
     from unicorn import arm_const as arm
     from unicorn import riscv_const as riscv
 

@@ -1,5 +1,6 @@
 """The headers compiled for this machine, and called through cffi."""
 
+import atexit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,7 +14,7 @@ from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.solve.runner import Answers, Integers
 
 from .calls import Interface, Op
-from .toolchain import host_compiler, run_compiler, workspace
+from .toolchain import WINDOWS, host_compiler, shared_library, workspace
 
 NOISE_TYPES = """\
 typedef struct {
@@ -54,10 +55,13 @@ def load(interface: Interface, template: str, flags: Sequence[str] = (), **conte
     """The library made of the headers and a harness."""
     source = interface.harness(template, **context)
     folder = workspace({**interface.headers.files, "il__harness.c": source})
-    options = ["-std=c99", "-O1", "-pipe", "-shared", "-fPIC", *flags]
-    run_compiler([*host_compiler(), *options, "il__harness.c", "-o", "harness.so"], folder)
+    path = shared_library(["il__harness.c"], folder, flags)
     try:
-        return ffi().dlopen(str(folder / "harness.so"))
+        library = ffi().dlopen(str(path))
+        if WINDOWS:
+            # A library that is loaded cannot be deleted there. This runs before its folder goes.
+            atexit.register(ffi().dlclose, library)
+        return library
     except OSError:
         raise InputError(
             f"this machine cannot load what {host_compiler()[0]} builds; CC must name a compiler "

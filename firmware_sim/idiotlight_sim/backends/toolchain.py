@@ -8,9 +8,13 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from idiotlight_generator.common.errors import InputError
+
+WINDOWS = os.name == "nt"
+_USUAL = ("cc", "gcc", "clang")
 
 
 @cache
@@ -26,7 +30,7 @@ def workspace(files: Mapping[str, str]) -> Path:
         folder = Path(tempfile.mkdtemp(dir=_scratch()))
         for name, text in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
+            (folder / name).write_text(text, encoding="utf-8", newline="")
     except OSError as error:
         raise InputError(
             f"cannot write temporary files: {error.strerror}; free some room, or set TMPDIR"
@@ -34,17 +38,43 @@ def workspace(files: Mapping[str, str]) -> Path:
     return folder
 
 
+def split_command(text: str, windows: bool = WINDOWS) -> list[str]:
+    """On Windows, a backslash is part of a path. A path with spaces needs no quotes."""
+    if shutil.which(text):
+        return [text]
+    return shlex.split(text.replace("\\", "\\\\") if windows else text)
+
+
 def host_compiler() -> list[str]:
-    try:
-        command = shlex.split(os.environ.get("CC") or "cc")
-    except ValueError as error:
-        raise InputError(f"CC is not a command line: {error}") from None
-    if not command or not shutil.which(command[0]):
-        raise InputError(
-            f"no C compiler: {' '.join(command)} was not found; install one "
-            "(apt install gcc, or xcode-select --install) or name it in CC"
-        )
-    return [os.path.abspath(shutil.which(command[0]) or ""), *command[1:]]
+    """That of CC; or else the first usual one on PATH; or else the one in Zig's wheel."""
+    if named := os.environ.get("CC", "").strip():
+        try:
+            first, *flags = split_command(named)
+        except ValueError as error:
+            raise InputError(f"CC is not a command line: {error}") from None
+        if not (found := shutil.which(first)):
+            raise InputError(
+                f"no C compiler: CC names {named}, which was not found; correct or unset it"
+            )
+        return [os.path.abspath(found), *flags]
+    if found := next(filter(None, map(shutil.which, _USUAL)), None):
+        return [os.path.abspath(found)]
+    if (zig := find_spec("ziglang")) and zig.origin:
+        return [str(Path(zig.origin).with_name("zig.exe" if WINDOWS else "zig")), "cc"]
+    raise InputError(
+        "no C compiler: none of cc, gcc and clang is on PATH; run pip install ziglang, or install "
+        "one (apt install gcc, xcode-select --install, or MSYS2's gcc) or name it in CC"
+    )
+
+
+def shared_library(
+    sources: Sequence[str], folder: Path, flags: Sequence[str], remedy: str = ""
+) -> Path:
+    """Fused multiply-adds are off, so that every compiler simulates the same noise."""
+    name, own = ("harness.dll", []) if WINDOWS else ("harness.so", ["-fPIC"])
+    options = ["-std=c99", "-O1", "-pipe", "-ffp-contract=off", "-shared", *own]
+    run_compiler([*host_compiler(), *options, *sources, "-o", name, *flags], folder, remedy)
+    return folder / name
 
 
 def run_compiler(command: Sequence[str], folder: Path, remedy: str = "") -> None:

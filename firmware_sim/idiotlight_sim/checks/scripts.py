@@ -56,7 +56,7 @@ def script(design: Wiring, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
         length = int(min(span * rng.uniform(0.3, 2.5), samples / 4)) + 1
         part, calls = (
             life.stretch(rng, length),
-            np.full(length, rng.choice(np.array(life.calls)), np.uint8),
+            np.full(length, life.calls[rng.integers(len(life.calls))], np.uint8),
         )
         if rng.random() < _ODD_SHARE:
             at, long = rng.integers(length), rng.choice([1, 1, 2, 4, length, length])
@@ -83,7 +83,7 @@ def _event(
     if event == Op.FIELD:
         arguments = np.arange(2 * len(design.sensors) + 2 + isinstance(design, RuleSet))
     elif event == Op.ENABLE:
-        arguments = np.array([rng.choice([rng.integers(1 << 16), 0xFFFF, 0xFFFF])])
+        arguments = np.array([rng.choice([int(rng.integers(1 << 16)), 0xFFFF, 0xFFFF])])
     else:
         arguments = rng.integers(memory if event == Op.INHIBIT else _MILLISECONDS, size=1)
     ops = [event] * len(arguments) + [Op.RESTORE] * (event == Op.SAVE)

@@ -216,6 +216,8 @@ def _separator(lines: list[str], wanted: Sequence[str]) -> str:
 
 def _named(row: Sequence[str], wanted: Sequence[str]) -> int:
     cells = [cell.lstrip("# ") for cell in row]
+    if not any(map(str.isalpha, "".join(cells))) and all(any(map(str.isalpha, w)) for w in wanted):
+        return 0  # As most rows are, and this is many times quicker.
     return sum(bool(_matches(name, cells)) for name in wanted)
 
 

@@ -17,7 +17,7 @@ from ...model.rows import Piece, values_of
 from ...theory.envelope import WINDOWS, envelope_of, without_glitches
 from ...theory.series import leaky_sum
 
-_MOST_ROWS, _FEWEST_ROWS = 30_000, 30
+_MOST_ROWS, _FEWEST_ROWS = 15_000, 30
 """Longer logs are averaged down to so many rows."""
 _BRIDGED = 5
 """More unusable rows than this in a row end a run."""
@@ -32,9 +32,12 @@ _EXPLAINED = 0.9
 _WORTH_A_TERM, _WORTH_LAGS = 1.1, 1.25
 """By these factors, each must lower the squared error on held-out rows."""
 _FOLDS, _NEWTON_STEPS = 4, 3
+_LEAST_DELAY = 0.2
+"""Of a row: a shorter fast lag is none."""
 _LAGS_IN_RUN = 2
 """A run shows no lag that does not fit into it so many times."""
 _FOLLOWS = 2.0 ** -np.arange(10, 0, -1)
+_LOOKS = _FOLLOWS[[-5, -2]]
 _UNLUCKY = 2
 """A fault must be caught on noise that is so many standard deviations against it."""
 _NEARLY_SOONEST = 1.1
@@ -198,7 +201,7 @@ class Runs:
             bounds=[(0.05, most)] * len(start),
             options={
                 "initial_simplex": np.clip(simplex, 0.05, most),
-                "xatol": 0.02,
+                "xatol": 0.04,
                 "fatol": 0.002,
             },
         )
@@ -240,9 +243,18 @@ def fitted(
         influences.append(
             Influence(source, trusted, data.middle[i], linear, square, fit.form.lagged[i])
         )
-    shares = vars(fit.form.lags).values() if fit.form.lags else ()
-    lags = Lags(*(1 - (1 - share) ** (1 / pooled) for share in shares)) if shares else None
+    lags = fit.form.lags and _in_samples(fit.form.lags, pooled)
     return Residual(name, inputs, rate, float(fit.gains[0]), tuple(influences), lags, error)
+
+
+def _in_samples(lags: Lags, pooled: int) -> Lags:
+    """From rows that are each the mean of so many samples.
+
+    On such rows the slow lag acts almost half a row early, which the fast one has made up for.
+    """
+    slow, follow = (1 - (1 - share) ** (1 / pooled) for share in (lags.slow, lags.follow))
+    delay = pooled * (1 / lags.fast - 1) - (pooled - 1) / 2
+    return Lags(1 / (1 + delay) if delay > _LEAST_DELAY * pooled else 1.0, slow, follow)
 
 
 def _unbroken(inputs: Sequence[Source], piece: Piece) -> Iterator[Floats]:
@@ -311,7 +323,9 @@ def _soonest(data: Runs, open_loop: Fit, wanted: Sequence[Wanted]) -> Fit:
         form = fits[-1].form
         assert form.lags
         form = replace(form, lags=(lags := replace(form.lags, follow=follow)))
-        fits.append(data.with_best_lags(form) if lags.fast < 1 else _best_speed(data, form))
+        # A fast lag that the open loop could not see shows once errors last less than it does.
+        looks = lags.fast == 1 and follow in _LOOKS
+        fits.append(_best_speed(data, form) if looks else data.with_best_lags(form))
     delays, shortfalls = np.array([[_merit(fit, each) for each in wanted] for fit in fits]).T
     if np.isinf(total := delays.sum(axis=0)).all():
         return fits[int(shortfalls.max(axis=0).argmin())]
