@@ -10,7 +10,10 @@ from problems import EXAMPLES, ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/commands.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "commands", "rules", "recipes"))],
+)
 def test_what_a_page_shows_works(page, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     assert follow((ROOT / page).read_text("utf-8"), tmp_path)

@@ -1,10 +1,10 @@
 /* fridge.h, from fridge.toml by idiotlight 0.2.0.
  *
- * Alarm warm, which latches until it is acknowledged. It comes on when air stays above 8 degC for
- * 10 h (120 samples).
- * Alarm frozen, which latches until it is acknowledged. It comes on when air stays below -0.5 degC
- * for 60 min (12 samples).
- * Warning door. It comes on when air stays above 8 degC for 15 min (3 samples).
+ * Alarm warm: It comes on when air stays above 8 degC for 10 h (120 samples). It latches until it
+ * is acknowledged.
+ * Alarm frozen: It comes on when air stays below -0.5 degC for 60 min (12 samples). It latches
+ * until it is acknowledged.
+ * Warning door: It comes on when air stays above 8 degC for 15 min (3 samples).
  * Nothing says how often healthy equipment trips a stated rule; logs would.
  * It shows a sensor fault if air is exactly -127 degC or exactly 85 degC.
  *

@@ -4,21 +4,21 @@
  * wear is shake in standard deviations from its level in the first 80 s.
  * rise is outlet less inlet.
  * surge is the change in rise per second, over about 20 s. All is ready 88 s after init.
- * Alarm worn, which latches until it is acknowledged. It comes on when wear stays at or above 4.016
- * sigmas: in 24 s at 8 sigmas, in 24 s at 16 sigmas. A fault is caught in 114 s on average, and 99%
- * within 5.6 min. Healthy readings lie 4.02 sigmas from that. Healthy wear may rise by 0.919
- * sigmas, beyond its tolerance, before the false-alarm budget breaks.
- * Alarm hot. It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
+ * Alarm worn: It comes on when wear stays at or above 4.016 sigmas: in 24 s at 8 sigmas, in 24 s at
+ * 16 sigmas. A fault is caught in 114 s on average, and 99% within 5.6 min. Healthy readings lie
+ * 4.02 sigmas from that. Healthy wear may rise by 0.919 sigmas, beyond its tolerance, before the
+ * false-alarm budget breaks. It latches until it is acknowledged.
+ * Alarm hot: It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
  * no longer above 35 degC for 3 s.
- * Warning surging. It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
- * Alarm limit. It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
- * once that is back for 2 s.
+ * Warning surging: It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
+ * Alarm limit: It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
+ * once that is no longer so for 2 s.
  * False alarms of the solved rules: once in 953 years. Nothing says how often healthy equipment
  * trips a stated rule; logs would.
  * It shows a sensor fault if x is below -5.01 g or above 5 g for over 8 s, or if inlet is below
  * 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
  * Healthy: wear 0 sigmas with sigma 1. The figures are for the worst unit within tolerance (wear
- * 0.632 sigmas and 44.7214%). The noise is Gaussian, with independent samples at 0.125 Hz.
+ * 0.632 sigmas and 45%). The noise is Gaussian, with independent samples at 0.125 Hz.
  *
  *     static shaker_state_t state;
  *     shaker_init(&state);

@@ -1,6 +1,7 @@
 /* triage.h, from triage.toml by idiotlight 0.2.0.
  *
- * The light comes on when x and y are at 50.18 and 50.26, on the way from normal to the fault.
+ * The light comes on when the readings are 68% of the way from normal to the fault (x 50.18, y
+ * 50.26).
  * It comes on for 1 healthy reading in 759. 2.819% of alarms are true.
  * It comes on for 95.51% of faulty readings.
  * Healthy readings lie 10.2 and 14.3 from that.

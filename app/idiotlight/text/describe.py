@@ -14,32 +14,41 @@ from idiotlight_generator.theory.gaussian import Form
 
 from .cells import number
 
+_LISTED = 2
+"""Of more sensors than this, less is said."""
+
 
 def light_sentence(design: Design, onset: Onset) -> str:
-    moved = [(i, s) for i, s in enumerate(design.sensors) if onset.toward[i]]
-
-    def values(reading: Floats) -> str:
-        return " and ".join(f"{reading[i]:.4g} {sensor.unit}".strip() for i, sensor in moved)
-
-    verb, names = (
-        "stay" if design.timers else "are",
-        " and ".join(sensor.name for _, sensor in moved),
-    )
-    if len(moved) == 1:
-        ((i, sensor),), verb = moved, "stays" if design.timers else "is"
-        side = "above" if onset.toward[i] > 0 else "below"
-        where = f"{verb} at or {side} {sensor.show(onset.reading[i])}"
-        where += "" if design.timers else f" (code {sensor.code(onset.reading[i])})"
-    else:
-        where = f"{verb} at {values(onset.reading)}, on the way from normal to the fault"
+    moved, timers = [(i, s) for i, s in enumerate(design.sensors) if onset.toward[i]], design.timers
     subject = "It" if isinstance(design.spec, RuleSpec) else "The light"
-    if not (design.timers and onset.times):
-        return f"{subject} comes on when {names} {where}."
-    rate = design.timers.sample_rate
+    i, sensor = moved[0]
+    if len(moved) == 1:
+        side = "above" if onset.toward[i] > 0 else "below"
+        verb = "stays" if timers else "is"
+        where = f"{sensor.name} {verb} at or {side} {sensor.show(onset.reading[i])}"
+        where += "" if timers else f" (code {sensor.code(onset.reading[i])})"
+        places = [f"{reading[i]:.4g} {sensor.unit}".strip() for reading, _ in onset.times]
+    else:
+        each = ", ".join(f"{s.name} {onset.reading[k]:.4g} {s.unit}".strip() for k, s in moved)
+        where = (
+            f"the readings {'stay' if timers else 'are'} {_way(design, onset, onset.reading):.0%} "
+            f"of the way from normal to the fault ({each})"
+        )
+        places = [f"{_way(design, onset, reading):.0%}" for reading, _ in onset.times]
+    if not (timers and onset.times):
+        return f"{subject} comes on when {where}."
     times = (
-        f"in {units.spoken(count / rate)} at {values(reading)}" for reading, count in onset.times
+        f"in {units.spoken(count / timers.sample_rate)} at {place}"
+        for place, (_, count) in zip(places, onset.times, strict=True)
     )
-    return f"{subject} comes on when {names} {where}: {', '.join(times)}."
+    return f"{subject} comes on when {where}: {', '.join(times)}."
+
+
+def _way(design: Design, onset: Onset, reading: Floats) -> float:
+    """As a share of the way from normal to the fault."""
+    normal = design.rule.problem.normal
+    i = int(np.abs(onset.toward / normal.sigma).argmax())
+    return float((reading[i] - normal.mean[i]) / onset.toward[i])
 
 
 def limit_sentences(design: Design) -> list[str]:
@@ -61,6 +70,11 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
     """`shift` is how far healthy readings may move before the budget breaks, if there is one."""
     problem = design.rule.problem
     moved = [(i, signal) for i, signal in enumerate(problem.signals) if onset.toward[i]]
+    if len(moved) > _LISTED:
+        if shift is None:
+            return ""
+        way = _way(design, onset, problem.normal.mean + shift)
+        return f"Healthy readings may move {100 * way:.2g}% of that way before the budget breaks."
     gaps = (_amount(s, abs(onset.reading[i] - problem.normal.mean[i])) for i, s in moved)
     sentence = f"Healthy readings lie {' and '.join(gaps)} from that."
     if shift is None:
@@ -78,10 +92,13 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
 def assumptions(design: Design) -> list[str]:
     problem, lines = design.rule.problem, []
     active = design.rule.solution.recipe.active
-    fitted = ", as fitted" * bool(problem.rows)
+    many = len(active) > _LISTED
+    fitted = ", as fitted" * bool(problem.rows) + ", with each sigma in brackets" * many
     for title, population in ((f"Healthy{fitted}", problem.normal), ("The fault", problem.fault)):
         each = [
-            f"{s.name} {s.show(population.mean[i])} with sigma {population.sigma[i]:.3g}"
+            f"{s.name} {population.mean[i]:.4g} ({population.sigma[i]:.2g})"
+            if many
+            else f"{s.name} {s.show(population.mean[i])} with sigma {population.sigma[i]:.3g}"
             for i in active
             for s in [problem.signals[i]]
         ]
@@ -92,9 +109,10 @@ def assumptions(design: Design) -> list[str]:
         lines.append(f"{title}: {', '.join(each)}.")
     if loose := [s for s in problem.signals if any(s.tolerance)]:
         each = [
-            f"{s.name} {_amount(s, s.tolerance[0])} and {s.tolerance[1] * 100:g}%" for s in loose
+            f"{s.name} {_amount(s, s.tolerance[0])} and {s.tolerance[1] * 100:.2g}%" for s in loose
         ]
-        lines.append(f"The figures are for the worst unit within tolerance ({', '.join(each)}).")
+        listed = f" ({', '.join(each)})" * (len(loose) <= _LISTED)
+        lines.append(f"The figures are for the worst unit within tolerance{listed}.")
     if stakes := problem.stakes:
         costs = [f"a {name.replace('_', ' ')} {cost:g}" for name, cost in stakes.cost if cost]
         costs += [

@@ -43,7 +43,7 @@ def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
         lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"
         sentences.append(f"It comes on when {where} for {lasting}.")
         if test.uncleared or test.off_delay > 1:
-            back = f"no longer {_past(test.uncleared)}" if test.uncleared else "back"
+            back = f"no longer {_past(test.uncleared)}" if test.uncleared else "no longer so"
             wait = f" for {units.spoken(test.off_delay / rate)}" * (test.off_delay > 1)
             sentences.append(f"It clears once that is {back}{wait}.")
     return sentences
@@ -108,7 +108,7 @@ def rule_verdict(result: SolvedRules, details: bool = False) -> Iterator[tuple[s
 
 
 def _rule(result: SolvedRules, rule: RuleFigures, details: bool) -> Iterator[str]:
-    yield f"{rule.name}{', which latches until it is acknowledged' * rule.latch}."
+    yield f"{rule.name}:"
     yield from rule.light * (not rule.checks)
     checks = list(rule.checks.values())
     for check in checks if details else checks[:_DESCRIBED_CHECKS]:
@@ -116,6 +116,7 @@ def _rule(result: SolvedRules, rule: RuleFigures, details: bool) -> Iterator[str
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
         yield f"It watches {', '.join(others)} likewise."
+    yield from ["It latches until it is acknowledged."] * rule.latch
     if rule.samples_to_false_alarm and sum(bool(each.checks) for each in result.rules) > 1:
         yield f"Its own false alarms: {often(rule.samples_to_false_alarm, result.sample_rate, 2)}."
     if result.logs and (counts := result.logs.rules[rule.name]).onsets:

@@ -27,7 +27,7 @@ def verdict(result: Solved) -> Iterator[tuple[str, str]]:
         "Read": read_sentences(result.read) if result.read else (),
     }
     for heading, sentences in parts.items():
-        if text := " ".join(sentences):
+        if text := " ".join(filter(None, sentences)):
             yield heading, text
     yield from (("Note", note) for note in result.notes)
 
@@ -161,7 +161,12 @@ def assumes(result: Solved) -> Iterator[str]:
 
 def read_sentences(account: Account) -> Iterator[str]:
     files = account.files[0] if len(account.files) == 1 else counted(len(account.files), "file")
+    renamed = {
+        name: title for name, title in account.columns.items() if title != f"column {name!r}"
+    }
     columns = ", ".join(f"{name} from {title}" for name, title in account.columns.items())
+    if len(account.columns) > 1 and not renamed:
+        columns = "each sensor from the column of its name"
     yield f"{counted(account.rows, 'row')} of {files}: {columns}."
     if account.interval:
         gaps = account.runs - len(account.files)

@@ -250,7 +250,7 @@ class Residual(Derived):
         if lags := self.shipped:
             late = " and ".join(each.source.name for each in self.influences if each.lagged)
             times = [self.spoken(1 / share) for share in (lags.slow, lags.fast) if share < 1]
-            text += f", where {late} acts through {'lags' if times[1:] else 'a lag'} of "
+            text += f", with {late} acting through {'lags' if times[1:] else 'a lag'} of "
             text += " and ".join(times)
         text += f". That fits the logs to {self.error:.2g} {unit}".rstrip()
         if lags and lags.follow:
