@@ -328,3 +328,9 @@ def test_a_missing_port_is_bad_input(tmp_path, command):
     status, result = command("verify", STATELESS, "--on", f"serial:{tmp_path / 'ttyUSB0'}")
     assert status == 2
     assert f"cannot open the serial port {tmp_path / 'ttyUSB0'}" in result["error"]
+
+
+def test_a_rule_set_is_saved_and_restored_on_the_board_as_on_the_host(tools, tmp_path):
+    with agent(EXAMPLES / "fridge.toml", tmp_path) as microbit:
+        check = idiotlight.verify(EXAMPLES / "fridge.toml", on=f"serial:{microbit.port}")
+    assert check.passed and check.identical > 1500

@@ -7,7 +7,8 @@ from playwright.sync_api import sync_playwright
 
 import idiotlight
 from c_programs import need
-from problems import EXAMPLES, lone
+from idiotlight.review.rule_pictures import strategies_picture
+from problems import EXAMPLES, example, lone
 
 NASTY = '</script>*/ "°C" ??/ $x^$ <b>'
 
@@ -25,7 +26,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
-def opened(browser, spec, folder):
+def opened(browser, spec, folder, figures=2):
     path = folder / "report.html"
     assert idiotlight.report(spec, path).passed and path.stat().st_size < 2_000_000
     page, trouble = browser.new_page(), []
@@ -33,7 +34,7 @@ def opened(browser, spec, folder):
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
     page.goto(path.as_uri())
-    assert trouble == [] and page.locator("figure svg").count() >= 2
+    assert trouble == [] and page.locator("figure svg").count() >= figures
     assert "gauge" in page.inner_text("#answer")
     return page
 
@@ -69,3 +70,46 @@ def test_sliders_show_what_the_c_answers_and_text_stays_text(browser, tmp_path):
         NASTY in page.locator(where).first.text_content() for where in ("label", "dl", "figure svg")
     )
     assert page.locator("b").count() == 0
+
+
+def test_with_a_filter_the_sliders_show_the_light_and_the_page_fits_a_phone(browser, tmp_path):
+    page, firmware = (
+        opened(browser, EXAMPLES / "bearing.toml", tmp_path),
+        idiotlight.load(EXAMPLES / "bearing.toml"),
+    )
+    for code in (819, 900, 940, 1290):
+        page.locator("input").fill(str(code))
+        firmware.reset()
+        lit = firmware.run([code * 20 / 4095] * 10_000).level == idiotlight.Level.ALARM
+        said = f"on after {(1 + lit.argmax()) / 10:g} s" if lit.any() else "dark after"
+        assert said in page.inner_text("#answer") and lit.any() == (code > 925)
+        assert (page.get_attribute("#lamp", "class") == "ALARM") == lit.any()
+    page.goto("about:blank")
+    page.go_back()
+    assert f"(code {page.locator('input').input_value()})" in page.inner_text("label")
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    pixels = """[...document.querySelectorAll('figure text')].map((text) => {
+        const { a, b } = text.getScreenCTM();
+        return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
+    })"""
+    assert min(page.evaluate(pixels)) > 7.5
+
+
+def test_a_rule_sets_report_names_the_rule_and_a_failed_scenario(browser, tmp_path):
+    failing = {"name": "too soon", "shape": "step", "to": 12, "expect": "alarm within 1 h"}
+    page = opened(browser, example("fridge") | {"scenario": [failing]}, tmp_path, figures=1)
+    assert page.inner_text("dl").startswith('Do not ship\nThe scenario "too soon" failed')
+    page.locator("input").fill(str(2048 + 12 * 16))
+    assert "on after 10 h\nrule warm\nrule door" in page.inner_text("#answer")
+
+
+def test_strategies_with_long_names_that_start_alike_each_get_a_bar():
+    spec = example("screening")
+    for sensor, end in zip(spec["sensor"], ("inlet", "outlet"), strict=True):
+        sensor["name"] = f"coolant_temperature_at_the_pump_{end}"
+    results = idiotlight.compare(
+        spec | {"decision": {k: v for k, v in spec["decision"].items() if k != "use"}}
+    )
+    (picture,) = strategies_picture(results)
+    assert len({bar.get_y() for bar in picture.figure.axes[0].patches}) == len(results) + 1

@@ -14,6 +14,7 @@ import idiotlight
 from c_programs import STRICT, need, run_c, sanitised, write_headers
 from idiotlight import InputError, Level, Reason
 from idiotlight.results import plain
+from idiotlight.text import solve_blocks
 from idiotlight_sim.checks.rule_sets import check_rule_set
 from problems import EXAMPLES, alarm_of, example, lone, random_rules, seeds, stated
 from test_headers import untidiness
@@ -305,3 +306,36 @@ def test_random_rule_sets_follow_the_reference_and_compile_clean(tmp_path_factor
     (folder / "unit.c").write_text('#include "fuzz.h"\n')
     for compiler in (["gcc", "-std=c99"], ["clang", "-xc++", "-std=c++11"]):
         subprocess.run([*compiler, *STRICT, "-c", "unit.c"], cwd=folder, check=True)
+
+
+def test_a_stated_rule_that_breaks_the_budget_on_healthy_logs_is_named(tmp_path):
+    pl.DataFrame({"v": np.random.default_rng(0).normal(100, 5, 20_000)}).write_csv(
+        tmp_path / "log.csv"
+    )
+    spec = stated({"false_alarms": "1/month"}, above=108) | {
+        "data": {"files": [tmp_path / "log.csv"]}
+    }
+    with pytest.raises(
+        idiotlight.GoalError, match=r"rule.high comes on in the healthy logs .* move its bound"
+    ):
+        idiotlight.build(spec, tmp_path)
+    assert idiotlight.solve(spec, overrides={"rule.high.above": 125}).shortfall is None
+
+
+def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
+    idiotlight.build(PACK, tmp_path, self_test=True)
+    constants = tmp_path / "pack_constants.h"
+    assert run_c(tmp_path, "pack_self_test", "P(pack_self_test());") == [1]
+    assert idiotlight.verify(PACK, headers=tmp_path).passed
+    constants.write_text(re.sub(r"(RUNAWAY_FOR +UINT8_C\()10", r"\g<1>11", constants.read_text()))
+    assert "RUNAWAY_FOR gives 11" in idiotlight.verify(PACK, headers=tmp_path).failure
+    constants.write_text(
+        re.sub(r"(OVERVOLTAGE_FOR +UINT8_C\()10", r"\g<1>11", constants.read_text())
+    )
+    assert run_c(tmp_path, "pack_self_test", "P(pack_self_test());") == [0]
+
+
+@pytest.mark.parametrize("name", ["fridge", "engine", "fan", "occupancy", "pump", "bearing"])
+def test_solve_answers_in_one_screen(name, shared_data):
+    (text,) = solve_blocks(idiotlight.solve(shared_data.parent / "specs" / f"{name}.toml"), False)
+    assert 5 < len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 100

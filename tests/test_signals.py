@@ -9,6 +9,7 @@ import equipment
 import idiotlight
 from c_programs import need, sanitised
 from idiotlight import InputError, Level, Reason
+from idiotlight.commands.device import Device
 from idiotlight.commands.starter import write_starter
 from idiotlight_sim.backends.images import CORES
 from idiotlight_sim.checks.rule_sets import check_rule_set
@@ -130,7 +131,7 @@ def test_a_residual_finds_the_motors_own_law(motor):
 
 
 def test_the_motor_trial(motor):
-    device = idiotlight.api.Device(motor.compiled)
+    device = Device(motor.compiled)
     onsets, delays = equipment.motor(lambda rows: equipment.lit(device, rows))
     assert onsets == 0 and all(0 < delay <= 300 for delay in delays)
     rows = equipment.motor_rows(np.random.default_rng(0), np.full(3000, 15.0), heat=0)
@@ -140,7 +141,7 @@ def test_the_motor_trial(motor):
 
 
 def test_invalid_samples_poison_no_residual(motor):
-    device, rng = idiotlight.api.Device(motor.compiled), np.random.default_rng(6)
+    device, rng = Device(motor.compiled), np.random.default_rng(6)
     rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 60_000))
     rows[rng.random(60_000) < 0.2, 0] = -40
     rows[30_000:31_000, 0] = -40

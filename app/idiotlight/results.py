@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from idiotlight_generator.model.logged import Account
+from idiotlight_generator.solve.rules.counts import RuleCounts
 from idiotlight_generator.solve.what_if import WhatIf
 from idiotlight_sim.backends.calls import FunctionCost
 
@@ -160,15 +161,7 @@ class Replayed:
     """Rows that were played as a failed read, being missing or far out of range."""
     unlabelled: int
     """Rows that were played, but not counted."""
-    rules: dict[str, "RuleCounts"] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class RuleCounts:
-    onsets: int
-    rows: int
-    """On which it was active."""
-    false_onsets: int | None
+    rules: dict[str, RuleCounts] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

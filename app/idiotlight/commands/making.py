@@ -1,6 +1,7 @@
 """Joins the solver to the simulator, which is its runner."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from idiotlight_generator.model.folds import Blocks
 from idiotlight_generator.model.logged import Logged
@@ -8,6 +9,8 @@ from idiotlight_generator.model.rows import Progress, silent
 from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve import alarm
 from idiotlight_generator.solve.rules.assembly import assemble
+from idiotlight_generator.solve.rules.counts import overspent
+from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import Spec, blaming
 from idiotlight_sim.backends.toolchain import host_compiler
 from idiotlight_sim.compiled import Compiled, CompiledRules
@@ -32,6 +35,11 @@ class RuleAlarm:
     def spec(self) -> Spec:
         return self.design.spec
 
+    @cached_property
+    def played(self) -> list[Answers]:
+        """The logs of the fit, through the C."""
+        return list(map(self.compiled.play, self.logged.rows.pieces if self.logged else ()))
+
     @property
     def rho(self) -> float:
         return max((each.rho for each in self.solved.values() if not each.blocks), default=0.0)
@@ -55,7 +63,7 @@ class RuleAlarm:
             if each.shortfall and each.spec.stream and self.spec.stream:
                 own, whole = each.spec.stream.false_alarms or "", self.spec.stream.false_alarms
                 return f"{each.spec.path}: {each.shortfall.replace(own, f'its share of {whole}')}"
-        return None
+        return overspent(self.design, self.played, self.logged) if self.logged else None
 
 
 Made = Alarm | RuleAlarm

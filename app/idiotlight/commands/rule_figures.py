@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from idiotlight_generator.model.logged import Logged
-from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.model.ruleset import NamedRule, RuleSet
-from idiotlight_generator.solve.counts import count, starts
+from idiotlight_generator.solve.counts import count
+from idiotlight_generator.solve.rules.counts import count_rule
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 
-from ..results import Replayed, RuleCounts, RuleFigures, Solved, SolvedRules
+from ..results import Replayed, RuleFigures, Solved, SolvedRules
 from ..text.rules import guard_sentences, signal_sentences, stated_sentences
 from .evidence import replayed
 from .making import Made, RuleAlarm
@@ -29,10 +27,7 @@ def solved_rules(alarm: RuleAlarm) -> SolvedRules:
     checks = {name: solved(each, brief=True) for name, each in alarm.solved.items()}
     rules = [_rule(design, rule, checks) for rule in design.rules]
     between = _together([rule.samples_to_false_alarm for rule in rules if rule.checks])
-    logs = None
-    if logged:
-        answers = [alarm.compiled.play(piece) for piece in logged.rows.pieces]
-        logs = replayed_rules(design, answers, logged, healthy=True)
+    logs = replayed_rules(design, alarm.played, logged, healthy=True) if logged else None
     return SolvedRules(
         design.spec.name,
         design.timers.sample_rate,
@@ -80,17 +75,5 @@ def replayed_rules(
     total = replayed(design, count(answers, pieces), logged, healthy=healthy)
     known = healthy or logged.rows.labelled
     return replace(
-        total, rules={r.name: _counts(r.bit, answers, pieces, known) for r in design.rules}
+        total, rules={r.name: count_rule(r.bit, answers, pieces, known) for r in design.rules}
     )
-
-
-def _counts(
-    bit: int, answers: Sequence[Answers], pieces: Sequence[Piece], known: bool
-) -> RuleCounts:
-    total = np.zeros(3, int)
-    for got, piece in zip(answers, pieces, strict=True):
-        active = got.value & bit != 0
-        began = starts(active)
-        total += [np.count_nonzero(each) for each in (began, active, began & piece.normal)]
-    onsets, rows, false_onsets = total.tolist()
-    return RuleCounts(onsets, rows, false_onsets if known else None)

@@ -95,7 +95,7 @@ def check_rules(spec: Spec) -> None:
         watched = names.resolve(rule.watch, f"{key}.watch")
         (_check_stated if rule.stated else _check_solved)(spec, rule, key, watched)
     assert spec.stream
-    for key in ("on_delay", "hysteresis", "false_alarms", "detect_within"):
+    for key in ("on_delay", "hysteresis", "detect_within", *["false_alarms"] * (not spec.logs)):
         need(
             getattr(spec.stream, key) is None or not all(rule.stated for rule in spec.rule),
             f"stream.{key} acts only on solved rules, and all are stated; remove it "
