@@ -1,5 +1,6 @@
 """Each command as a whole process, the Python API, and the error rates beside gx2."""
 
+import ctypes
 import tempfile
 import timeit
 
@@ -12,6 +13,7 @@ from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory import boundaries as rules
 from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
 
+SPECS = ROOT.parent / "shared" / "specs"
 SCREENING, BEARING = EXAMPLES / "screening.toml", EXAMPLES / "bearing.toml"
 
 
@@ -47,14 +49,25 @@ def main():
     with tempfile.TemporaryDirectory() as out:
         commands = {
             "--help": ["--help"],
-            "solve screening": ["solve", SCREENING],
+            "solve overheat, the simplest": ["solve", EXAMPLES / "overheat.toml"],
             "build screening": ["build", SCREENING, "-o", out],
             "compare screening": ["compare", SCREENING],
             "explain screening": ["explain", SCREENING, "x=45", "y=52"],
             "report screening": ["report", SCREENING, "-o", f"{out}/a.html"],
-            "solve bearing": ["solve", BEARING],
             "solve bearing, correlation 0.9": ["solve", BEARING, "--set", "autocorrelation=0.9"],
             "simulate bearing, a year at 10 Hz": ["simulate", BEARING, "--long", "1 year"],
+            **{
+                f"solve {spec.stem} (shared)": ["solve", spec]
+                for spec in sorted(SPECS.glob("*.toml"))
+            },
+            "solve engine, without its signal": [
+                "solve",
+                SPECS / "engine.toml",
+                "--set",
+                "signal=none",
+                "--set",
+                "rule=none",
+            ],
             "report smoke": ["report", EXAMPLES / "smoke.toml", "-o", f"{out}/a.html"],
         }
         runs = {
@@ -72,6 +85,11 @@ def main():
         idiotlight.load(SCREENING),
         np.random.default_rng(0).normal(40, 5, (10**6, 2)),
     )
+    bare, ntc = ctypes.CDLL(None).abs, idiotlight.load(EXAMPLES / "motor.toml")
+    call, two, one = (
+        fastest(f, 20_000)
+        for f in (lambda: bare(40), lambda: firmware.step(40, 36), lambda: ntc.step(68))
+    )
     rows = [
         error_rates(),
         [
@@ -82,9 +100,8 @@ def main():
             "`load(...).read` on a million readings",
             f"{fastest(lambda: firmware.read(readings)) * 1e3:.0f} ms",
         ],
-        [
-            "`load(...).step`, one call",
-            f"{fastest(lambda: firmware.step(40, 36), 1000) * 1e6:.1f} µs",
-        ],
+        ["a bare ctypes call", f"{call * 1e6:.2f} µs"],
+        ["`load(...).step`, two sensors", f"{two * 1e6:.1f} µs ({two / call:.1f}x)"],
+        ["`load(...).step`, an NTC over time", f"{one * 1e6:.1f} µs ({one / call:.1f}x)"],
     ]
     table("In Python", ["", ""], rows)

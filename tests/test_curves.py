@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 
 import idiotlight
 from idiotlight import Level
+from idiotlight_generator.model.sensors import sensors_of
+from idiotlight_generator.spec import load_spec
 from idiotlight_sim.backends.calls import Op
 from problems import alarm_of, lone
 
@@ -57,3 +61,15 @@ def test_a_curve_among_two_sensors_follows_the_reference():
     assert check.passed and check.tolerance < 2
     result = idiotlight.solve(spec, overrides={"strategy": "quadratic"})
     assert result.shipped.cost == approx(result.optimum.cost, rel=0.02)
+
+
+@given(st.floats(-400, 400), st.sampled_from([8, 12, 20]), st.booleans(), st.booleans())
+@settings(max_examples=40)
+def test_one_value_gets_the_code_that_an_array_would(value, bits, curved, falling):
+    keys = {"ntc": {"r25": 1e4, "beta": 3950, "series": 1e4}} if curved else {}
+    ends = [-40, 125][:: -1 if falling else 1]
+    (sensor,) = sensors_of(load_spec(lone(bits=bits, range=ends, **keys)))
+    assert abs(sensor.coder(value) - sensor.position(value).clip(0, 2**bits - 1)) <= 0.5 + 1e-6
+    for wild in (float("nan"), float("inf")):
+        with pytest.raises((ValueError, OverflowError)):
+            sensor.coder(wild)

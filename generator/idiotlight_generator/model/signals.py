@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..common.arrays import Codes, Floats
 
 _MOST_EDGES = 1 << 16
+"""A curve with up to so many codes is searched in a list of the values between them."""
 _LARGEST = 2e9
 """Of a whole value, so that it fits an int32_t."""
 _TABLE_STEPS = 3e5
@@ -118,11 +119,16 @@ class Signal:
                 return low if code < low else high if code > high else code
 
             return straight
-        if high - low >= _MOST_EDGES:
-            return lambda value: int(self.code(value + round(value * 0)))
-        sign = self.direction
-        edges = (sign * self.value(np.arange(low, high) + 0.5)).tolist()
-        return lambda value: low + bisect(edges, sign * value) + round(value * 0)
+        sign, edges = self.direction, None
+        if high - low < _MOST_EDGES:
+            edges = (sign * self.value(np.arange(low, high) + 0.5)).tolist()
+
+        def curved(value: float) -> int:
+            if not math.isfinite(value):
+                raise ValueError(value)
+            return low + bisect(edges, sign * value) if edges else int(self.code(value))
+
+        return curved
 
     def step(self, value: float) -> float:
         """The physical size of one code near a value."""
