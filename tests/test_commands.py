@@ -152,7 +152,7 @@ def test_missing_things_are_named(cli, tmp_path, monkeypatch):
         assert status == 2 and message in err
     monkeypatch.setenv("CC", "no-such-cc")
     status, _, err = cli("build", "a.toml", "-o", "out")
-    assert status == 2 and "no C compiler: no-such-cc" in err
+    assert status == 2 and "no C compiler: CC names no-such-cc" in err
 
 
 def test_nothing_of_the_users_is_overwritten(cli, tmp_path):
@@ -320,3 +320,18 @@ def test_make_redoes_only_what_changed(tmp_path):
     runs.append(ran())
     spec.write_text(OVERHEAT.replace("mean = 90", "mean = 91"), "utf-8")
     assert [*runs, ran(), ran()] == [True, False, True, True, False]
+
+
+def test_init_takes_what_a_shell_made_of_a_glob_and_refuses_a_label_that_is_not_there(
+    cli, tmp_path
+):
+    rng = np.random.default_rng(0)
+    for name in "uv":
+        rows = (f"{rng.normal(5 + i // 90):.2f},{'bad' if i >= 90 else 'ok'}" for i in range(120))
+        (tmp_path / f"{name}.csv").write_text("\n".join(["Drop (kPa),state", *rows]))
+    start = ("init", "b", "--from", "u.csv", "v.csv", "--label", "state", "--fault")
+    status, _, err = cli(*start, "bda")
+    assert status == 2 and "'ok', 'bad'" in err and not (tmp_path / "b.toml").exists()
+    assert cli(*start, "bad")[0] == 0
+    written = (tmp_path / "b.toml").read_text("utf-8")
+    assert '["u.csv", "v.csv"]' in written and 'unit = "kPa"' in written

@@ -261,3 +261,53 @@ def test_a_limit_beyond_the_logs_is_built_and_its_rate_is_shown_apart(tmp_path):
     (limit,) = result.stream.limits
     assert (limit.sensor, limit.basis, result.shortfall) == ("t", "extrapolated", None)
     assert idiotlight.build(spec, tmp_path).verified.passed
+
+
+@pytest.mark.parametrize(
+    ("title", "unit", "refused"),
+    [
+        ("p (bar)", "kPa", True),
+        ("p [°F]", "°C", True),
+        ("p (mV)", "V", True),
+        ("p (degC)", "°C", False),
+        ("p (hPa)", "mbar", False),
+        ("p (A)", "°C", False),
+        ("p (mean)", "bar", False),
+    ],
+)
+def test_a_title_in_another_unit_than_the_sensors_is_refused(tmp_path, title, unit, refused):
+    spec = healthy(saved(tmp_path, title, zip(noise(600))), "p", unit=unit)
+    if refused:
+        with pytest.raises(InputError, match=f"but sensor.t is in {unit}"):
+            idiotlight.solve(spec)
+    else:
+        assert idiotlight.solve(spec).read.rows == 600
+
+
+def test_doubt_about_a_small_fleet_does_not_make_the_alarm_slower_than_its_faults(tmp_path):
+    rng, fault = np.random.default_rng(1), np.arange(12_000) // 2000 == 3
+    for unit in range(6):
+        amps = rng.normal(1.5 + rng.normal(0, 0.02) - 0.12 * fault, 0.06)
+        drop = rng.normal(120 + rng.normal(0, 2.5) + 25 * fault, 5)
+        table = np.column_stack([amps, drop, fault])
+        np.savetxt(tmp_path / f"{unit}.csv", table, "%.4g", ",", header="a,b,bad", comments="")
+    spec = {
+        "name": "filter",
+        "sensor": [
+            {"name": "a", "bits": 12, "range": [-1, 4]},
+            {"name": "b", "bits": 12, "range": [-200, 400]},
+        ],
+        "data": {"files": str(tmp_path / "*.csv"), "label": "bad"},
+        "stream": {"sample_rate": 2, "false_alarms": "1/month"},
+    }
+    counts = idiotlight.solve(spec).logs.counts
+    assert (counts.events_detected, counts.false_onsets) == (6, 0)
+
+
+def test_replay_says_when_the_light_first_came_on_and_what_it_assumed(tmp_path):
+    spec = healthy(saved(tmp_path, "temp", zip(noise(3000))))
+    (tmp_path / "later").mkdir()
+    log = saved(tmp_path / "later", "temp", zip(noise(900, 1) + 30 * (np.arange(900) >= 600)))
+    result = idiotlight.replay(spec, log)
+    minutes = float(result.first_alarms["log.csv"].removesuffix(" min"))
+    assert result.assumed_healthy and 10 <= minutes < 10.5

@@ -339,3 +339,17 @@ def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
 def test_solve_answers_in_one_screen(name, shared_data):
     (text,) = solve_blocks(idiotlight.solve(shared_data.parent / "specs" / f"{name}.toml"), False)
     assert 5 < len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 100
+
+
+def test_solve_names_a_sensor_whose_loose_wire_would_pass_for_a_short_excursion():
+    spec = {
+        "name": "boiler",
+        "sensor": [{"name": "p", "bits": 10, "range": [-0.5, 4.5]}],
+        "stream": {"sample_rate": 10},
+        "rule": [{"name": "low", "watch": "p", "below": 0.8, "for": "3 s"}],
+    }
+    assert idiotlight.solve(spec).unguarded == ["p"]
+    spec["sensor"][0]["valid"] = [-0.2, 4.2]
+    assert not idiotlight.solve(spec).unguarded
+    loose = np.tile([-0.5] * 18 + [1.5] * 2, 20)
+    assert (idiotlight.load(spec).run(loose).level[20:] == Level.SENSOR_FAULT).all()

@@ -240,3 +240,25 @@ def test_init_offers_a_residual_or_a_baseline_where_the_logs_call_for_one(tmp_pa
     ):
         result = idiotlight.solve(write_starter(name, None, [logs], None, None)[0])
         assert words in "".join(result.signals.values()) and not result.shortfall
+
+
+@pytest.mark.parametrize("order", [["speed", "head"], ["head", "speed"]])
+def test_init_finds_the_effect_whatever_the_order_of_the_columns(tmp_path, monkeypatch, order):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(2)
+    speed = np.repeat(rng.choice([0, 1200, 1800, 2400, 2900], 40), 200)
+    head = rng.normal(0.4 + 6 * (speed / 2900) ** 2, 0.04)
+    pl.DataFrame({"speed": rng.normal(speed, 3), "head": head})[order].write_csv("pump.csv")
+    assert "head follows speed" in " ".join(
+        write_starter("p", None, ["pump.csv"], None, None)[1].split()
+    )
+
+
+def test_a_ratio_to_a_level_that_was_learned_at_rest_warns(tmp_path):
+    rng = np.random.default_rng(3)
+    for unit, level in enumerate((20, 35, 50, 70)):
+        pl.DataFrame({"v": rng.normal(level, 1, 600)}).write_csv(tmp_path / f"{unit}.csv")
+    spec = watching({"baseline": {"of": "v", "learn": "30 s", "as": "ratio"}}, above=2)
+    spec["data"] = {"files": str(tmp_path / "*.csv")}
+    assert idiotlight.explain(spec, {"v": 1}).steady_level == "WARNING"
+    assert idiotlight.explain(spec, {"v": 25}).steady_level == "OK"

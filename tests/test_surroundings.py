@@ -172,7 +172,7 @@ if __name__ == "__main__":
 
 
 def test_the_unicorn_that_is_required_needs_no_pkg_resources():
-    assert '"unicorn>=2.1.3"' in (ROOT / "pyproject.toml").read_text("utf-8")
+    assert '"unicorn>=2.1.3' in (ROOT / "pyproject.toml").read_text("utf-8")
 
 
 def test_windows_paths_keep_their_backslashes_and_their_drive():

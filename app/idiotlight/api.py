@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import cast
@@ -23,7 +24,7 @@ from .commands import files, timelines
 from .commands.building import built, inputs_of, verified
 from .commands.comparison import compared
 from .commands.device import Device, Values, to_codes
-from .commands.evidence import replayed
+from .commands.evidence import first_alarms, replayed
 from .commands.explanation import explained
 from .commands.making import RuleAlarm, make
 from .commands.rule_figures import figures, replayed_rules
@@ -151,8 +152,10 @@ def replay(
         timelines.save(alarm.design, runs, _path(csv), _path(plot))
     healthy = bool(parsed.logs and not parsed.learns_fault)
     if isinstance(alarm, RuleAlarm):
-        return replayed_rules(alarm.design, answers, logged, healthy=healthy)
-    return replayed(alarm.design, count(answers, rows.pieces), logged, healthy=healthy)
+        result = replayed_rules(alarm.design, answers, logged, healthy=healthy)
+    else:
+        result = replayed(alarm.design, count(answers, rows.pieces), logged, healthy=healthy)
+    return replace(result, first_alarms=first_alarms(alarm.design, answers, rows))
 
 
 def _rows(

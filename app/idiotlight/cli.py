@@ -250,6 +250,8 @@ def report(
 @app.command()
 def init(
     name: Annotated[str, typer.Argument(help="Of the alarm; NAME.toml is written.")],
+    # The shell turns `--from *.csv` into one value for the option, and then these.
+    more_logs: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
     preset: Annotated[
         str | None,
         typer.Option(help="tmp36 (default), ds18b20, temperature, vibration, ntc or triage."),
@@ -266,7 +268,10 @@ def init(
     from .commands import starter
     from .text import terminal
 
-    path, advice = starter.write_starter(name, preset, logs or [], label, fault)
+    if more_logs and not logs:
+        raise typer.BadParameter(f"{more_logs[0]} is one too many; name logs with --from")
+    every = [*(logs or ()), *(more_logs or ())]
+    path, advice = starter.write_starter(name, preset, every, label, fault)
     terminal.show(
         {"files": [path]}, [advice, f"{path}: written. Next: idiotlight solve {path}"], as_json
     )

@@ -161,6 +161,10 @@ class Replayed:
     """Rows that were played as a failed read, being missing or far out of range."""
     unlabelled: int
     """Rows that were played, but not counted."""
+    assumed_healthy: bool = False
+    """Whether the logs have no labels, and were counted as the spec's own healthy logs are."""
+    first_alarms: dict[str, str] = field(default_factory=dict)
+    """From `replay`: for each file in which the light came on, how far into it."""
     rules: dict[str, RuleCounts] = field(default_factory=dict)
 
 
@@ -246,6 +250,7 @@ class SolvedRules:
     signals: dict[str, str]
     """What each is, in words."""
     sensor_faults: list[str]
+    unguarded: list[str]
     samples_to_false_alarm: float | None
     false_alarms_per_year: float | None
     """Of all solved rules together."""
@@ -254,6 +259,9 @@ class SolvedRules:
     notes: list[str]
     defect: str | None
     shortfall: str | None
+
+
+NONE_COUNTED = "at most (none counted)"
 
 
 @dataclass(frozen=True)
@@ -296,6 +304,7 @@ class Explained:
     samples_to_alarm: int | None
     """With [stream]: how long `step` takes if the reading stays exactly so, up to a million."""
     steady_level: str | None = None
+    seconds_to_alarm: float | None = None
     rules: list[str] = field(default_factory=list)
     """With [stream]: what the light then shows, and which rules are on."""
 

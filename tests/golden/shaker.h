@@ -9,16 +9,16 @@
  * 4.02 sigmas from that. Healthy wear may rise by 0.919 sigmas, beyond its tolerance, before the
  * false-alarm budget breaks. It latches until it is acknowledged.
  * Alarm hot: It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
- * no longer above 35 degC for 3 s.
+ * back down to 35 degC for 3 s. Until then the time adds up, even with breaks.
  * Warning surging: It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
  * Alarm limit: It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
- * once that is no longer so for 2 s.
- * False alarms of the solved rules: once in 953 years. Nothing says how often healthy equipment
+ * once that is back down to 119.96 degC for 2 s.
+ * False alarms of the solved rules: once in 950 years. Nothing says how often healthy equipment
  * trips a stated rule; logs would.
  * It shows a sensor fault if x is below -5.01 g or above 5 g for over 8 s, or if inlet is below
  * 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
  * Healthy: wear 0 sigmas with sigma 1. The figures are for the worst unit within tolerance (wear
- * 0.632 sigmas and 45%). The noise is Gaussian, with independent samples at 0.125 Hz.
+ * may be off by 0.632 sigmas and 45%). The noise is Gaussian, with independent samples at 0.125 Hz.
  *
  *     static shaker_state_t state;
  *     shaker_init(&state);
@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x38B63502U
+#if SHAKER_FINGERPRINT != 0xBB627EADU
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -441,16 +441,10 @@ static inline void shaker_relearn(shaker_state_t *state)
 #define SHAKER_SELDOM static inline
 #endif
 
-/* The square root, rounded down to 16 significant bits. */
+/* The square root, rounded down. */
 static inline uint32_t shaker_root(uint64_t value)
 {
-    uint64_t scaled = value;
-    uint8_t shift = 0U;
-    while (scaled > UINT32_MAX) {
-        scaled >>= 2;
-        shift++;
-    }
-    uint32_t rest = (uint32_t)scaled;
+    uint32_t rest = (uint32_t)value;
     uint32_t root = 0U;
     for (uint32_t bit = UINT32_C(0x40000000); bit != 0U; bit >>= 2) {
         const uint32_t trial = root + bit;
@@ -460,7 +454,7 @@ static inline uint32_t shaker_root(uint64_t value)
             root += bit;
         }
     }
-    return root << shift;
+    return root;
 }
 
 /* Ends a window of shake. The sums are exact, so a large mean costs no precision. */

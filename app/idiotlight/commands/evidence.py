@@ -1,5 +1,7 @@
 """Counts on logs, as results."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from idiotlight_generator.model.design import Design, Wiring
@@ -7,6 +9,7 @@ from idiotlight_generator.model.folds import Blocks
 from idiotlight_generator.model.logged import Logged
 from idiotlight_generator.model.rows import Rows
 from idiotlight_generator.solve.counts import Counts
+from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.solve.validation import Tally, row_sweep
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.intervals import poisson_interval
@@ -61,7 +64,23 @@ def replayed(design: Wiring, counts: Counts, logged: Logged, *, healthy: bool = 
         skipped=sum(account.skipped.values()),
         invalid=sum(int(piece.lost.sum()) for piece in rows.pieces if piece.lost is not None),
         unlabelled=len(rows) - counts.samples,
+        assumed_healthy=healthy and not rows.labelled,
     )
+
+
+def first_alarms(design: Wiring, answers: Sequence[Answers], rows: Rows) -> dict[str, str]:
+    found, before = dict[str, str](), 0
+    for answer, piece in zip(answers, rows.pieces, strict=True):
+        before *= piece.resumes
+        if piece.name not in found and answer.alarm.any():
+            count = before + int(answer.alarm.argmax()) + 1
+            found[piece.name] = (
+                units.spoken(count * piece.hold / design.timers.sample_rate)
+                if design.timers
+                else f"row {count:,}"
+            )
+        before += len(piece)
+    return found
 
 
 def log_evidence(alarm: Alarm, blocks: Blocks, found: Tally) -> LogEvidence:

@@ -45,7 +45,13 @@ def explained(alarm: Made, values: Mapping[str, float]) -> Explained:
         result = Explained(by_name, None, None, None, None, None, None, *answer, None, None)
     else:
         result = _one_reading(alarm, values, codes, by_name)
-    return replace(result, samples_to_alarm=int(samples) or None, steady_level=level, rules=rules)
+    return replace(
+        result,
+        samples_to_alarm=int(samples) or None,
+        seconds_to_alarm=int(samples) / design.timers.sample_rate or None,
+        steady_level=level,
+        rules=rules,
+    )
 
 
 def _one_reading(

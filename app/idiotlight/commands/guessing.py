@@ -20,6 +20,7 @@ from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.solve.rules.offers import Offerable, offered
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.spec.fields import check_name
+from idiotlight_generator.spec.quantities import unit_in
 
 from ..text.verdict import read_sentences
 
@@ -48,6 +49,7 @@ class Column(Offerable):
         return {
             "name": self.name,
             "column": self.column,
+            "unit": unit_in(str(self.column)),
             "bits": 12,
             "range": span,
             "missing": self.missing,
@@ -69,7 +71,7 @@ def first_guess(
 ) -> tuple[dict[str, Any], list[tuple[str, str]]]:
     """What the starter's template needs, and what to tell the user."""
     paths, guesses, where = find_logs(patterns, Path()), [], {}
-    numeric, names = columns_of(paths[0])
+    (numeric, names), asked = columns_of(paths[0]), label
     named = (name for name in names if name in numeric and re.fullmatch(_LABELS, name))
     if not label and (label := next(named, None)):
         guesses.append(
@@ -102,12 +104,21 @@ def first_guess(
         for each in used
         if each.missing
     ]
+    others = [each.column for each in columns if each not in used]
+    guesses += [f"Left out: {', '.join(map(str, others))}."] * bool(others)
     data = {"files": list(patterns), "label": label, "fault": fault and list(fault), "where": where}
     data = {key: value for key, value in data.items() if value}
     tables = [each.table for each in used]
     trial = {"name": "trial", "sensor": tables, "data": data, "decision": {"max_false_alarm": 0.1}}
     spec = load_spec(trial | ({} if label else {"fault": {"shift": [1] * len(tables)}}))
-    account = read_rows(paths, sensors_of(spec), spec).account
+    logged = read_rows(paths, sensors_of(spec), spec)
+    account = logged.account
+    if asked and not any(piece.faults for piece in logged.rows.pieces):
+        labels = ", ".join(repr(each.label) for each in account.labels[:_MOST_LISTED])
+        raise InputError(
+            f"no row is labelled a fault: column {label!r} holds {labels}; name a fault's label "
+            "with --fault, or leave --label out if every row is healthy"
+        )
     fits = (
         f"{c.name} has mean {c.values.mean():.4g} and sigma {c.values.std():.3g}." for c in used
     )
@@ -115,7 +126,7 @@ def first_guess(
     context = {
         "toml": toml,
         "sensors": tables,
-        "others": [each.column for each in columns if each not in used],
+        "others": others,
         "data": data,
         "signal": signal,
         "shift": _GUESSED_CHANGE * signal.spread

@@ -11,7 +11,7 @@ from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 
 from ..results import Replayed, RuleFigures, Solved, SolvedRules
-from ..text.rules import guard_sentences, signal_sentences, stated_sentences
+from ..text.rules import guard_sentences, signal_sentences, stated_sentences, unguarded
 from .evidence import replayed
 from .making import Made, RuleAlarm
 from .solving import solved
@@ -34,6 +34,7 @@ def solved_rules(alarm: RuleAlarm) -> SolvedRules:
         rules,
         signal_sentences(design),
         guard_sentences(design),
+        unguarded(design),
         between,
         between and design.timers.sample_rate * units.YEAR / between,
         logged.account if logged else None,

@@ -21,7 +21,7 @@ from idiotlight_generator.spec.checks import need
 from idiotlight_generator.theory.gaussian import Gaussian
 from idiotlight_generator.theory.intervals import poisson_interval
 
-from ..results import Side, Solved, Versus
+from ..results import NONE_COUNTED, Side, Solved, Versus
 from .building import function_costs
 from .making import Made, RuleAlarm, make
 from .rule_figures import figures
@@ -64,8 +64,7 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
         paths = find_logs(fitted.logs.files or (), fitted.path.parent)
     need(
         paths or model,
-        "neither spec says what healthy readings are; name some logs, or give one of them "
-        "[normal] and [fault]",
+        "neither spec says what healthy readings are; name some logs to play through both",
     )
     # Either spec may say how the logs are labelled and laid out, and both are judged by that.
     data = next((a.spec.data for a in reversed(alarms) if a.spec.data), None)
@@ -79,6 +78,8 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
                 if paths
                 else None
             )
+        if logged and not logged.rows.labelled:
+            notes.append("Every row counts as healthy; if some are not, --set data.label=COLUMN.")
         sides.append(_side(alarm, logged, model, core, notes))
     if not paths:
         assert model
@@ -151,7 +152,7 @@ def _side(
 def _counted(onsets: int, samples: float) -> tuple[float | None, str]:
     if onsets or not samples:
         return samples / onsets if onsets else None, f"({onsets:,} counted)"
-    return samples / poisson_interval(0, one_sided=True)[1], "at most (none counted)"
+    return samples / poisson_interval(0, one_sided=True)[1], NONE_COUNTED
 
 
 def _modelled(alarm: Made, model: Model, normal: Gaussian) -> tuple[float | None, str]:

@@ -24,6 +24,8 @@ from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legen
 
 MOST_TIMELINES = 12
 _COLUMNS = 500
+_HEADROOM = 0.3
+"""Of a panel, for its label."""
 _LINES = (NORMAL, "#2e7d32", "#8e5a00", "#6a1b9a", "#00838f", "#555555", "#ad1457", "#827717")
 
 
@@ -66,6 +68,8 @@ def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> 
     def draw(axes: Axes, values: Floats, colour: str, label: str) -> None:
         # Each column keeps its extremes, so that a spike shows however long the run is.
         both = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
+        falling = np.diff(values[starts], append=values[-1]) < 0
+        both[falling] = both[falling, ::-1]
         axes.plot(np.repeat(starts, 2) / rate, both.ravel(), color=colour, linewidth=0.7)
         axes.set(xlim=(0, count / rate))
         axes.text(
@@ -94,6 +98,8 @@ def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> 
                 label = f"{axis_label(each)}, and in red what was expected"
         draw(axes, values[each.name], colour, label)
         axes.set_xticks([])
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + _HEADROOM * (high - low))
     panels[0].set_title(run.title)
     gauge = panels[-1]
     urgency = [Level.OK, Level.UNKNOWN, Level.WARNING, Level.SENSOR_FAULT, Level.ALARM]

@@ -75,7 +75,11 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
             return ""
         way = _way(design, onset, problem.normal.mean + shift)
         return f"Healthy readings may move {100 * way:.2g}% of that way before the budget breaks."
-    gaps = (_amount(s, abs(onset.reading[i] - problem.normal.mean[i])) for i, s in moved)
+    gaps = (
+        _amount(s, abs(onset.reading[i] - problem.normal.mean[i]))
+        + f" ({s.name})" * (len(moved) > 1)
+        for i, s in moved
+    )
     sentence = f"Healthy readings lie {' and '.join(gaps)} from that."
     if shift is None:
         return sentence
@@ -87,6 +91,12 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
     )
     more = ", beyond its tolerance," * any(any(s.tolerance) for _, s in moved)
     return f"{sentence} Healthy {' and '.join(ways)}{more} before the false-alarm budget breaks."
+
+
+def _error(signal: Signal) -> str:
+    offset, gain = signal.tolerance
+    parts = [_amount(signal, offset)] * bool(offset) + [f"{gain * 100:.2g}%"] * bool(gain)
+    return f"{signal.name} may be off by {' and '.join(parts)}"
 
 
 def assumptions(design: Design) -> list[str]:
@@ -108,10 +118,7 @@ def assumptions(design: Design) -> list[str]:
             each.append(f"correlation {'up to ' * (len(pairs) > 1)}{max(pairs, key=abs):.2g}")
         lines.append(f"{title}: {', '.join(each)}.")
     if loose := [s for s in problem.signals if any(s.tolerance)]:
-        each = [
-            f"{s.name} {_amount(s, s.tolerance[0])} and {s.tolerance[1] * 100:.2g}%" for s in loose
-        ]
-        listed = f" ({', '.join(each)})" * (len(loose) <= _LISTED)
+        listed = f" ({', '.join(map(_error, loose))})" * (len(loose) <= _LISTED)
         lines.append(f"The figures are for the worst unit within tolerance{listed}.")
     if stakes := problem.stakes:
         costs = [f"a {name.replace('_', ' ')} {cost:g}" for name, cost in stakes.cost if cost]

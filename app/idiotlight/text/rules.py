@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from idiotlight_generator.model.regions import Bound, Cells, Region
+import numpy as np
+
+from idiotlight_generator.model.regions import Bound, Cells, Region, inside
 from idiotlight_generator.model.ruleset import Bounds, NamedRule, RuleSet
 from idiotlight_generator.spec import units
 from idiotlight_generator.spec.rules import Names
@@ -28,6 +30,15 @@ def _past(region: Region) -> str:
     )
 
 
+def _back(region: Region) -> str:
+    """The same codes, from the other side."""
+    return " and ".join(
+        f"{'up' if _side(bound) == 'below' else 'down'} to "
+        f"{bound.signal.show_code(bound.first - bound.outward)}"
+        for (bound,) in region
+    )
+
+
 def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
     assert design.timers
     sentences = []
@@ -43,9 +54,11 @@ def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
         lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"
         sentences.append(f"It comes on when {where} for {lasting}.")
         if test.uncleared or test.off_delay > 1:
-            back = f"no longer {_past(test.uncleared)}" if test.uncleared else "no longer so"
+            back = _back(test.uncleared or test.past or design.limit)
             wait = f" for {units.spoken(test.off_delay / rate)}" * (test.off_delay > 1)
-            sentences.append(f"It clears once that is {back}{wait}.")
+            sentences.append(f"It clears once that is back {back}{wait}.")
+        if test.uncleared:
+            sentences.append("Until then the time adds up, even with breaks.")
     return sentences
 
 
@@ -82,14 +95,39 @@ def guard_sentences(design: RuleSet) -> list[str]:
     return found
 
 
+def unguarded(design: RuleSet) -> list[str]:
+    """The sensors of stated rules for which a broken wire can give a valid reading."""
+    stated = (check for check in design.checks if isinstance(check.test, Bounds))
+    watched = {source.name for check in stated for source in check.inputs}
+    return [
+        sensor.name
+        for guard in design.guards
+        if (sensor := guard.sensor).name in watched
+        and not (sensor.stated.valid or sensor.missing)
+        and not inside(
+            (*guard.invalid, *guard.rail), {sensor.name: np.array([sensor.lowest, sensor.highest])}
+        ).all()
+    ]
+
+
+def _sensors(result: SolvedRules) -> Iterator[str]:
+    if result.sensor_faults:
+        yield f"It shows a sensor fault if {', or if '.join(result.sensor_faults)}."
+    if result.unguarded:
+        yield (
+            f"Past a rule's bound, any reading of {' or '.join(result.unguarded)} is believed, so "
+            "a wire that is loose that way can go unseen; state valid to catch it."
+        )
+
+
 def rule_verdict(result: SolvedRules, details: bool = False) -> Iterator[tuple[str, str]]:
     """Each part under its heading."""
     yield from (("Signal", text) for text in result.signals.values())
     for rule in result.rules:
         yield rule.level.capitalize(), " ".join(_rule(result, rule, details))
     yield "Wrongly", " ".join(_wrongly(result))
-    if result.sensor_faults:
-        yield "Sensors", f"It shows a sensor fault if {', or if '.join(result.sensor_faults)}."
+    if sensors := " ".join(_sensors(result)):
+        yield "Sensors", sensors
     checks = [check for rule in result.rules for check in rule.checks.values()]
     if checks:
         said = (

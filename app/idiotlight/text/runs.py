@@ -5,8 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from idiotlight_sim.backends.calls import FunctionCost
 
-from ..results import Explained, Replayed, ScenarioResult, Side, Simulated, Verified, Versus
+from ..results import (
+    NONE_COUNTED,
+    Explained,
+    Replayed,
+    ScenarioResult,
+    Side,
+    Simulated,
+    Verified,
+    Versus,
+)
 from .cells import Block, Table, number, percent, seconds
+
+_LISTED = 5
 
 
 def explain_blocks(result: Explained) -> Iterator[Block]:
@@ -14,9 +25,10 @@ def explain_blocks(result: Explained) -> Iterator[Block]:
     if result.steady_level:
         shows = f"shows {result.steady_level} and does not come on"
         if result.samples_to_alarm:
-            shows = f"comes on at sample {result.samples_to_alarm:,}"
+            time = seconds(result.seconds_to_alarm, 1)
+            shows = f"comes on at sample {result.samples_to_alarm:,}, after {time}"
         rules = f" Rules that are then on: {', '.join(result.rules)}." * bool(result.rules)
-        yield f"If the codes stay at {codes}, the light {shows}.{rules}"
+        yield f"If the reading stays so (in codes, {codes}), the light {shows}.{rules}"
     if result.log10_lr is None:
         return
     rows = [
@@ -92,7 +104,8 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
         ]
         for name, value in vars(result).items()
         if value is not None
-        and name != "rules"
+        and name not in ("rules", "assumed_healthy", "first_alarms")
+        and not (result.assumed_healthy and name in shares)
         and (
             value
             or name
@@ -109,6 +122,11 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
             for name, c in result.rules.items()
         ]
         yield Table("By rule", ["", "onsets", "false onsets", "rows on"], rows)
+    if firsts := [f"{when} of {name}" for name, when in result.first_alarms.items()]:
+        more = f", and in {len(firsts) - _LISTED} more" * (len(firsts) > _LISTED)
+        yield f"The light first came on at {', '.join(firsts[:_LISTED])}{more}."
+    if result.assumed_healthy:
+        yield "The logs have no labels, so they are counted as healthy, and every alarm as false."
     if result.false_alarms is None:
         yield (
             "The logs have no labels, so alarms are counted but not judged; name the column "
@@ -153,8 +171,11 @@ def simulate_blocks(result: Simulated) -> Iterator[Block]:
 def _column(side: Side) -> dict[str, str]:
     gaps = (f"{name} {gap:+.3g}" for name, gap in (side.margin or {}).items())
     unit = "cycles" if side.core == "avr" else "instructions"
+    yearly = f"{number(side.false_alarms_per_year, 3)} {side.false_alarms_basis}"
+    if side.false_alarms_basis == NONE_COUNTED:
+        yearly = f"none counted, so under {number(side.false_alarms_per_year, 3)}"
     return {
-        "false alarms a year": f"{number(side.false_alarms_per_year, 3)} {side.false_alarms_basis}",
+        "false alarms a year": yearly,
         "lit on healthy equipment": percent(side.healthy_share_lit, 2),
         "faults caught": percent(side.share_caught, 3),
         "mean delay": seconds(side.seconds_to_detect, 1),

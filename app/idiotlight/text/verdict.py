@@ -56,7 +56,7 @@ def often(samples: float, rate: float, digits: int = 3) -> str:
     for span, name in ((units.DAY, "day"), (units.YEAR, "year")):
         if (count := rate * span / samples) >= 1 / 2:
             return f"{number(count, digits)} a {name}"
-    years = samples / rate / units.YEAR
+    years = float(f"{samples / rate / units.YEAR:.{digits}g}")
     return f"once in {number(years, digits)} years" if years < _AGES else "practically never"
 
 
@@ -102,6 +102,11 @@ def lit_on_logs(counts: Replayed, interval: float, basis: str = "") -> str:
     unseen = " that the fit did not see" * (basis == "held_out")
     if not counts.false_alarms:
         return f"It stayed dark through {healthy} of healthy logs{unseen}."
+    if not counts.false_onsets:
+        return (
+            f"It never came on in {healthy} of healthy logs{unseen}, but stayed on after faults "
+            f"for {percent(1 - (counts.specificity or 0), 2)} of them."
+        )
     return (
         f"The light was on for {percent(1 - (counts.specificity or 0), 2)} of {healthy} of healthy "
         f"logs{unseen}, and came on wrongly {counted(counts.false_onsets or 0, 'time')}."
@@ -154,7 +159,7 @@ def assumes(result: Solved) -> Iterator[str]:
     if result.logs:
         yield f"Equipment in the field is like that in the logs{f', read at {rate}' * bool(rate)}."
         if result.optimum.basis == "withheld":
-            yield "They do not bear out a Gaussian, so its figures are withheld."
+            yield "Its noise is not Gaussian, so figures that assume so are withheld."
     else:
         yield f"The noise is Gaussian{f', with {noise_words(stream)} at {rate}' if stream else ''}."
 

@@ -81,7 +81,8 @@ class Rules:
     """The sensors whose status something needs."""
     signals: list[SignalPart]
     rules: list[RulePart]
-    takes_root: bool
+    radicand: int
+    """The largest number that a signal takes the square root of."""
 
     @property
     def checks(self) -> list[CheckPart]:

@@ -68,7 +68,7 @@ def rule_set(scope: Scope, plan: RuleSetPlan) -> tuple[Stream, Rules]:
         [name for name in names if name in judged],
         signals,
         parts,
-        any(signal.layout().takes_root for signal in design.signals),
+        max((signal.layout().radicand for signal in design.signals), default=0),
     )
     nested = (
         replace(field, name=f"{part.member}.{field.name}")

@@ -316,7 +316,8 @@ def _labels(
     if unclear:
         column.refuse(
             cells.is_in(unclear),
-            "is not 0/1 or false/true; correct it, or list the fault labels as data.fault",
+            "is not 0/1 or false/true; correct it, or list the fault labels as data.fault (for "
+            "init, with --fault)",
         )
     counted = [
         LabelCount(

@@ -14,6 +14,7 @@ from ..common.parallel import in_parallel
 from ..logs import LabelCount, Log, read_log
 from ..spec import Spec
 from ..spec.checks import check_stream
+from ..spec.quantities import contradict, unit_in
 from ..spec.tables import Data
 from .dropouts import sifted
 from .rows import CHUNK, Piece, Progress, Rows, silent
@@ -72,6 +73,7 @@ def read_rows(
         progress(f"reading {path.name}", done, len(paths))
         options = {"label_optional": label_optional, "time": data.time, "where": data.where}
         log = read_log(path, columns, data.label, data.fault, **options)  # type: ignore[arg-type]
+        _refuse_other_units(log, sensors)
         seconds = _seconds(log, spec)
         if spec.stream and not spec.stream.sample_rate:
             spec = _at_own_rate(spec, log, seconds)
@@ -86,6 +88,15 @@ def read_rows(
     rows = sifted(Rows(tuple(pieces), all(labelled)), sensors, account.unfitted, spec.context)
     account.rows, account.runs = len(rows), len(pieces)
     return Logged(spec, rows, account)
+
+
+def _refuse_other_units(log: Log, sensors: Sequence[Sensor]) -> None:
+    for sensor, title in zip(sensors, log.titles, strict=True):
+        if not sensor.stated.raw and contradict(logged := unit_in(title), sensor.unit):
+            raise InputError(
+                f"{log.path}: {title} is in {logged}, but sensor.{sensor.name} is in "
+                f"{sensor.unit}; state the sensor in {logged}, or correct the log"
+            )
 
 
 def _add(counts: dict[str, int], why: str, count: int) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from ..common.errors import GoalError
 from ..model.filters import Filter
@@ -31,6 +32,8 @@ _ATTEMPTS, _FUSSY_ATTEMPTS = 8, 3
 _LARGEST_CORRECTION = 1e3
 _CAUTIONS = (1.0, 0.5, 0.25, 0.0)
 """Shares of the doubt about short logs to allow for, tried in turn."""
+_IN_TIME = 0.5
+"""A fault should be caught within this share of the time that the logged ones last."""
 _MOST_SPARE, _WORTH_SPENDING, _SPENDINGS = 10, 1.15, 3
 """Time to spare makes a filter at most so many times slower, which buys nine tenths of the margin
 that it ever could. It is spent in a few rounds, while the deadline is that much farther."""
@@ -127,12 +130,20 @@ def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
     # A fault that fades is missed for good, so catching each comes before caution.
     fades = model.problem.course.kept < 1
     aims = [(caution, budget, fades) for caution in _CAUTIONS] + [(0.0, budget, False)] * fades
+    # So is one that ends first. That too is worth some caution, but not the budget.
+    tries = [(aim, min(patience, _IN_TIME * model.fault_length)) for aim in aims]
     while aims[-1][1] > 10 * _SMOOTH_AIM * logged:
         aims.append((0.0, aims[-1][1] / 10, False))
-    for caution, between, thorough in [*aims, (0.0, min(budget, _SMOOTH_AIM * logged), False)]:
+    aims.append((0.0, min(budget, _SMOOTH_AIM * logged), False))
+
+    @cache
+    def best(caution: float, between: float, thorough: bool) -> Setting:
         # Of the kinds, only a sum can follow the logs at every window, and it is the last.
-        setting = fastest(model.trusting(caution, thorough), kinds_allowed(model)[-1], between)
-        if setting.between_false_alarms() >= between and setting.to_detect() <= patience:
+        return fastest(model.trusting(caution, thorough), kinds_allowed(model)[-1], between)
+
+    for aim, longest in (*tries, *((aim, patience) for aim in aims)):
+        setting, between = best(*aim), aim[1]
+        if setting.between_false_alarms() >= between and setting.to_detect() <= longest:
             safer = setting.within(_UNMEASURED_MARGIN * between)
             cheap = safer.to_detect() <= _WORTH_SAFETY * setting.to_detect()
             return between, [
@@ -201,6 +212,7 @@ def shortfall(model: OverTime, found: Delay) -> str | None:
     could = units.spoken(found.p99 / stream.sample_rate)
     at = f"at {stream.false_alarms} false alarms" if stream.false_alarms else "at this threshold"
     state = ", state the noise's autocorrelation" * (len(model.rhos) > 1)
+    state += ", log more units for longer" * isinstance(model, OnLogs)
     return (
         f"stream.detect_within ({stream.detect_within}) cannot be met: {at}, 99% of faults can be "
         f"caught within {could} ({found.p99:.0f} samples); allow that long{state}, allow more "

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..common.arrays import Floats
 from ..model.design import Design
+from ..model.dropouts import stays
 from ..model.filters import Filter, Scores
 from ..model.filters.spread import Spread, Z
 from ..model.regions import Bound, named
@@ -75,6 +76,12 @@ class OnLogs(OverTime):
     @cached_property
     def healthy(self) -> Healthy:
         return self.known or healthy_of(self.untimed, self.files, self.scores.noise / 1e3)
+
+    @property
+    def fault_length(self) -> float:
+        """Samples that the median logged fault lasts."""
+        lengths = np.concatenate([stays(piece.fault) * piece.hold for piece in self.files.pieces])
+        return float(np.median(lengths)) if lengths.size else LONGEST
 
     def trusting(self, caution: float, thorough: bool) -> "OnLogs":
         return replace(self, caution=caution, thorough=thorough, known=self.healthy)

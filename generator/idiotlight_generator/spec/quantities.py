@@ -18,11 +18,33 @@ _FIXED = {
     "volts.reference": "V",
     "volts.at_zero": "V",
 }
+_RIVALS = ({"c", "f", "k"}, {"pa", "bar", "psi", "atm", "mmhg"}, {"v"}, {"a"}, {"w"}, {"hz", "rpm"})
+"""Each set measures one quantity, so two of its units cannot both be right."""
 
 
 def _spelled(unit: str) -> str:
     plain = unicodedata.normalize("NFKC", unit).replace(" ", "")
     return re.sub(r"(?i)ohms?", "Ω", re.sub(r"°|deg", "", plain))
+
+
+def unit_in(title: str) -> str:
+    """The unit in a column's title, such as "Pressure (bar)", if it is one of the rivals."""
+    brackets = re.findall(r"[(\[]([^()\[\]]+)[)\]]", title)
+    return next((text.strip() for text in brackets if _known(text)), "")
+
+
+def _known(unit: str) -> tuple[int, str] | None:
+    """Its quantity, and its spelling."""
+    plain = _spelled(unit).lower()
+    for quantity, units in enumerate(_RIVALS):
+        if plain in units or (quantity and plain[:1] in tuple("khmuμ") and plain[1:] in units):
+            return quantity, plain.replace("hpa", "mbar").replace("μ", "u")
+    return None
+
+
+def contradict(one: str, other: str) -> bool:
+    first, second = _known(one), _known(other)
+    return bool(first and second and first[0] == second[0] and first != second)
 
 
 def _plain(value: Any, unit: str, key: str) -> Any:
@@ -34,6 +56,8 @@ def _plain(value: Any, unit: str, key: str) -> Any:
     given, own = _spelled(match[2]), _spelled(unit)
     if given.lower() == own.lower() and (len(own) < 3 or given[0] == own[0] or own[0] not in "mM"):
         return float(match[1])
+    if given == "%" and not own:
+        return float(match[1]) / 100
     # "10k" is a resistor's usual spelling.
     for ours, size in _PREFIXES.items():
         for theirs, factor in _PREFIXES.items():

@@ -111,7 +111,8 @@ class Baseline(Derived):
                 numbers[role] = Quantity(level, f"{shown}: a level past it is unlike those logged")
             fields["unusual"] = count(1, "whether the level is unlike those logged")
         reaches = {"input": size, "square": size**2, "mean": size * learn * one, "wide": reach}
-        return Layout(numbers, fields, reaches, takes_root=self.form == "sigmas")
+        scatter = self.of.scatter(learn - TRIMMED) * (self.form == "sigmas")
+        return Layout(numbers, fields, reaches, radicand=scatter)
 
     def describe(self) -> str:
         how = {"difference": "less", "ratio": "over", "sigmas": "in standard deviations from"}

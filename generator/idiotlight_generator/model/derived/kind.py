@@ -88,6 +88,12 @@ class Source:
         curve = "" if signal.linear else f" {signal.decimals}"
         return f"{signal.name} {signal.lowest} {signal.highest}{curve}"
 
+    def scatter(self, samples: int) -> int:
+        """The most that the variance of so many can be, times their number squared."""
+        low, high = self.ends
+        low = 0 if self.derived and not self.derived.signed else low
+        return (samples * int(high - low)) ** 2 // 4
+
     def lineage(self) -> Iterator["Source"]:
         """Itself, and all that it is computed from."""
         yield self
@@ -157,11 +163,14 @@ class Layout:
     reaches: dict[str, int] = field(default_factory=dict)
     """The most that intermediates can be, either way. Their types follow from it."""
     polynomials: dict[str, Polynomial] = field(default_factory=dict)
-    takes_root: bool = False
+    radicand: int = 0
+    """The largest number that it takes the square root of."""
 
 
 @dataclass(frozen=True, eq=False)
 class Derived(ABC):
+    signed: ClassVar[bool] = True
+    """Whether it can be negative."""
     kind: ClassVar[str]
     name: str
     inputs: tuple[Source, ...]

@@ -252,7 +252,7 @@ class Residual(Derived):
             times = [self.spoken(1 / share) for share in (lags.slow, lags.fast) if share < 1]
             text += f", with {late} acting through {'lags' if times[1:] else 'a lag'} of "
             text += " and ".join(times)
-        text += f". That fits the logs to {self.error:.2g} {unit}".rstrip()
+        text += f". That fits the logs to {float(f'{self.error:.2g}'):g} {unit}".rstrip()
         if lags and lags.follow:
             text += (
                 f". The expectation also follows the reading in about {self.spoken(lags.memory)}, "

@@ -18,6 +18,7 @@ class Rms(Derived):
     window: int
 
     kind = "rms"
+    signed = False
 
     def __post_init__(self) -> None:
         for other in self.inputs:
@@ -72,7 +73,8 @@ class Rms(Derived):
         }
         root = math.isqrt(self._squares + 1) * window + window
         reaches = {"input": max(s.size for s in self.inputs), "square": self._squares}
-        return Layout(numbers, fields, reaches | {"root": root << abs(fraction)}, takes_root=True)
+        scatter = sum(source.scatter(window) for source in self.inputs)
+        return Layout(numbers, fields, reaches | {"root": root << abs(fraction)}, radicand=scatter)
 
     def describe(self) -> str:
         names = ", ".join(source.name for source in self.inputs)

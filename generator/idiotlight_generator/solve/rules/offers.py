@@ -57,12 +57,13 @@ def offered(
     fits = [
         _explained(each, [o for o in alike if o is not each]) for each in alike if not each.switches
     ]
-    # Two columns that move together at once explain each other, and then the first is watched.
-    good = sorted((fit for fit in fits if fit[1] < _LEFT), key=lambda fit: not fit[2])
+    # Columns that move together at once explain each other, so the one best explained is watched.
+    good = sorted((fit for fit in fits if fit[1] < _LEFT), key=lambda fit: 0 if fit[2] else fit[1])
     if good:
-        used, *_, spread = good[0]
+        used, _, late, spread = good[0]
         of, *causes = (each.name for each in used)
         why = f"{of} follows {' and '.join(causes)}, so the rule watches what is left of it."
+        why += " If cause and effect are the other way round, swap of and from." * (not late)
         return used, Offer(f"{of}_excess", "residual", {"of": of, "from": causes}, spread, why)
     first, runs = columns[0], [run for run in files() if len(run) > _FEWEST_LEARNED]
     if len(runs) > 1 and np.std([r.mean() for r in runs], ddof=1) > _DIFFER * (

@@ -104,4 +104,7 @@ def _usual(signal: Baseline, traces: Traces) -> tuple[float, float] | None:
         _UNKNOWN_SPREAD * abs(middle) * (len(levels) < _FEW_UNITS),
         _FAR * signal.of.signal.step(middle),
     )
+    if middle > 0 and (signal.form == "ratio" or isinstance(signal.of.derived, Rms)):
+        # A size differs by factors, and one near 0 was learned from a machine at rest.
+        return middle**2 / (middle + reach), middle + reach
     return middle - reach, middle + reach
