@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from idiotlight_generator.c.headers import Headers, render
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.common.parallel import cached
 from idiotlight_generator.integer.plan import Plan, plan, plan_trials
 from idiotlight_generator.integer.rules import RuleSetPlan, plan_rules
 from idiotlight_generator.model.answers import Level
@@ -36,19 +36,19 @@ class _Built(ABC, Generic[D]):
 
     design: D
 
-    @cached_property
+    @cached
     @abstractmethod
     def headers(self) -> Headers: ...
 
-    @cached_property
+    @cached
     def interface(self) -> Interface:
         return Interface(self.headers, self.design.sensors)
 
-    @cached_property
+    @cached
     def host(self) -> HostFirmware:
         return HostFirmware(self.interface)
 
-    @cached_property
+    @cached
     def _rig(self) -> NoiseRig:
         return NoiseRig(self.interface)
 
@@ -68,11 +68,11 @@ class _Built(ABC, Generic[D]):
 
 
 class CompiledRules(_Built[RuleSet]):
-    @cached_property
+    @cached
     def plan(self) -> RuleSetPlan:
         return plan_rules(self.design)
 
-    @cached_property
+    @cached
     def headers(self) -> Headers:
         return render(self.plan)
 
@@ -96,15 +96,15 @@ class CompiledRules(_Built[RuleSet]):
 class Compiled(_Built[Design]):
     """The solver's `Runner`."""
 
-    @cached_property
+    @cached
     def plan(self) -> Plan:
         return plan(self.design)
 
-    @cached_property
+    @cached
     def headers(self) -> Headers:
         return render(self.plan)
 
-    @cached_property
+    @cached
     def outcomes(self) -> list[Outcomes]:
         return outcomes(self.design, self.host, self.design.rule.worst, Op.DECIDE)
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from idiotlight_generator.common.parallel import side_by_side
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.solve import validation
 from idiotlight_generator.solve.calibrate import Figures, margin
@@ -49,7 +50,9 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
     stakes, notes = problem.stakes, list(alarm.notes)
     optimum, logs, over_time = _optimum(alarm), None, None
     if blocks := alarm.blocks:
-        found = validation.log_tally(alarm, blocks)
+        found, _ = side_by_side(
+            lambda: validation.log_tally(alarm, blocks), lambda: alarm.compiled.host
+        )
         logs, over_time = evidence.log_evidence(alarm, blocks, found), found
         if design.timers:
             found = validation.tally(alarm.compiled, blocks.files, alone=True)

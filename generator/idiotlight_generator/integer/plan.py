@@ -136,7 +136,8 @@ def _rule(
 def _stage(
     design: Design, stage: Stage, values: Mapping[str, Value], timings: Sequence[Timing]
 ) -> StagePlan:
-    target, computed, needs = design.spec.target, stage.score, _needs(stage, timings)
+    target = None if design.throwaway else design.spec.target
+    computed, needs = stage.score, _needs(stage, timings)
     if isinstance(stage.score, Distance):
         score = plan_distance(stage.score)
     else:

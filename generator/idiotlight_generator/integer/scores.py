@@ -54,8 +54,9 @@ def plan_distance(score: Distance) -> Score:
 
 
 def plan_quadratic(
-    score: Quadratic, needs: Needs, target: Target, values: Mapping[str, Value]
+    score: Quadratic, needs: Needs, target: Target | None, values: Mapping[str, Value]
 ) -> Score:
+    """The cheapest arithmetic that is close enough; or, with no target, the first."""
     whole = score.form
     read = [i for i in range(len(whole.b)) if whole.b[i] or whole.a[i].any()]
     if not read:
@@ -75,16 +76,21 @@ def plan_quadratic(
                     for draft in shape(feeds, geometry, tolerance - spent, bits):
                         draft = replace(draft, moved=draft.moved + spent)
                         found += _finished(draft, geometry, needs, tolerance, bits)
+                        if found and not target:
+                            return _with_error(found[0], exact)
             # Cutting the codes down only adds work, once every operand has 16 bits.
             if any(all(n.bits == 16 for n in score.node.steps()[:-1]) for score in found):
                 break
-        if found:
-            best = min(found, key=lambda s: (cost(s.node, target), s.distance))
-            return replace(best, distance=best.distance + float(np.linalg.norm(exact.error)))
+        if found and target:
+            return _with_error(min(found, key=lambda s: (cost(s.node, target), s.distance)), exact)
     raise GoalError(
         "no arithmetic within 64 bits follows this boundary closely enough; "
         "narrow the sensors' ranges, or use fewer bits"
     )
+
+
+def _with_error(score: Score, exact: Feeds) -> Score:
+    return replace(score, distance=score.distance + float(np.linalg.norm(exact.error)))
 
 
 def _exact_feeds(score: Quadratic, values: Mapping[str, Value], read: list[int]) -> Feeds:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..common.arrays import Floats, Mask
 from ..common.errors import InputError
-from ..common.parallel import in_parallel
+from ..common.parallel import in_parallel, side_by_side
 from .cells import DIGITS, GROUPED, MAYBE_THOUSANDS, NUMBER, Label, is_number, is_word, sort_labels
 from .files import load
 from .layout import Layout, plain, sniff, split
@@ -76,9 +77,12 @@ def read_log(
     where: Where | None = None,
 ) -> Log:
     """Reads the columns, each given by name or by 1-based position, the labels and the times."""
+    (_, data), where = (
+        side_by_side(lambda: import_module("polars"), lambda: load(path)),
+        where or {},
+    )
     import polars as pl
 
-    data, where = load(path), where or {}
     layout = sniff(path, data, [name for name in (*columns, label) if isinstance(name, str)])
     numbers = [layout.field(column) for column in columns]
     labels = None

@@ -132,6 +132,8 @@ class Design(Wiring):
     """One solved rule. The solver works on one at a time."""
 
     rule: Rule
+    throwaway: bool = False
+    """It only ever runs on the host, so the search for the cheapest arithmetic is skipped."""
 
     @property
     def populations(self) -> tuple[Gaussian, ...]:

@@ -77,7 +77,9 @@ def count_runs(alarms: Sequence[Mask], pieces: Sequence[Piece]) -> Counts:
 
 def _runs(alarms: Sequence[Mask], pieces: Sequence[Piece]) -> Counts:
     rows = [(a, starts(a), p.fault, p.normal) for a, p in zip(alarms, pieces, strict=True)]
-    alarm, onset, fault, normal = map(np.concatenate, zip(*rows, strict=True))
+    alarm, onset, fault, normal = (
+        map(np.concatenate, zip(*rows, strict=True)) if rows[1:] else rows[0]
+    )
     begins, hits = np.flatnonzero(starts(fault)), np.flatnonzero(starts(alarm & fault))
     event, first = np.unique(np.searchsorted(begins, hits, side="right") - 1, return_index=True)
     return Counts(
@@ -85,7 +87,7 @@ def _runs(alarms: Sequence[Mask], pieces: Sequence[Piece]) -> Counts:
         false_onsets=int(np.count_nonzero(onset & normal)),
         events=len(begins),
         events_detected=len(event),
-        events_already_lit=int(np.count_nonzero((alarm & ~onset)[begins])),
+        events_already_lit=int(np.count_nonzero(alarm[begins] & ~onset[begins])),
         delay=round((hits[first] - begins[event]).sum() * pieces[0].hold),
     )
 
@@ -102,6 +104,7 @@ def count(answers: Iterable[Answers], pieces: Sequence[Piece]) -> Counts:
 
 
 def starts(mask: Mask) -> Mask:
-    first = mask.copy()
-    first[1:] &= ~mask[:-1]
+    first = np.empty_like(mask)
+    first[:1] = mask[:1]
+    np.greater(mask[1:], mask[:-1], out=first[1:])
     return first

@@ -1,11 +1,11 @@
 """A design under the noise that its healthy logs show, in place of a Gaussian's."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ..common.arrays import Floats
+from ..common.parallel import cached
 from ..model.design import Design
 from ..model.dropouts import stays
 from ..model.filters import Filter, Scores
@@ -73,7 +73,7 @@ class OnLogs(OverTime):
     """Whether a filter counts as blind unless it catches even an unlucky fault in the end."""
     known: Healthy | None = None
 
-    @cached_property
+    @cached
     def healthy(self) -> Healthy:
         return self.known or healthy_of(self.untimed, self.files, self.scores.noise / 1e3)
 
@@ -86,7 +86,7 @@ class OnLogs(OverTime):
     def trusting(self, caution: float, thorough: bool) -> "OnLogs":
         return replace(self, caution=caution, thorough=thorough, known=self.healthy)
 
-    @cached_property
+    @cached
     def scores(self) -> Scores:
         own, (times, sigmas) = super().scores, _GROSS
         return replace(own, most=own.normal.mean + times * own.shift + sigmas * own.fault.sigma)

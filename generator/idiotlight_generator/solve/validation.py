@@ -113,7 +113,7 @@ def log_tally(alarm: Alarm[Runner], blocks: Blocks) -> Tally:
                 if alarm.outline
                 else model.timing(at_stated_threshold(model))
             )
-        return _played(compile(design), blocks.held_out(fold))
+        return _played(compile(replace(design, throwaway=True)), blocks.held_out(fold))
 
     if blocks.rows.labelled and not (alarm.choice and alarm.choice.setting):
         with suppress(InputError, GoalError):

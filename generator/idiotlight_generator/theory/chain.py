@@ -60,7 +60,9 @@ def _solve(moves: Floats, alarms: Floats, time: Floats | float = 1.0) -> tuple[f
     waits themselves would lose a digit for each factor of ten in the run length.
     """
     system = np.empty((len(moves), len(moves)))
-    system[:, :-1], system[:, -1] = np.eye(*moves.shape) - moves, time
+    np.negative(moves, out=system[:, :-1])
+    system[np.diag_indices(len(moves) - 1)] += 1
+    system[:, -1] = time
     solution = np.linalg.solve(system, alarms)
     return 1 / max(float(solution[-1]), 1 / LONGEST), np.asarray(solution[:-1], dtype=float)
 
