@@ -1,9 +1,11 @@
 """The command line. Everything heavy is imported by the command that needs it."""
 
 import atexit
+import ctypes
 import gc
 import io
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -298,6 +300,10 @@ def _stop(message: str, status: int) -> None:
     sys.exit(status)
 
 
+_M_TOP_PAD, _SPARE_BYTES = -2, 64 << 20
+"""glibc's option for the freed memory that it keeps, and enough for the solver's temporaries."""
+
+
 def main() -> None:
     # The matrices here are small; a pool of BLAS threads costs more to start and wake than it
     # saves.
@@ -307,6 +313,9 @@ def main() -> None:
     # Importing makes many objects and no garbage; at exit, none is worth collecting.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Handing each large array back to the system, and asking again, costs a tenth of a solve.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_TOP_PAD, _SPARE_BYTES)
     # A terminal that lacks a character of a unit gets its escape instead.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
