@@ -57,8 +57,9 @@ $(foreach spec,$(SPEC),$(eval $(call headers,$(spec))))
 	"$(BIN)/python" -m pip install --quiet --editable ".[$*]"
 	@$(touch)
 
+# The two settings are those that the command line makes for itself.
 test: .venv/.with-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 golden: .venv/.installed
 	for spec in $(patsubst %,examples/%.toml,screening overheat bearing triage tyre fridge) tests/golden/*.toml; do \

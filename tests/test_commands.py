@@ -335,3 +335,18 @@ def test_init_takes_what_a_shell_made_of_a_glob_and_refuses_a_label_that_is_not_
     assert cli(*start, "bad")[0] == 0
     written = (tmp_path / "b.toml").read_text("utf-8")
     assert '["u.csv", "v.csv"]' in written and 'unit = "kPa"' in written
+
+
+def test_solve_fits_one_screen_even_with_eight_sensors_that_have_limits(cli, tmp_path):
+    sensor = '{{ name = "winding_{}", unit = "°C", bits = 12, range = [0, 100], limit = 95 }}'
+    (tmp_path / "b.toml").write_text(
+        f"""name = "b"
+        sensor = [{", ".join(map(sensor.format, range(8)))}]
+        normal = {{ mean = {[50] * 8}, sigma = {[2] * 8} }}
+        fault = {{ shift = {[2.5] * 8} }}
+        stream = {{ sample_rate = 2, false_alarms = "1/year", autocorrelation = 0 }}""",
+        "utf-8",
+    )
+    status, out, _ = cli("solve", "b.toml")
+    assert status == 0 and "at its limit" in out
+    assert len(out.splitlines()) <= 24 and max(map(len, out.splitlines())) <= 100

@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x75AAC285U
+#if BEARING_FINGERPRINT != 0x8A571B40U
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -189,7 +189,7 @@ static inline void bearing_init(bearing_state_t *state)
  * between, they may be of two successive answers. */
 static inline bearing_reading_t bearing_latest(const volatile bearing_state_t *state)
 {
-    bearing_reading_t reading;
+    bearing_reading_t reading = { 0U, 0U, 0U };
     reading.level = state->reading.level;
     reading.reason = state->reading.reason;
     reading.gauge = state->reading.gauge;

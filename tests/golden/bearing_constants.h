@@ -30,7 +30,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x75AAC285UL
+#define BEARING_FINGERPRINT  0x8A571B40UL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -25,7 +25,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0x117BDD4CU
+#if FRIDGE_FINGERPRINT != 0x28B980A4U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -169,7 +169,7 @@ static inline void fridge_init(fridge_state_t *state)
  * between, they may be of two successive answers. */
 static inline fridge_reading_t fridge_latest(const volatile fridge_state_t *state)
 {
-    fridge_reading_t reading;
+    fridge_reading_t reading = { 0U, 0U, 0U };
     reading.level = state->reading.level;
     reading.reason = state->reading.reason;
     reading.gauge = state->reading.gauge;

@@ -38,7 +38,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0x117BDD4CUL
+#define FRIDGE_FINGERPRINT  0x28B980A4UL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */

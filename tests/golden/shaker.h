@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xBB627EADU
+#if SHAKER_FINGERPRINT != 0x05F11CCEU
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -360,7 +360,7 @@ static inline void shaker_init(shaker_state_t *state)
  * between, they may be of two successive answers. */
 static inline shaker_reading_t shaker_latest(const volatile shaker_state_t *state)
 {
-    shaker_reading_t reading;
+    shaker_reading_t reading = { 0U, 0U, 0U };
     reading.level = state->reading.level;
     reading.reason = state->reading.reason;
     reading.gauge = state->reading.gauge;

@@ -65,7 +65,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0xBB627EADUL
+#define SHAKER_FINGERPRINT  0x05F11CCEUL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -24,7 +24,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x9B5F82C1U
+#if TANK_FINGERPRINT != 0x90DAC212U
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -220,7 +220,7 @@ static inline void tank_init(tank_state_t *state)
  * between, they may be of two successive answers. */
 static inline tank_reading_t tank_latest(const volatile tank_state_t *state)
 {
-    tank_reading_t reading;
+    tank_reading_t reading = { 0U, 0U, 0U };
     reading.level = state->reading.level;
     reading.reason = state->reading.reason;
     reading.gauge = state->reading.gauge;

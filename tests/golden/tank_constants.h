@@ -29,7 +29,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x9B5F82C1UL
+#define TANK_FINGERPRINT  0x90DAC212UL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */

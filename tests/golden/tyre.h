@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x58714DA7U
+#if TYRE_FINGERPRINT != 0x3EBBA320U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -220,7 +220,7 @@ static inline void tyre_init(tyre_state_t *state)
  * between, they may be of two successive answers. */
 static inline tyre_reading_t tyre_latest(const volatile tyre_state_t *state)
 {
-    tyre_reading_t reading;
+    tyre_reading_t reading = { 0U, 0U, 0U };
     reading.level = state->reading.level;
     reading.reason = state->reading.reason;
     reading.gauge = state->reading.gauge;

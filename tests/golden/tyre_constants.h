@@ -28,7 +28,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0x58714DA7UL
+#define TYRE_FINGERPRINT  0x3EBBA320UL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -55,11 +55,11 @@ def limit_sentences(design: Design) -> list[str]:
     wait = ""
     if timers := design.timers:
         wait = f" for {units.spoken(timers.confirm / timers.sample_rate)}"
-    return [
-        f"It also comes on when {bound.signal.name} is at its limit of "
-        f"{bound.signal.show_code(bound.code)}{wait}."
-        for (bound,) in design.limit
+    each = [
+        f"{b.signal.name} is at its limit of {b.signal.show_code(b.code)}" for (b,) in design.limit
     ]
+    where = " or ".join(each) if len(each) <= _LISTED else "a sensor is at its limit"
+    return [f"It also comes on when {where}{wait}."] * bool(each)
 
 
 def _amount(signal: Signal, value: float) -> str:

@@ -1,11 +1,12 @@
 """What the light will do, in plain words: for `solve`, the header's banner and the report."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
 from idiotlight_generator.model.logged import Account
 from idiotlight_generator.spec import units
-from idiotlight_generator.theory.chain import UNMEASURABLE
+from idiotlight_generator.theory.chain import LONGEST, UNMEASURABLE
 
 from ..results import Replayed, Solved, StreamFigures
 from .cells import number, percent, seconds
@@ -82,10 +83,11 @@ def _wrongly(result: Solved) -> Iterator[str]:
         yield f"False alarms: {often(between, rate)}{within}."
     if logs and result.read:
         yield lit_on_logs(logs.counts, result.read.hold / rate, stream.basis)
-    for limit in stream.limits:
+    if limits := stream.limits:
         share = "Besides, by extrapolation," if logs else "Of those,"
-        own = often(limit.samples_to_false_alarm, rate, 2)
-        yield f"{share} from the limit on {limit.sensor}: {own}."
+        together = sum(1 / min(limit.samples_to_false_alarm, LONGEST) for limit in limits)
+        which = "limits" if limits[1:] else f"limit on {limits[0].sensor}"
+        yield f"{share} from the {which}: {often(1 / together, rate, 2)}."
     if not logs or stream.samples_to_sensor_fault < UNMEASURABLE:
         yield f"Sensor faults on healthy equipment: {often(stream.samples_to_sensor_fault, rate)}."
 
@@ -166,9 +168,11 @@ def assumes(result: Solved) -> Iterator[str]:
 
 def read_sentences(account: Account) -> Iterator[str]:
     files = account.files[0] if len(account.files) == 1 else counted(len(account.files), "file")
-    renamed = {
-        name: title for name, title in account.columns.items() if title != f"column {name!r}"
-    }
+    renamed = [
+        name
+        for name, title in account.columns.items()
+        if not re.match(rf"column '{name}('| ?[(\[])", title)
+    ]
     columns = ", ".join(f"{name} from {title}" for name, title in account.columns.items())
     if len(account.columns) > 1 and not renamed:
         columns = "each sensor from the column of its name"
