@@ -71,7 +71,8 @@ def first_guess(
 ) -> tuple[dict[str, Any], list[tuple[str, str]]]:
     """What the starter's template needs, and what to tell the user."""
     paths, guesses, where = find_logs(patterns, Path()), [], {}
-    (numeric, names), asked = columns_of(paths[0]), label
+    numeric, names = columns_of(paths[0])
+    label_was_given = bool(label)
     named = (name for name in names if name in numeric and re.fullmatch(_LABELS, name))
     if not label and (label := next(named, None)):
         guesses.append(
@@ -113,7 +114,7 @@ def first_guess(
     spec = load_spec(trial | ({} if label else {"fault": {"shift": [1] * len(tables)}}))
     logged = read_rows(paths, sensors_of(spec), spec)
     account = logged.account
-    if asked and not any(piece.faults for piece in logged.rows.pieces):
+    if label_was_given and not any(piece.faults for piece in logged.rows.pieces):
         labels = ", ".join(repr(each.label) for each in account.labels[:_MOST_LISTED])
         raise InputError(
             f"no row is labelled a fault: column {label!r} holds {labels}; name a fault's label "

@@ -51,15 +51,18 @@ def _way(design: Design, onset: Onset, reading: Floats) -> float:
     return float((reading[i] - normal.mean[i]) / onset.toward[i])
 
 
+def at_limits(limit: Region) -> str:
+    return " or ".join(
+        f"{b.signal.name} is at its limit of {b.signal.show_code(b.code)}" for (b,) in limit
+    )
+
+
 def limit_sentences(design: Design) -> list[str]:
     wait = ""
     if timers := design.timers:
         wait = f" for {units.spoken(timers.confirm / timers.sample_rate)}"
-    each = [
-        f"{b.signal.name} is at its limit of {b.signal.show_code(b.code)}" for (b,) in design.limit
-    ]
-    where = " or ".join(each) if len(each) <= _LISTED else "a sensor is at its limit"
-    return [f"It also comes on when {where}{wait}."] * bool(each)
+    where = at_limits(design.limit) if len(design.limit) <= _LISTED else "a sensor is at its limit"
+    return [f"It also comes on when {where}{wait}."] if design.limit else []
 
 
 def _amount(signal: Signal, value: float) -> str:

@@ -12,6 +12,7 @@ from idiotlight_generator.spec.rules import Names
 
 from ..results import RuleFigures, SolvedRules
 from .cells import percent
+from .describe import at_limits
 from .verdict import assumes, counted, lit_on_logs, often, read_sentences, rightly
 
 _DESCRIBED_CHECKS = 2
@@ -22,20 +23,19 @@ def _side(bound: Bound) -> str:
     return "above" if bound.outward * bound.signal.direction > 0 else "below"
 
 
-def _past(region: Region) -> str:
+def _edge(bound: Bound) -> str:
     """As the C has it: the last code that is not past."""
-    return " or ".join(
-        f"{_side(bound)} {bound.signal.show_code(bound.first - bound.outward)}"
-        for (bound,) in region
-    )
+    return bound.signal.show_code(bound.first - bound.outward)
+
+
+def _past(region: Region) -> str:
+    return " or ".join(f"{_side(bound)} {_edge(bound)}" for (bound,) in region)
 
 
 def _back(region: Region) -> str:
     """The same codes, from the other side."""
     return " and ".join(
-        f"{'up' if _side(bound) == 'below' else 'down'} to "
-        f"{bound.signal.show_code(bound.first - bound.outward)}"
-        for (bound,) in region
+        f"{'up' if _side(bound) == 'below' else 'down'} to {_edge(bound)}" for (bound,) in region
     )
 
 
@@ -45,10 +45,7 @@ def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
     for check in rule.checks:
         test, rate = check.test, design.timers.sample_rate / check.period
         assert isinstance(test, Bounds)
-        where = " or ".join(
-            f"{b.signal.name} is at its limit of {b.signal.show_code(b.code)}"
-            for (b,) in design.limit
-        )
+        where = at_limits(design.limit)
         if check.inputs:
             where = f"{check.inputs[0].name} stays {_past(test.past)}"
         lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"

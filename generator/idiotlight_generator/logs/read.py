@@ -77,12 +77,11 @@ def read_log(
     where: Where | None = None,
 ) -> Log:
     """Reads the columns, each given by name or by 1-based position, the labels and the times."""
-    (_, data), where = (
-        side_by_side(lambda: import_module("polars"), lambda: load(path)),
-        where or {},
-    )
+    # Importing polars takes about as long as reading a large file, so both are done at once.
+    data = side_by_side(lambda: import_module("polars"), lambda: load(path))[1]
     import polars as pl
 
+    where = where or {}
     layout = sniff(path, data, [name for name in (*columns, label) if isinstance(name, str)])
     numbers = [layout.field(column) for column in columns]
     labels = None
