@@ -158,6 +158,9 @@ def random_rules(seed):
         [],
         {s["name"]: (20, 70) for s in sensors},
     )
+    windowed = rng.random() < 0.3
+    if windowed:  # Every rule then waits for a window, and `step` has its shortcut.
+        signals, bounds = [{"name": "w", "rms": {"of": names, "over": "12 samples"}}], {"w": (0, 5)}
     for i in range(pick(0, 1, 1, 2, 3)):
         of, form = pick(*bounds), pick("difference", "ratio", "sigmas")
         kind, keys, bounds[f"g{i}"] = pick(
@@ -168,7 +171,7 @@ def random_rules(seed):
                 {"of": of, "learn": pick(5, 60), "as": form},
                 (None, 0.01 + 1.2 * (form != "difference")),
             ),
-            *[("difference", names[:2], (-9, 9))] * (len(names) > 1),
+            *[("difference", names[:2], (-9, 9))] * (len(names) > 1 and not windowed),
         )
         keys = (
             keys | {k: f"{keys[k]} samples" for k in ("over", "learn") if k in keys}
@@ -177,14 +180,17 @@ def random_rules(seed):
         )
         signals.append({"name": f"g{i}", kind: keys})
     rules = []
-    for name in [*(s["name"] for s in signals), *(pick(*names) for _ in range(pick(1, 2, 9)))]:
+    raw = [pick(*names) for _ in range(0 if windowed else pick(1, 2, 9))]
+    for name in [*(s["name"] for s in signals), *raw]:
         low, high = bounds[name]
         rule = {"name": f"r{len(rules)}", "watch": name}
+        rule |= some(watch=names) if name in names and len(raw) == 1 else {}
         rule |= some(level="warning", latch=True, off_delay="3 samples")
         if name in names and len(rules) < 4 and rng.random() < 0.3:
+            count = np.size(rule["watch"])
             rule |= {
-                "normal": {"mean": 45, "sigma": 2},
-                "fault": pick({"shift": 9}, {"change": 14}),
+                "normal": {"mean": [45] * count, "sigma": [2] * count},
+                "fault": pick({"shift": [9] * count}, {"change": 14}),
             }
         else:
             rule |= {

@@ -25,7 +25,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0x28B980A4U
+#if FRIDGE_FINGERPRINT != 0xCCDF5D2CU
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -62,40 +62,40 @@ static inline uint8_t fridge_below(uint8_t gauge, uint8_t mark)
     return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
 }
 
-/* The rule warm, on air. */
+/* The state of the rule warm. */
 typedef struct {
     uint8_t count; /* samples past the bound */
-    uint8_t rule_level; /* its own answer */
+    uint8_t level; /* its own */
 } fridge_rule_warm_t;
 
 static inline void fridge_rule_warm_start(fridge_rule_warm_t *state)
 {
     state->count = 0U;
-    state->rule_level = FRIDGE_UNKNOWN;
+    state->level = FRIDGE_UNKNOWN;
 }
 
-/* The rule frozen, on air. */
+/* The state of the rule frozen. */
 typedef struct {
     uint8_t count; /* samples past the bound */
-    uint8_t rule_level; /* its own answer */
+    uint8_t level; /* its own */
 } fridge_rule_frozen_t;
 
 static inline void fridge_rule_frozen_start(fridge_rule_frozen_t *state)
 {
     state->count = 0U;
-    state->rule_level = FRIDGE_UNKNOWN;
+    state->level = FRIDGE_UNKNOWN;
 }
 
-/* The rule door, on air. */
+/* The state of the rule door. */
 typedef struct {
     uint8_t count; /* samples past the bound */
-    uint8_t rule_level; /* its own answer */
+    uint8_t level; /* its own */
 } fridge_rule_door_t;
 
 static inline void fridge_rule_door_start(fridge_rule_door_t *state)
 {
     state->count = 0U;
-    state->rule_level = FRIDGE_UNKNOWN;
+    state->level = FRIDGE_UNKNOWN;
 }
 
 /* One for each instance. Write it only through the functions below, and from one context at a time.
@@ -105,7 +105,6 @@ typedef struct {
     uint32_t inhibit; /* samples left for which the statistics are ignored */
     int16_t trip_air_code; /* at the last onset of the alarm */
     int16_t fault_air_code; /* at the last sensor fault */
-    bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -113,17 +112,16 @@ typedef struct {
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t enabled; /* the rules that run */
-    uint8_t on; /* those whose cause is present */
-    uint8_t latched; /* those that wait to be acknowledged */
-    volatile uint8_t active; /* those that are on or latched */
-    volatile uint8_t seen; /* those that have been, since they were acknowledged */
+    volatile uint8_t on; /* those whose cause is present */
+    volatile uint8_t latched; /* those that wait to be acknowledged */
+    volatile uint8_t seen; /* those that have been on since the last acknowledge */
     uint8_t trip_rule; /* the one that began the last alarm */
     volatile bool acknowledged; /* until the next step acts on it */
     fridge_reading_t reading; /* the latest answer */
     struct {
-        fridge_rule_warm_t warm;
-        fridge_rule_frozen_t frozen;
-        fridge_rule_door_t door;
+        fridge_rule_warm_t warm; /* The rule warm, on air. */
+        fridge_rule_frozen_t frozen; /* The rule frozen, on air. */
+        fridge_rule_door_t door; /* The rule door, on air. */
     } rule;
 } fridge_state_t;
 
@@ -145,7 +143,6 @@ static inline void fridge_init(fridge_state_t *state)
     state->inhibit = 0U;
     state->trip_air_code = 0;
     state->fault_air_code = 0;
-    state->inhibited = false;
     state->trip_reason = FRIDGE_REASON_NONE;
     state->fault_reason = FRIDGE_REASON_NONE;
     state->invalid = 0U;
@@ -155,7 +152,6 @@ static inline void fridge_init(fridge_state_t *state)
     state->enabled = (uint8_t)FRIDGE_RULES_OPTIONAL;
     state->on = 0U;
     state->latched = 0U;
-    state->active = 0U;
     state->seen = 0U;
     state->trip_rule = 0U;
     state->acknowledged = false;
@@ -199,13 +195,13 @@ static inline void fridge_acknowledge(fridge_state_t *state)
 static inline void fridge_inhibit(fridge_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->inhibited = samples > 0U;
 }
 
 /* The rules that are on or latched, as FRIDGE_RULE_ bits. From any context. */
 static inline uint16_t fridge_active(const volatile fridge_state_t *state)
 {
-    return state->active;
+    const uint16_t on = state->on;
+    return on | state->latched;
 }
 
 /* Those that have been, since init or the last acknowledge. From any context. */
@@ -220,9 +216,8 @@ static inline void fridge_enable(fridge_state_t *state, uint16_t rules)
 {
     const uint8_t kept = (uint8_t)(rules | (uint16_t)~FRIDGE_RULES_OPTIONAL);
     state->enabled = (uint8_t)(rules & FRIDGE_RULES_OPTIONAL);
-    state->on &= kept;
-    state->latched &= kept;
-    state->active = state->active & kept;
+    state->on = state->on & kept;
+    state->latched = state->latched & kept;
     if ((rules & FRIDGE_RULE_WARM) == 0U) {
         fridge_rule_warm_start(&state->rule.warm);
     }
@@ -234,91 +229,133 @@ static inline void fridge_enable(fridge_state_t *state, uint16_t rules)
     }
 }
 
-/* One sample for warm, whatever its status. */
-static inline void fridge_rule_warm_follow(fridge_rule_warm_t *state, uint8_t status,
-    int16_t air_code, bool lone_gap)
+/* One sample for the rule warm, whatever its status. */
+static inline void fridge_rule_warm_follow(fridge_rule_warm_t *state, uint8_t status, bool past,
+    bool lone_gap)
 {
     if (status == FRIDGE_STATUS_VALID) {
-        if (air_code > FRIDGE_RULE_WARM_AIR_ABOVE_CODE) {
+        if (past) {
             if (state->count < FRIDGE_RULE_WARM_FOR) {
                 state->count++;
             }
         } else {
             state->count = 0U;
         }
-        state->rule_level = (state->count == FRIDGE_RULE_WARM_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
+        state->level = (state->count == FRIDGE_RULE_WARM_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
     } else if (status != FRIDGE_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
-        if (state->rule_level != FRIDGE_ALARM) {
+        if (state->level != FRIDGE_ALARM) {
             fridge_rule_warm_start(state);
         }
     } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_WARM_FOR)) {
         /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
         state->count++;
         if (lone_gap && (state->count == FRIDGE_RULE_WARM_FOR)) {
-            state->rule_level = FRIDGE_ALARM;
+            state->level = FRIDGE_ALARM;
         }
     } else {
         /* An invalid sample is no evidence either way. */
     }
 }
 
-/* One sample for frozen, whatever its status. */
-static inline void fridge_rule_frozen_follow(fridge_rule_frozen_t *state, uint8_t status,
-    int16_t air_code, bool lone_gap)
+static inline uint8_t fridge_rule_warm_verdict(const fridge_rule_warm_t *state)
+{
+    uint8_t verdict;
+    if (state->level == FRIDGE_ALARM) {
+        verdict = FRIDGE_GAUGE_ALARM;
+    } else if (state->level == FRIDGE_UNKNOWN) {
+        verdict = FRIDGE_VERDICT_UNKNOWN;
+    } else {
+        /* How far the timer has run. */
+        verdict = (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_WARM_SLOPE) >> 8);
+    }
+    return verdict;
+}
+
+/* One sample for the rule frozen, whatever its status. */
+static inline void fridge_rule_frozen_follow(fridge_rule_frozen_t *state, uint8_t status, bool past,
+    bool lone_gap)
 {
     if (status == FRIDGE_STATUS_VALID) {
-        if (air_code < FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) {
+        if (past) {
             if (state->count < FRIDGE_RULE_FROZEN_FOR) {
                 state->count++;
             }
         } else {
             state->count = 0U;
         }
-        state->rule_level = (state->count == FRIDGE_RULE_FROZEN_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
+        state->level = (state->count == FRIDGE_RULE_FROZEN_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
     } else if (status != FRIDGE_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
-        if (state->rule_level != FRIDGE_ALARM) {
+        if (state->level != FRIDGE_ALARM) {
             fridge_rule_frozen_start(state);
         }
     } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_FROZEN_FOR)) {
         /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
         state->count++;
         if (lone_gap && (state->count == FRIDGE_RULE_FROZEN_FOR)) {
-            state->rule_level = FRIDGE_ALARM;
+            state->level = FRIDGE_ALARM;
         }
     } else {
         /* An invalid sample is no evidence either way. */
     }
 }
 
-/* One sample for door, whatever its status. */
-static inline void fridge_rule_door_follow(fridge_rule_door_t *state, uint8_t status,
-    int16_t air_code, bool lone_gap)
+static inline uint8_t fridge_rule_frozen_verdict(const fridge_rule_frozen_t *state)
+{
+    uint8_t verdict;
+    if (state->level == FRIDGE_ALARM) {
+        verdict = FRIDGE_GAUGE_ALARM;
+    } else if (state->level == FRIDGE_UNKNOWN) {
+        verdict = FRIDGE_VERDICT_UNKNOWN;
+    } else {
+        /* How far the timer has run. */
+        verdict = (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_FROZEN_SLOPE) >> 8);
+    }
+    return verdict;
+}
+
+/* One sample for the rule door, whatever its status. */
+static inline void fridge_rule_door_follow(fridge_rule_door_t *state, uint8_t status, bool past,
+    bool lone_gap)
 {
     if (status == FRIDGE_STATUS_VALID) {
-        if (air_code > FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) {
+        if (past) {
             if (state->count < FRIDGE_RULE_DOOR_FOR) {
                 state->count++;
             }
         } else {
             state->count = 0U;
         }
-        state->rule_level = (state->count == FRIDGE_RULE_DOOR_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
+        state->level = (state->count == FRIDGE_RULE_DOOR_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
     } else if (status != FRIDGE_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
-        if (state->rule_level != FRIDGE_ALARM) {
+        if (state->level != FRIDGE_ALARM) {
             fridge_rule_door_start(state);
         }
     } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_DOOR_FOR)) {
         /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
         state->count++;
         if (lone_gap && (state->count == FRIDGE_RULE_DOOR_FOR)) {
-            state->rule_level = FRIDGE_ALARM;
+            state->level = FRIDGE_ALARM;
         }
     } else {
         /* An invalid sample is no evidence either way. */
     }
+}
+
+static inline uint8_t fridge_rule_door_verdict(const fridge_rule_door_t *state)
+{
+    uint8_t verdict;
+    if (state->level == FRIDGE_ALARM) {
+        verdict = FRIDGE_GAUGE_WARNING;
+    } else if (state->level == FRIDGE_UNKNOWN) {
+        verdict = FRIDGE_VERDICT_UNKNOWN;
+    } else {
+        /* How far the timer has run. */
+        verdict = (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_DOOR_SLOPE) >> 8);
+    }
+    return verdict;
 }
 
 /* Keeps track of the sensors' health. A break of FRIDGE_CONFIRM samples is a sensor fault, and so
@@ -366,7 +403,7 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
     int16_t air_code)
 {
     const uint8_t fault = air_fault;
-    const uint8_t held = state->inhibited ? FRIDGE_STATUS_HELD : FRIDGE_STATUS_VALID;
+    const uint8_t held = (state->inhibit > 0U) ? FRIDGE_STATUS_HELD : FRIDGE_STATUS_VALID;
     const uint8_t air_status =
         (air_fault == FRIDGE_REASON_NONE) ? held : (uint8_t)(held | FRIDGE_STATUS_INVALID);
     const uint8_t lamp_test = state->lamp_test;
@@ -374,68 +411,60 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
         state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     fridge_weigh_fault(state, fault, air_code);
-    if (state->inhibited) {
+    if (held == FRIDGE_STATUS_HELD) {
         fridge_inhibit(state, state->inhibit - 1U);
     }
 
     uint8_t on = 0U;
-    uint8_t level = FRIDGE_OK;
-    uint8_t reason = FRIDGE_REASON_NONE;
-    uint8_t gauge = 0U;
+    uint8_t highest = 0U;
     if ((state->enabled & FRIDGE_RULE_WARM) != 0U) {
-        fridge_rule_warm_follow(&state->rule.warm, air_status, air_code, state->invalid == 1U);
-        if (state->rule.warm.rule_level == FRIDGE_ALARM) {
+        fridge_rule_warm_follow(&state->rule.warm, air_status,
+            air_code > FRIDGE_RULE_WARM_AIR_ABOVE_CODE, state->invalid == 1U);
+        const uint8_t verdict = fridge_rule_warm_verdict(&state->rule.warm);
+        if (verdict >= FRIDGE_GAUGE_ALARM) {
             on |= (uint8_t)FRIDGE_RULE_WARM;
-        } else if (state->rule.warm.rule_level == FRIDGE_UNKNOWN) {
-            level = FRIDGE_UNKNOWN;
-        } else {
-            /* It is quiet. */
         }
-        gauge =
-            fridge_at_least(gauge,
-            (uint8_t)(((uint_fast16_t)state->rule.warm.count * FRIDGE_RULE_WARM_SLOPE) >> 8));
+        highest = fridge_at_least(highest, verdict);
     }
     if ((state->enabled & FRIDGE_RULE_FROZEN) != 0U) {
-        fridge_rule_frozen_follow(&state->rule.frozen, air_status, air_code, state->invalid == 1U);
-        if (state->rule.frozen.rule_level == FRIDGE_ALARM) {
+        fridge_rule_frozen_follow(&state->rule.frozen, air_status,
+            air_code < FRIDGE_RULE_FROZEN_AIR_BELOW_CODE, state->invalid == 1U);
+        const uint8_t verdict = fridge_rule_frozen_verdict(&state->rule.frozen);
+        if (verdict >= FRIDGE_GAUGE_ALARM) {
             on |= (uint8_t)FRIDGE_RULE_FROZEN;
-        } else if (state->rule.frozen.rule_level == FRIDGE_UNKNOWN) {
-            level = FRIDGE_UNKNOWN;
-        } else {
-            /* It is quiet. */
         }
-        gauge =
-            fridge_at_least(gauge,
-            (uint8_t)(((uint_fast16_t)state->rule.frozen.count * FRIDGE_RULE_FROZEN_SLOPE) >> 8));
+        highest = fridge_at_least(highest, verdict);
     }
     if ((state->enabled & FRIDGE_RULE_DOOR) != 0U) {
-        fridge_rule_door_follow(&state->rule.door, air_status, air_code, state->invalid == 1U);
-        if (state->rule.door.rule_level == FRIDGE_ALARM) {
+        fridge_rule_door_follow(&state->rule.door, air_status,
+            air_code > FRIDGE_RULE_DOOR_AIR_ABOVE_CODE, state->invalid == 1U);
+        const uint8_t verdict = fridge_rule_door_verdict(&state->rule.door);
+        if (verdict >= FRIDGE_GAUGE_WARNING) {
             on |= (uint8_t)FRIDGE_RULE_DOOR;
-        } else if (state->rule.door.rule_level == FRIDGE_UNKNOWN) {
-            level = FRIDGE_UNKNOWN;
-        } else {
-            /* It is quiet. */
         }
-        gauge =
-            fridge_at_least(gauge,
-            (uint8_t)(((uint_fast16_t)state->rule.door.count * FRIDGE_RULE_DOOR_SLOPE) >> 8));
+        highest = fridge_at_least(highest, verdict);
     }
 
+    const uint8_t was_on = state->on;
+    uint8_t latched = state->latched;
     if (state->acknowledged) {
-        state->latched = 0U;
+        latched = 0U;
         state->seen = 0U;
         state->acknowledged = false;
     }
-    const bool was_on = ((state->on | state->latched) & FRIDGE_RULES_ALARMING) != 0U;
-    state->latched = (uint8_t)(state->latched | (on & (uint8_t)~state->on & FRIDGE_RULES_LATCHING));
-    const uint8_t active = on | state->latched;
+    const bool was_lit = ((was_on | latched) & FRIDGE_RULES_ALARMING) != 0U;
+    latched = (uint8_t)(latched | (on & (uint8_t)~was_on & FRIDGE_RULES_LATCHING));
+    state->latched = latched;
+    const uint8_t active = on | latched;
     state->on = on;
-    state->active = active;
     state->seen = state->seen | active;
+
+    uint8_t level = FRIDGE_OK;
+    uint8_t reason = FRIDGE_REASON_NONE;
+    uint8_t gauge = 0U;
     const uint8_t alarms = (uint8_t)(active & FRIDGE_RULES_ALARMING);
     if (alarms != 0U) {
-        if (!was_on) {
+        if (!was_lit) {
             /* If several trip at once, the first in the spec is recorded. */
             state->trip_rule = (uint8_t)(alarms & (0U - alarms));
             state->trip_reason = FRIDGE_REASON_RULE;
@@ -443,20 +472,19 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
         }
         level = FRIDGE_ALARM;
         reason = (fault == FRIDGE_REASON_NONE) ? state->trip_reason : fault;
-        gauge = fridge_at_least(gauge, FRIDGE_GAUGE_ALARM);
+        gauge = fridge_at_least(highest, FRIDGE_GAUGE_ALARM);
     } else if (state->failed) {
         level = FRIDGE_SENSOR_FAULT;
         reason = state->fault_reason;
-        gauge = 0U;
-    } else if ((active != 0U) || (reason != FRIDGE_REASON_NONE)) {
+    } else if ((active != 0U) || (highest >= FRIDGE_GAUGE_WARNING)) {
         level = FRIDGE_WARNING;
-        reason = (active != 0U) ? FRIDGE_REASON_RULE : reason;
-        gauge = fridge_below(fridge_at_least(gauge, FRIDGE_GAUGE_WARNING), FRIDGE_GAUGE_ALARM);
-    } else if (level == FRIDGE_UNKNOWN) {
+        reason = FRIDGE_REASON_RULE;
+        gauge = fridge_below(fridge_at_least(highest, FRIDGE_GAUGE_WARNING), FRIDGE_GAUGE_ALARM);
+    } else if (highest == FRIDGE_VERDICT_UNKNOWN) {
+        level = FRIDGE_UNKNOWN;
         reason = (held == FRIDGE_STATUS_HELD) ? FRIDGE_REASON_INHIBITED : FRIDGE_REASON_NONE;
-        gauge = 0U;
     } else {
-        gauge = fridge_below(gauge, FRIDGE_GAUGE_WARNING);
+        gauge = highest;
     }
     return fridge_show(state, level, reason, gauge);
 }
@@ -580,29 +608,27 @@ static inline void fridge_save(const fridge_state_t *state, uint8_t bytes[FRIDGE
     fridge_put(&bytes[27], 4U, state->inhibit);
     fridge_put(&bytes[31], 2U, (uint32_t)state->trip_air_code);
     fridge_put(&bytes[33], 2U, (uint32_t)state->fault_air_code);
-    bytes[35] = state->inhibited ? 1U : 0U;
-    bytes[36] = state->trip_reason;
-    bytes[37] = state->fault_reason;
-    bytes[38] = state->invalid;
-    bytes[39] = state->doubt;
-    bytes[40] = state->failed ? 1U : 0U;
-    bytes[41] = state->lamp_test;
-    bytes[42] = state->enabled;
-    bytes[43] = state->on;
-    bytes[44] = state->latched;
-    bytes[45] = state->active;
-    bytes[46] = state->seen;
-    bytes[47] = state->trip_rule;
-    bytes[48] = state->acknowledged ? 1U : 0U;
-    bytes[49] = state->rule.warm.count;
-    bytes[50] = state->rule.warm.rule_level;
-    bytes[51] = state->rule.frozen.count;
-    bytes[52] = state->rule.frozen.rule_level;
-    bytes[53] = state->rule.door.count;
-    bytes[54] = state->rule.door.rule_level;
-    bytes[55] = state->reading.level;
-    bytes[56] = state->reading.reason;
-    bytes[57] = state->reading.gauge;
+    bytes[35] = state->trip_reason;
+    bytes[36] = state->fault_reason;
+    bytes[37] = state->invalid;
+    bytes[38] = state->doubt;
+    bytes[39] = state->failed ? 1U : 0U;
+    bytes[40] = state->lamp_test;
+    bytes[41] = state->enabled;
+    bytes[42] = state->on;
+    bytes[43] = state->latched;
+    bytes[44] = state->seen;
+    bytes[45] = state->trip_rule;
+    bytes[46] = state->acknowledged ? 1U : 0U;
+    bytes[47] = state->rule.warm.count;
+    bytes[48] = state->rule.warm.level;
+    bytes[49] = state->rule.frozen.count;
+    bytes[50] = state->rule.frozen.level;
+    bytes[51] = state->rule.door.count;
+    bytes[52] = state->rule.door.level;
+    bytes[53] = state->reading.level;
+    bytes[54] = state->reading.reason;
+    bytes[55] = state->reading.gauge;
     fridge_put(&bytes[FRIDGE_SAVED_SIZE - 2U], 2U, fridge_crc(bytes, FRIDGE_SAVED_SIZE - 2U));
 }
 
@@ -622,27 +648,25 @@ static inline bool fridge_restore(fridge_state_t *state, const uint8_t bytes[FRI
         state->inhibit = fridge_get(&bytes[27], 4U);
         state->trip_air_code = (int16_t)fridge_get(&bytes[31], 2U);
         state->fault_air_code = (int16_t)fridge_get(&bytes[33], 2U);
-        state->inhibited = bytes[35] != 0U;
-        state->trip_reason = bytes[36];
-        state->fault_reason = bytes[37];
-        state->invalid = bytes[38];
-        state->doubt = bytes[39];
-        state->failed = bytes[40] != 0U;
-        state->lamp_test = bytes[41];
-        state->enabled = bytes[42];
-        state->on = bytes[43];
-        state->latched = bytes[44];
-        state->active = bytes[45];
-        state->seen = bytes[46];
-        state->trip_rule = bytes[47];
-        state->acknowledged = bytes[48] != 0U;
-        state->rule.warm.count = bytes[49];
-        state->rule.warm.rule_level = bytes[50];
-        state->rule.frozen.count = bytes[51];
-        state->rule.frozen.rule_level = bytes[52];
-        state->rule.door.count = bytes[53];
-        state->rule.door.rule_level = bytes[54];
-        (void)fridge_show(state, bytes[55], bytes[56], bytes[57]);
+        state->trip_reason = bytes[35];
+        state->fault_reason = bytes[36];
+        state->invalid = bytes[37];
+        state->doubt = bytes[38];
+        state->failed = bytes[39] != 0U;
+        state->lamp_test = bytes[40];
+        state->enabled = bytes[41];
+        state->on = bytes[42];
+        state->latched = bytes[43];
+        state->seen = bytes[44];
+        state->trip_rule = bytes[45];
+        state->acknowledged = bytes[46] != 0U;
+        state->rule.warm.count = bytes[47];
+        state->rule.warm.level = bytes[48];
+        state->rule.frozen.count = bytes[49];
+        state->rule.frozen.level = bytes[50];
+        state->rule.door.count = bytes[51];
+        state->rule.door.level = bytes[52];
+        (void)fridge_show(state, bytes[53], bytes[54], bytes[55]);
     }
     if (sound && !ours) {
         fridge_keep_flags(state, FRIDGE_RULE_WARM, bytes,
@@ -651,7 +675,6 @@ static inline bool fridge_restore(fridge_state_t *state, const uint8_t bytes[FRI
             fridge_find(bytes, lasting, FRIDGE_TAG_RULE_FROZEN, 1U));
         fridge_keep_flags(state, FRIDGE_RULE_DOOR, bytes,
             fridge_find(bytes, lasting, FRIDGE_TAG_RULE_DOOR, 1U));
-        state->active = state->latched;
         if ((state->latched & FRIDGE_RULES_ALARMING) != 0U) {
             /* The rule that began the alarm may have gone from the spec. */
             state->trip_reason = fridge_at_least(state->trip_reason, FRIDGE_REASON_RULE);

@@ -22,13 +22,13 @@
     defined(FRIDGE_RULES_LATCHING) || defined(FRIDGE_STATUS_VALID) || \
     defined(FRIDGE_STATUS_INVALID) || defined(FRIDGE_STATUS_WAITING) || \
     defined(FRIDGE_STATUS_OUTSIDE) || defined(FRIDGE_STATUS_HELD) || \
-    defined(FRIDGE_SAMPLE_PERIOD_US) || defined(FRIDGE_CONFIRM) || defined(FRIDGE_LAMP_TEST) || \
-    defined(FRIDGE_DOUBT_STEP) || defined(FRIDGE_DOUBT_MAX) || defined(FRIDGE_FLASH_MASK) || \
-    defined(FRIDGE_WINK_MASK) || defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || \
-    defined(FRIDGE_RULE_WARM_FOR) || defined(FRIDGE_RULE_WARM_SLOPE) || \
-    defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || defined(FRIDGE_RULE_FROZEN_FOR) || \
-    defined(FRIDGE_RULE_FROZEN_SLOPE) || defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || \
-    defined(FRIDGE_RULE_DOOR_FOR) || defined(FRIDGE_RULE_DOOR_SLOPE) || \
+    defined(FRIDGE_VERDICT_UNKNOWN) || defined(FRIDGE_SAMPLE_PERIOD_US) || defined(FRIDGE_CONFIRM) \
+    || defined(FRIDGE_LAMP_TEST) || defined(FRIDGE_DOUBT_STEP) || defined(FRIDGE_DOUBT_MAX) || \
+    defined(FRIDGE_FLASH_MASK) || defined(FRIDGE_WINK_MASK) || defined(FRIDGE_RULE_WARM_FOR) || \
+    defined(FRIDGE_RULE_WARM_SLOPE) || defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || \
+    defined(FRIDGE_RULE_FROZEN_FOR) || defined(FRIDGE_RULE_FROZEN_SLOPE) || \
+    defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || defined(FRIDGE_RULE_DOOR_FOR) || \
+    defined(FRIDGE_RULE_DOOR_SLOPE) || defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || \
     defined(FRIDGE_TAG_RULE_WARM) || defined(FRIDGE_TAG_RULE_FROZEN) || \
     defined(FRIDGE_TAG_RULE_DOOR) || defined(FRIDGE_SAVED_SIZE) || defined(FRIDGE_SAVED_VERSION) \
     || defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) || \
@@ -38,7 +38,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0x28B980A4UL
+#define FRIDGE_FINGERPRINT  0xCCDF5D2CUL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -89,6 +89,10 @@
 #define FRIDGE_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
 #define FRIDGE_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
 
+/* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
+ * highest verdict sets the light. */
+#define FRIDGE_VERDICT_UNKNOWN  UINT8_C(143) /* not ready, or held off */
+
 /* Time, in samples at 0.00333333 Hz. */
 /* microseconds between calls of fridge_step() */
 #define FRIDGE_SAMPLE_PERIOD_US  UINT32_C(300000000)
@@ -101,30 +105,30 @@
 #define FRIDGE_WINK_MASK         UINT16_C(1920)      /* of milliseconds: lit for 128 in 2048 */
 
 /* The rule warm, on air. */
-#define FRIDGE_RULE_WARM_AIR_ABOVE_CODE  INT16_C(128)  /* 8 degC: past it, the timer runs */
 #define FRIDGE_RULE_WARM_FOR             UINT8_C(120)  /* 10 h: so long past the bound trips it */
 /* counts of the gauge for each sample of the timer, times 2^8 */
-#define FRIDGE_RULE_WARM_SLOPE           UINT16_C(307)
+#define FRIDGE_RULE_WARM_SLOPE           UINT16_C(305)
+#define FRIDGE_RULE_WARM_AIR_ABOVE_CODE  INT16_C(128)  /* 8 degC: past it, the timer runs */
 
 /* The rule frozen, on air. */
-#define FRIDGE_RULE_FROZEN_AIR_BELOW_CODE  (-INT16_C(8))  /* -0.5 degC: past it, the timer runs */
 /* 60 min: so long past the bound trips it */
 #define FRIDGE_RULE_FROZEN_FOR             UINT8_C(12)
 /* counts of the gauge for each sample of the timer, times 2^8 */
-#define FRIDGE_RULE_FROZEN_SLOPE           UINT16_C(3072)
+#define FRIDGE_RULE_FROZEN_SLOPE           UINT16_C(3050)
+#define FRIDGE_RULE_FROZEN_AIR_BELOW_CODE  (-INT16_C(8))  /* -0.5 degC: past it, the timer runs */
 
 /* The rule door, on air. */
-#define FRIDGE_RULE_DOOR_AIR_ABOVE_CODE  INT16_C(128)    /* 8 degC: past it, the timer runs */
 /* 15 min: so long past the bound trips it */
 #define FRIDGE_RULE_DOOR_FOR             UINT8_C(3)
 /* counts of the gauge for each sample of the timer, times 2^8 */
-#define FRIDGE_RULE_DOOR_SLOPE           UINT16_C(12288)
+#define FRIDGE_RULE_DOOR_SLOPE           UINT16_C(12202)
+#define FRIDGE_RULE_DOOR_AIR_ABOVE_CODE  INT16_C(128)    /* 8 degC: past it, the timer runs */
 
 /* The saved bytes. */
 #define FRIDGE_TAG_RULE_WARM    UINT32_C(2566244566) /* finds its record */
 #define FRIDGE_TAG_RULE_FROZEN  UINT32_C(3847518071) /* finds its record */
 #define FRIDGE_TAG_RULE_DOOR    UINT32_C(2728623172) /* finds its record */
-#define FRIDGE_SAVED_SIZE       UINT16_C(60)         /* bytes */
+#define FRIDGE_SAVED_SIZE       UINT16_C(58)         /* bytes */
 #define FRIDGE_SAVED_VERSION    UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
 #define FRIDGE_SAVED_LASTING    UINT16_C(25)

@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x05F11CCEU
+#if SHAKER_FINGERPRINT != 0xC21E66C0U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -125,11 +125,11 @@ static inline uint8_t shaker_below(uint8_t gauge, uint8_t mark)
     return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
 }
 
-/* shake is the RMS of x about the mean of each window of 8 s. */
+/* The state of the signal shake. */
 typedef struct {
     int32_t squares; /* of all inputs, summed */
     int16_t x_sum; /* in this window */
-    int16_t code; /* the signal, in steps of 0.0003125 g */
+    int16_t code; /* the signal */
     uint8_t taken; /* valid samples in this window */
     uint8_t age; /* all samples in it */
     uint8_t marks; /* why it cannot be used, if it cannot */
@@ -147,7 +147,7 @@ static inline void shaker_signal_shake_start(shaker_signal_shake_t *state)
     state->status = SHAKER_STATUS_WAITING;
 }
 
-/* wear is shake in standard deviations from its level in the first 80 s. */
+/* The state of the signal wear. */
 typedef struct {
     int64_t squares; /* of the inputs so far */
     int32_t sum; /* of the inputs so far */
@@ -155,7 +155,7 @@ typedef struct {
     int32_t spread; /* their standard deviation */
     int16_t lowest; /* of them */
     int16_t highest; /* of them */
-    int16_t code; /* the signal, in steps of 0.0078125 sigmas */
+    int16_t code; /* the signal */
     uint8_t taken; /* how many they are */
     uint8_t status; /* what is amiss with it, if anything */
 } shaker_signal_wear_t;
@@ -173,9 +173,9 @@ static inline void shaker_signal_wear_start(shaker_signal_wear_t *state)
     state->status = SHAKER_STATUS_WAITING;
 }
 
-/* rise is outlet less inlet. */
+/* The state of the signal rise. */
 typedef struct {
-    int16_t code; /* the signal, in steps of 0.00915751 degC */
+    int16_t code; /* the signal */
     uint8_t status; /* what is amiss with it, if anything */
 } shaker_signal_rise_t;
 
@@ -185,13 +185,13 @@ static inline void shaker_signal_rise_start(shaker_signal_rise_t *state)
     state->status = SHAKER_STATUS_WAITING;
 }
 
-/* surge is the change in rise per second, over about 20 s. */
+/* The state of the signal surge. */
 typedef struct {
     int32_t level; /* the input through the lag */
     int32_t slope; /* the input's lead on that, through the lag again */
     int16_t last; /* the input before */
     int16_t older; /* and the one before that */
-    int16_t code; /* the signal, in steps of 0.00114469 degC/s */
+    int16_t code; /* the signal */
     uint8_t age; /* valid samples since it started */
     uint8_t gap; /* invalid samples in a row */
     uint8_t status; /* what is amiss with it, if anything */
@@ -209,28 +209,24 @@ static inline void shaker_signal_surge_start(shaker_signal_surge_t *state)
     state->status = SHAKER_STATUS_WAITING;
 }
 
-/* The rule worn, on wear. */
+/* The state of the rule worn. */
 typedef struct {
     uint16_t evidence; /* 4 times the average input: 0..6800 */
-    uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
-    uint8_t rule_reason; /* of that answer */
-    uint8_t rule_gauge; /* of that answer */
+    uint8_t verdict; /* its own */
 } shaker_rule_worn_t;
 
 static inline void shaker_rule_worn_start(shaker_rule_worn_t *state)
 {
     state->evidence = SHAKER_RULE_WORN_FIRST_EVIDENCE;
-    state->rule_level = SHAKER_UNKNOWN;
-    state->rule_reason = SHAKER_REASON_NONE;
-    state->rule_gauge = 0U;
+    state->verdict = SHAKER_VERDICT_UNKNOWN;
 }
 
-/* The rule hot, on rise. */
+/* The state of the rule hot. */
 typedef struct {
     uint8_t count; /* samples past the bound */
     uint8_t calm; /* samples in a row that would clear it */
     bool running; /* the last valid sample was past the bound */
-    uint8_t rule_level; /* its own answer */
+    uint8_t level; /* its own */
 } shaker_rule_hot_t;
 
 static inline void shaker_rule_hot_start(shaker_rule_hot_t *state)
@@ -238,33 +234,33 @@ static inline void shaker_rule_hot_start(shaker_rule_hot_t *state)
     state->count = 0U;
     state->calm = 0U;
     state->running = false;
-    state->rule_level = SHAKER_UNKNOWN;
+    state->level = SHAKER_UNKNOWN;
 }
 
-/* The rule surging, on surge. */
+/* The state of the rule surging. */
 typedef struct {
     uint8_t count; /* samples past the bound */
-    uint8_t rule_level; /* its own answer */
+    uint8_t level; /* its own */
 } shaker_rule_surging_t;
 
 static inline void shaker_rule_surging_start(shaker_rule_surging_t *state)
 {
     state->count = 0U;
-    state->rule_level = SHAKER_UNKNOWN;
+    state->level = SHAKER_UNKNOWN;
 }
 
-/* The rule limit, on the sensors' limits. */
+/* The state of the rule limit. */
 typedef struct {
     uint8_t count; /* samples past the bound */
     uint8_t calm; /* samples in a row that would clear it */
-    uint8_t rule_level; /* its own answer */
+    uint8_t level; /* its own */
 } shaker_rule_limit_t;
 
 static inline void shaker_rule_limit_start(shaker_rule_limit_t *state)
 {
     state->count = 0U;
     state->calm = 0U;
-    state->rule_level = SHAKER_OK;
+    state->level = SHAKER_OK;
 }
 
 /* One for each instance. Write it only through the functions below, and from one context at a time.
@@ -278,7 +274,6 @@ typedef struct {
     int16_t fault_x_code; /* at the last sensor fault */
     uint16_t fault_inlet_code; /* at the last sensor fault */
     uint16_t fault_outlet_code; /* at the last sensor fault */
-    bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -287,23 +282,26 @@ typedef struct {
     volatile uint8_t lamp_test; /* calls left */
     uint8_t x_at_rail; /* samples in a row where a dead sensor reads */
     uint8_t enabled; /* the rules that run */
-    uint8_t on; /* those whose cause is present */
-    uint8_t latched; /* those that wait to be acknowledged */
-    volatile uint8_t active; /* those that are on or latched */
-    volatile uint8_t seen; /* those that have been, since they were acknowledged */
+    volatile uint8_t on; /* those whose cause is present */
+    volatile uint8_t latched; /* those that wait to be acknowledged */
+    volatile uint8_t seen; /* those that have been on since the last acknowledge */
     uint8_t trip_rule; /* the one that began the last alarm */
     volatile bool acknowledged; /* until the next step acts on it */
     shaker_reading_t reading; /* the latest answer */
     struct {
-        shaker_rule_worn_t worn;
-        shaker_rule_hot_t hot;
-        shaker_rule_surging_t surging;
-        shaker_rule_limit_t limit;
+        shaker_rule_worn_t worn; /* The rule worn, on wear. */
+        shaker_rule_hot_t hot; /* The rule hot, on rise. */
+        shaker_rule_surging_t surging; /* The rule surging, on surge. */
+        shaker_rule_limit_t limit; /* The rule limit, on the sensors' limits. */
     } rule;
     struct {
+        /* shake is the RMS of x about the mean of each window of 8 s. A code is 0.0003125 g. */
         shaker_signal_shake_t shake;
+        /* wear is shake in standard deviations from its level in the first 80 s. A code is
+         * 0.0078125 sigmas. */
         shaker_signal_wear_t wear;
-        shaker_signal_rise_t rise;
+        shaker_signal_rise_t rise; /* rise is outlet less inlet. A code is 0.00915751 degC. */
+        /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
         shaker_signal_surge_t surge;
     } signal;
 } shaker_state_t;
@@ -330,7 +328,6 @@ static inline void shaker_init(shaker_state_t *state)
     state->fault_x_code = 0;
     state->fault_inlet_code = 0U;
     state->fault_outlet_code = 0U;
-    state->inhibited = false;
     state->trip_reason = SHAKER_REASON_NONE;
     state->fault_reason = SHAKER_REASON_NONE;
     state->invalid = 0U;
@@ -341,7 +338,6 @@ static inline void shaker_init(shaker_state_t *state)
     state->enabled = (uint8_t)SHAKER_RULES_OPTIONAL;
     state->on = 0U;
     state->latched = 0U;
-    state->active = 0U;
     state->seen = 0U;
     state->trip_rule = 0U;
     state->acknowledged = false;
@@ -390,13 +386,13 @@ static inline void shaker_acknowledge(shaker_state_t *state)
 static inline void shaker_inhibit(shaker_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->inhibited = samples > 0U;
 }
 
 /* The rules that are on or latched, as SHAKER_RULE_ bits. From any context. */
 static inline uint16_t shaker_active(const volatile shaker_state_t *state)
 {
-    return state->active;
+    const uint16_t on = state->on;
+    return on | state->latched;
 }
 
 /* Those that have been, since init or the last acknowledge. From any context. */
@@ -412,9 +408,8 @@ static inline void shaker_enable(shaker_state_t *state, uint16_t rules)
 {
     const uint8_t kept = (uint8_t)(rules | (uint16_t)~SHAKER_RULES_OPTIONAL);
     state->enabled = (uint8_t)(rules & SHAKER_RULES_OPTIONAL);
-    state->on &= kept;
-    state->latched &= kept;
-    state->active = state->active & kept;
+    state->on = state->on & kept;
+    state->latched = state->latched & kept;
     if ((rules & SHAKER_RULE_WORN) == 0U) {
         shaker_rule_worn_start(&state->rule.worn);
     }
@@ -433,8 +428,7 @@ static inline void shaker_relearn(shaker_state_t *state)
     shaker_rule_worn_start(&state->rule.worn);
 }
 
-/* Keeps wide arithmetic that seldom runs out of step(), whose every call would pay for its
- * stack. */
+/* Keeps what seldom runs out of step(), whose every call would pay for its stack. */
 #if defined(__GNUC__)
 #define SHAKER_SELDOM static __attribute__((noinline, unused))
 #else
@@ -457,7 +451,14 @@ static inline uint32_t shaker_root(uint64_t value)
     return root;
 }
 
-/* Ends a window of shake. The sums are exact, so a large mean costs no precision. */
+/* As a / b. On a core with no divider, this takes less flash than the signed routine. */
+static inline int32_t shaker_quotient(int32_t a, int32_t b)
+{
+    const int32_t size = (int32_t)((uint32_t)((a < 0) ? -a : a) / (uint32_t)((b < 0) ? -b : b));
+    return ((a < 0) == (b < 0)) ? size : -size;
+}
+
+/* Ends a window of the signal shake. The sums are exact, so a large mean costs no precision. */
 SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
 {
     if (state->taken < SHAKER_SIGNAL_SHAKE_QUORUM) {
@@ -466,7 +467,8 @@ SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
         int64_t scatter = (int64_t)state->squares * (int64_t)state->taken;
         scatter -= (int64_t)state->x_sum * state->x_sum;
         const int32_t root = (int32_t)shaker_root((uint64_t)scatter);
-        const int32_t code = (root * SHAKER_SIGNAL_SHAKE_UP) / (int32_t)state->taken;
+        const int32_t taken = (int32_t)state->taken;
+        const int32_t code = shaker_quotient(root * SHAKER_SIGNAL_SHAKE_UP, taken);
         state->code =
             (int16_t)((code > SHAKER_SIGNAL_SHAKE_CODE_MAX)
             ? SHAKER_SIGNAL_SHAKE_CODE_MAX
@@ -480,7 +482,7 @@ SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
     state->marks = 0U;
 }
 
-/* One sample into the window of shake. An invalid one is left out. */
+/* One sample into the window of the signal shake. An invalid one is left out. */
 static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint8_t status,
     int16_t x_code)
 {
@@ -498,7 +500,7 @@ static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint
     }
 }
 
-/* Takes one valid sample into what wear learns. */
+/* Takes one valid sample into what is learned. */
 SHAKER_SELDOM void shaker_signal_wear_learn(shaker_signal_wear_t *state, int16_t input)
 {
     if ((state->taken == 0U) || (input < state->lowest)) {
@@ -513,41 +515,42 @@ SHAKER_SELDOM void shaker_signal_wear_learn(shaker_signal_wear_t *state, int16_t
     if (state->taken == SHAKER_SIGNAL_WEAR_LEARN) {
         /* The highest and the lowest are left out, so that one glitch teaches it nothing. */
         const int32_t sum = (int32_t)state->sum - state->lowest - state->highest;
-        state->level = (int32_t)((sum * SHAKER_SIGNAL_WEAR_ONE) / SHAKER_SIGNAL_WEAR_KEPT);
+        state->level =
+            (int32_t)shaker_quotient(sum * SHAKER_SIGNAL_WEAR_ONE, SHAKER_SIGNAL_WEAR_KEPT);
         const int64_t squares =
             (int64_t)state->squares - ((int32_t)state->lowest * state->lowest)
             - ((int32_t)state->highest * state->highest);
         const int64_t scatter = (squares * SHAKER_SIGNAL_WEAR_KEPT) - ((int64_t)sum * sum);
+        const int32_t root = (int32_t)shaker_root((uint64_t)scatter);
         state->spread =
-            (int32_t)(((int32_t)shaker_root((uint64_t)scatter)
-            * SHAKER_SIGNAL_WEAR_ONE) / SHAKER_SIGNAL_WEAR_KEPT);
+            (int32_t)shaker_quotient(root * SHAKER_SIGNAL_WEAR_ONE, SHAKER_SIGNAL_WEAR_KEPT);
     }
 }
 
-/* One sample of wear. */
+/* One sample of the signal wear. */
 static inline void shaker_signal_wear_update(shaker_signal_wear_t *state, uint8_t status,
-    int16_t shake_code)
+    int16_t input)
 {
     if (status == SHAKER_STATUS_VALID) {
-        const int16_t input = (int16_t)shake_code;
         if (state->taken < SHAKER_SIGNAL_WEAR_LEARN) {
             shaker_signal_wear_learn(state, input);
         }
         const int32_t departure = ((int32_t)input * SHAKER_SIGNAL_WEAR_ONE) - state->level;
-        const int32_t code =
-            (departure
-            * SHAKER_SIGNAL_WEAR_UNIT) / ((state->spread < SHAKER_SIGNAL_WEAR_DIVISOR_MIN)
-            ? SHAKER_SIGNAL_WEAR_DIVISOR_MIN : state->spread);
+        const int32_t spread =
+            (state->spread < SHAKER_SIGNAL_WEAR_DIVISOR_MIN)
+            ? SHAKER_SIGNAL_WEAR_DIVISOR_MIN : state->spread;
+        const int32_t code = shaker_quotient(departure * SHAKER_SIGNAL_WEAR_UNIT, spread);
         state->code =
             (int16_t)((code > SHAKER_SIGNAL_WEAR_CODE_MAX)
             ? SHAKER_SIGNAL_WEAR_CODE_MAX
             : ((code < SHAKER_SIGNAL_WEAR_CODE_MIN) ? SHAKER_SIGNAL_WEAR_CODE_MIN : code));
     }
-    const bool learned = state->taken == SHAKER_SIGNAL_WEAR_LEARN;
-    state->status = learned ? status : (uint8_t)(status | SHAKER_STATUS_WAITING);
+    state->status =
+        (state->taken == SHAKER_SIGNAL_WEAR_LEARN)
+        ? status : (uint8_t)(status | SHAKER_STATUS_WAITING);
 }
 
-/* One sample of rise. */
+/* One sample of the signal rise. */
 static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_t status,
     uint16_t outlet_code, uint16_t inlet_code)
 {
@@ -561,14 +564,13 @@ static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_
     state->status = status;
 }
 
-/* One sample of surge. On a steady ramp, the input leads its own lag by the slope times that
- * lag. */
+/* One sample of the signal surge. On a steady ramp, the input leads its own lag by the slope times
+ * that lag. */
 static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint8_t status,
-    int16_t rise_code)
+    int16_t input)
 {
     if (status == SHAKER_STATUS_VALID) {
         /* The middle one of three, so that one glitch is no rise. */
-        const int16_t input = (int16_t)rise_code;
         const int16_t low = (state->last < state->older) ? state->last : state->older;
         const int16_t high = (state->last < state->older) ? state->older : state->last;
         const int32_t middle =
@@ -609,20 +611,11 @@ static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint
         ? (uint8_t)(status | SHAKER_STATUS_WAITING) : status;
 }
 
-/* Sets the rule's own answer. */
-static inline void shaker_rule_worn_say(shaker_rule_worn_t *state, uint8_t level, uint8_t reason,
-    uint8_t gauge)
+/* Takes one valid sample into the filter of the rule worn: a moving average over 4 samples. */
+static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_t score,
+    bool implausible)
 {
-    state->rule_level = level;
-    state->rule_reason = reason;
-    state->rule_gauge = gauge;
-}
-
-/* Takes one valid sample into the filter: a moving average over 4 samples. */
-static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int16_t wear_code)
-{
-    const bool was_on = state->rule_level == SHAKER_ALARM;
-    const int_fast16_t score = (int_fast16_t)shaker_rule_worn_score(wear_code);
+    const bool was_on = state->verdict >= SHAKER_GAUGE_ALARM;
     /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
     int_fast16_t held = score;
     if (held < SHAKER_RULE_WORN_SCORE_FLOOR) {
@@ -644,29 +637,27 @@ static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int16_t wea
         on = !low;
     }
     if (on) {
-        shaker_rule_worn_say(state, SHAKER_ALARM, SHAKER_REASON_RULE,
-            shaker_at_least(gauge, SHAKER_GAUGE_ALARM));
+        state->verdict = shaker_at_least(gauge, SHAKER_GAUGE_ALARM);
     } else if (nearly) {
-        shaker_rule_worn_say(state, SHAKER_WARNING, SHAKER_REASON_RULE,
-            shaker_below(shaker_at_least(gauge, SHAKER_GAUGE_WARNING), SHAKER_GAUGE_ALARM));
-    } else if (wear_code > SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) {
-        shaker_rule_worn_say(state, SHAKER_WARNING, SHAKER_REASON_IMPLAUSIBLE,
-            SHAKER_GAUGE_WARNING);
+        state->verdict =
+            shaker_below(shaker_at_least(gauge, (uint8_t)(SHAKER_VERDICT_IMPLAUSIBLE + 1U)),
+            SHAKER_GAUGE_ALARM);
+    } else if (implausible) {
+        state->verdict = SHAKER_VERDICT_IMPLAUSIBLE;
     } else {
-        shaker_rule_worn_say(state, SHAKER_OK, SHAKER_REASON_NONE,
-            shaker_below(gauge, SHAKER_GAUGE_WARNING));
+        state->verdict = shaker_below(gauge, SHAKER_VERDICT_UNKNOWN);
     }
 }
 
-/* One sample for worn, whatever its status. */
+/* One sample, whatever its status. */
 static inline void shaker_rule_worn_follow(shaker_rule_worn_t *state, uint8_t status,
-    int16_t wear_code)
+    int_fast16_t score, bool implausible)
 {
     if (status == SHAKER_STATUS_VALID) {
-        shaker_rule_worn_judge(state, wear_code);
+        shaker_rule_worn_judge(state, score, implausible);
     } else if (status != SHAKER_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
-        if (state->rule_level != SHAKER_ALARM) {
+        if (state->verdict < SHAKER_GAUGE_ALARM) {
             shaker_rule_worn_start(state);
         }
     } else {
@@ -674,20 +665,20 @@ static inline void shaker_rule_worn_follow(shaker_rule_worn_t *state, uint8_t st
     }
 }
 
-/* One sample for hot, whatever its status. */
-static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t status,
-    int16_t rise_code, bool lone_gap)
+/* One sample for the rule hot, whatever its status. */
+static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t status, bool past,
+    bool uncleared, bool lone_gap)
 {
     if (status == SHAKER_STATUS_VALID) {
-        bool on = state->rule_level == SHAKER_ALARM;
-        state->running = rise_code > SHAKER_RULE_HOT_RISE_ABOVE_CODE;
+        bool on = state->level == SHAKER_ALARM;
+        state->running = past;
         if (state->running) {
             if (state->count < SHAKER_RULE_HOT_FOR) {
                 state->count++;
             }
             on = on || (state->count == SHAKER_RULE_HOT_FOR);
             state->calm = 0U;
-        } else if (rise_code > SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) {
+        } else if (uncleared) {
             /* Short of the clear point, the timer neither runs nor restarts. */
             state->calm = 0U;
         } else {
@@ -697,40 +688,54 @@ static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t stat
             }
             on = on && (state->calm < SHAKER_RULE_HOT_OFF_DELAY);
         }
-        state->rule_level = on ? SHAKER_ALARM : SHAKER_OK;
+        state->level = on ? SHAKER_ALARM : SHAKER_OK;
     } else if (status != SHAKER_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
         state->calm = 0U;
-        if (state->rule_level != SHAKER_ALARM) {
+        if (state->level != SHAKER_ALARM) {
             shaker_rule_hot_start(state);
         }
     } else if (state->running && (state->count < SHAKER_RULE_HOT_FOR)) {
         /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
         state->count++;
         if (lone_gap && (state->count == SHAKER_RULE_HOT_FOR)) {
-            state->rule_level = SHAKER_ALARM;
+            state->level = SHAKER_ALARM;
         }
     } else {
         /* An invalid sample is no evidence either way. */
     }
 }
 
-/* One sample for surging, whatever its status. */
+static inline uint8_t shaker_rule_hot_verdict(const shaker_rule_hot_t *state)
+{
+    uint8_t verdict;
+    if (state->level == SHAKER_ALARM) {
+        verdict = SHAKER_GAUGE_ALARM;
+    } else if (state->level == SHAKER_UNKNOWN) {
+        verdict = SHAKER_VERDICT_UNKNOWN;
+    } else {
+        /* How far the timer has run. */
+        verdict = (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_HOT_SLOPE) >> 8);
+    }
+    return verdict;
+}
+
+/* One sample for the rule surging, whatever its status. */
 static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint8_t status,
-    int16_t surge_code)
+    bool past)
 {
     if (status == SHAKER_STATUS_VALID) {
-        if (surge_code > SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) {
+        if (past) {
             if (state->count < SHAKER_RULE_SURGING_FOR) {
                 state->count++;
             }
         } else {
             state->count = 0U;
         }
-        state->rule_level = (state->count == SHAKER_RULE_SURGING_FOR) ? SHAKER_ALARM : SHAKER_OK;
+        state->level = (state->count == SHAKER_RULE_SURGING_FOR) ? SHAKER_ALARM : SHAKER_OK;
     } else if (status != SHAKER_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
-        if (state->rule_level != SHAKER_ALARM) {
+        if (state->level != SHAKER_ALARM) {
             shaker_rule_surging_start(state);
         }
     } else {
@@ -738,13 +743,26 @@ static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint
     }
 }
 
-/* One sample for limit, whatever its status. */
-static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t status,
-    bool at_limit)
+static inline uint8_t shaker_rule_surging_verdict(const shaker_rule_surging_t *state)
+{
+    uint8_t verdict;
+    if (state->level == SHAKER_ALARM) {
+        verdict = SHAKER_GAUGE_WARNING;
+    } else if (state->level == SHAKER_UNKNOWN) {
+        verdict = SHAKER_VERDICT_UNKNOWN;
+    } else {
+        /* How far the timer has run. */
+        verdict = (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_SURGING_SLOPE) >> 8);
+    }
+    return verdict;
+}
+
+/* One sample for the rule limit, whatever its status. */
+static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t status, bool past)
 {
     if (status == SHAKER_STATUS_VALID) {
-        bool on = state->rule_level == SHAKER_ALARM;
-        if (at_limit) {
+        bool on = state->level == SHAKER_ALARM;
+        if (past) {
             if (state->count < SHAKER_RULE_LIMIT_FOR) {
                 state->count++;
             }
@@ -757,8 +775,20 @@ static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t 
             }
             on = on && (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY);
         }
-        state->rule_level = on ? SHAKER_ALARM : SHAKER_OK;
+        state->level = on ? SHAKER_ALARM : SHAKER_OK;
     }
+}
+
+static inline uint8_t shaker_rule_limit_verdict(const shaker_rule_limit_t *state)
+{
+    uint8_t verdict;
+    if (state->level == SHAKER_ALARM) {
+        verdict = SHAKER_GAUGE_ALARM;
+    } else {
+        /* How far the timer has run. */
+        verdict = (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_LIMIT_SLOPE) >> 8);
+    }
+    return verdict;
 }
 
 /* Keeps track of the sensors' health. A break of SHAKER_CONFIRM samples is a sensor fault, and so
@@ -867,7 +897,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     uint8_t fault = x_fault;
     fault = (fault == SHAKER_REASON_NONE) ? inlet_fault : fault;
     fault = (fault == SHAKER_REASON_NONE) ? outlet_fault : fault;
-    const uint8_t held = state->inhibited ? SHAKER_STATUS_HELD : SHAKER_STATUS_VALID;
+    const uint8_t held = (state->inhibit > 0U) ? SHAKER_STATUS_HELD : SHAKER_STATUS_VALID;
     const uint8_t x_status =
         (x_fault == SHAKER_REASON_NONE) ? held : (uint8_t)(held | SHAKER_STATUS_INVALID);
     const uint8_t inlet_status =
@@ -879,94 +909,87 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     shaker_weigh_fault(state, fault, x_code, inlet_code, outlet_code);
-    if (state->inhibited) {
+    if (held == SHAKER_STATUS_HELD) {
         shaker_inhibit(state, state->inhibit - 1U);
     }
     shaker_signal_shake_update(&state->signal.shake, x_status, x_code);
     const bool shake_due = (state->signal.shake.age == 0U);
     if (shake_due) {
         shaker_signal_wear_update(&state->signal.wear, state->signal.shake.status,
-            state->signal.shake.code);
+            (int16_t)state->signal.shake.code);
     }
     shaker_signal_rise_update(&state->signal.rise, (uint8_t)(outlet_status | inlet_status),
         outlet_code, inlet_code);
     shaker_signal_surge_update(&state->signal.surge, state->signal.rise.status,
-        state->signal.rise.code);
+        (int16_t)state->signal.rise.code);
 
     uint8_t on = 0U;
-    uint8_t level = SHAKER_OK;
-    uint8_t reason = SHAKER_REASON_NONE;
-    uint8_t gauge = 0U;
+    uint8_t highest = 0U;
     if ((state->enabled & SHAKER_RULE_WORN) != 0U) {
+        const int16_t wear_code = state->signal.wear.code;
         if (shake_due) {
             shaker_rule_worn_follow(&state->rule.worn, state->signal.wear.status,
-                state->signal.wear.code);
+                (int_fast16_t)shaker_rule_worn_score(wear_code),
+                wear_code > SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX);
         }
-        if (state->rule.worn.rule_level == SHAKER_ALARM) {
+        const uint8_t verdict = state->rule.worn.verdict;
+        if (verdict >= SHAKER_GAUGE_ALARM) {
             on |= (uint8_t)SHAKER_RULE_WORN;
-        } else if (state->rule.worn.rule_level == SHAKER_WARNING) {
-            reason = state->rule.worn.rule_reason;
-        } else if (state->rule.worn.rule_level == SHAKER_UNKNOWN) {
-            level = SHAKER_UNKNOWN;
-        } else {
-            /* It is quiet. */
         }
-        gauge = shaker_at_least(gauge, state->rule.worn.rule_gauge);
+        highest = shaker_at_least(highest, verdict);
     }
     if ((state->enabled & SHAKER_RULE_HOT) != 0U) {
-        shaker_rule_hot_follow(&state->rule.hot, state->signal.rise.status, state->signal.rise.code,
-            state->invalid == 1U);
-        if (state->rule.hot.rule_level == SHAKER_ALARM) {
+        const int16_t rise_code = state->signal.rise.code;
+        shaker_rule_hot_follow(&state->rule.hot, state->signal.rise.status,
+            rise_code > SHAKER_RULE_HOT_RISE_ABOVE_CODE,
+            rise_code > SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE, state->invalid == 1U);
+        const uint8_t verdict = shaker_rule_hot_verdict(&state->rule.hot);
+        if (verdict >= SHAKER_GAUGE_ALARM) {
             on |= (uint8_t)SHAKER_RULE_HOT;
-        } else if (state->rule.hot.rule_level == SHAKER_UNKNOWN) {
-            level = SHAKER_UNKNOWN;
-        } else {
-            /* It is quiet. */
         }
-        gauge =
-            shaker_at_least(gauge,
-            (uint8_t)(((uint_fast16_t)state->rule.hot.count * SHAKER_RULE_HOT_SLOPE) >> 8));
+        highest = shaker_at_least(highest, verdict);
     }
     if ((state->enabled & SHAKER_RULE_SURGING) != 0U) {
+        const int16_t surge_code = state->signal.surge.code;
         shaker_rule_surging_follow(&state->rule.surging, state->signal.surge.status,
-            state->signal.surge.code);
-        if (state->rule.surging.rule_level == SHAKER_ALARM) {
+            surge_code > SHAKER_RULE_SURGING_SURGE_ABOVE_CODE);
+        const uint8_t verdict = shaker_rule_surging_verdict(&state->rule.surging);
+        if (verdict >= SHAKER_GAUGE_WARNING) {
             on |= (uint8_t)SHAKER_RULE_SURGING;
-        } else if (state->rule.surging.rule_level == SHAKER_UNKNOWN) {
-            level = SHAKER_UNKNOWN;
-        } else {
-            /* It is quiet. */
         }
-        gauge =
-            shaker_at_least(gauge,
-            (uint8_t)(((uint_fast16_t)state->rule.surging.count * SHAKER_RULE_SURGING_SLOPE) >> 8));
+        highest = shaker_at_least(highest, verdict);
     }
     {
         shaker_rule_limit_follow(&state->rule.limit,
             ((limit == SHAKER_REASON_NONE) && (outlet_fault != SHAKER_REASON_NONE))
             ? SHAKER_STATUS_INVALID : SHAKER_STATUS_VALID, limit != SHAKER_REASON_NONE);
-        if (state->rule.limit.rule_level == SHAKER_ALARM) {
+        const uint8_t verdict = shaker_rule_limit_verdict(&state->rule.limit);
+        if (verdict >= SHAKER_GAUGE_ALARM) {
             on |= (uint8_t)SHAKER_RULE_LIMIT;
         }
-        gauge =
-            shaker_at_least(gauge,
-            (uint8_t)(((uint_fast16_t)state->rule.limit.count * SHAKER_RULE_LIMIT_SLOPE) >> 8));
+        highest = shaker_at_least(highest, verdict);
     }
 
+    const uint8_t was_on = state->on;
+    uint8_t latched = state->latched;
     if (state->acknowledged) {
-        state->latched = 0U;
+        latched = 0U;
         state->seen = 0U;
         state->acknowledged = false;
     }
-    const bool was_on = ((state->on | state->latched) & SHAKER_RULES_ALARMING) != 0U;
-    state->latched = (uint8_t)(state->latched | (on & (uint8_t)~state->on & SHAKER_RULES_LATCHING));
-    const uint8_t active = on | state->latched;
+    const bool was_lit = ((was_on | latched) & SHAKER_RULES_ALARMING) != 0U;
+    latched = (uint8_t)(latched | (on & (uint8_t)~was_on & SHAKER_RULES_LATCHING));
+    state->latched = latched;
+    const uint8_t active = on | latched;
     state->on = on;
-    state->active = active;
     state->seen = state->seen | active;
+
+    uint8_t level = SHAKER_OK;
+    uint8_t reason = SHAKER_REASON_NONE;
+    uint8_t gauge = 0U;
     const uint8_t alarms = (uint8_t)(active & SHAKER_RULES_ALARMING);
     if (alarms != 0U) {
-        if (!was_on) {
+        if (!was_lit) {
             /* If several trip at once, the first in the spec is recorded. */
             state->trip_rule = (uint8_t)(alarms & (0U - alarms));
             state->trip_reason =
@@ -977,20 +1000,21 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         }
         level = SHAKER_ALARM;
         reason = (fault == SHAKER_REASON_NONE) ? state->trip_reason : fault;
-        gauge = shaker_at_least(gauge, SHAKER_GAUGE_ALARM);
+        gauge = shaker_at_least(highest, SHAKER_GAUGE_ALARM);
     } else if (state->failed) {
         level = SHAKER_SENSOR_FAULT;
         reason = state->fault_reason;
-        gauge = 0U;
-    } else if ((active != 0U) || (reason != SHAKER_REASON_NONE)) {
+    } else if ((active != 0U) || (highest >= SHAKER_GAUGE_WARNING)) {
         level = SHAKER_WARNING;
-        reason = (active != 0U) ? SHAKER_REASON_RULE : reason;
-        gauge = shaker_below(shaker_at_least(gauge, SHAKER_GAUGE_WARNING), SHAKER_GAUGE_ALARM);
-    } else if (level == SHAKER_UNKNOWN) {
+        reason =
+            ((active == 0U) && (highest == SHAKER_VERDICT_IMPLAUSIBLE))
+            ? SHAKER_REASON_IMPLAUSIBLE : SHAKER_REASON_RULE;
+        gauge = shaker_below(shaker_at_least(highest, SHAKER_GAUGE_WARNING), SHAKER_GAUGE_ALARM);
+    } else if (highest == SHAKER_VERDICT_UNKNOWN) {
+        level = SHAKER_UNKNOWN;
         reason = (held == SHAKER_STATUS_HELD) ? SHAKER_REASON_INHIBITED : SHAKER_REASON_NONE;
-        gauge = 0U;
     } else {
-        gauge = shaker_below(gauge, SHAKER_GAUGE_WARNING);
+        gauge = highest;
     }
     return shaker_show(state, level, reason, gauge);
 }
@@ -1131,64 +1155,60 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     shaker_put(&bytes[57], 2U, (uint32_t)state->fault_x_code);
     shaker_put(&bytes[59], 2U, state->fault_inlet_code);
     shaker_put(&bytes[61], 2U, state->fault_outlet_code);
-    bytes[63] = state->inhibited ? 1U : 0U;
-    bytes[64] = state->trip_reason;
-    bytes[65] = state->fault_reason;
-    bytes[66] = state->invalid;
-    bytes[67] = state->doubt;
-    bytes[68] = state->failed ? 1U : 0U;
-    bytes[69] = state->lamp_test;
-    bytes[70] = state->x_at_rail;
-    bytes[71] = state->enabled;
-    bytes[72] = state->on;
-    bytes[73] = state->latched;
-    bytes[74] = state->active;
-    bytes[75] = state->seen;
-    bytes[76] = state->trip_rule;
-    bytes[77] = state->acknowledged ? 1U : 0U;
-    shaker_put(&bytes[78], 4U, (uint32_t)state->signal.shake.squares);
-    shaker_put(&bytes[82], 2U, (uint32_t)state->signal.shake.x_sum);
-    shaker_put(&bytes[84], 2U, (uint32_t)state->signal.shake.code);
-    bytes[86] = state->signal.shake.taken;
-    bytes[87] = state->signal.shake.age;
-    bytes[88] = state->signal.shake.marks;
-    bytes[89] = state->signal.shake.status;
-    shaker_put(&bytes[90], 4U, (uint32_t)state->signal.wear.squares);
-    shaker_put(&bytes[94], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
-    shaker_put(&bytes[98], 4U, (uint32_t)state->signal.wear.sum);
-    shaker_put(&bytes[102], 4U, (uint32_t)state->signal.wear.level);
-    shaker_put(&bytes[106], 4U, (uint32_t)state->signal.wear.spread);
-    shaker_put(&bytes[110], 2U, (uint32_t)state->signal.wear.lowest);
-    shaker_put(&bytes[112], 2U, (uint32_t)state->signal.wear.highest);
-    shaker_put(&bytes[114], 2U, (uint32_t)state->signal.wear.code);
-    bytes[116] = state->signal.wear.taken;
-    bytes[117] = state->signal.wear.status;
-    shaker_put(&bytes[118], 2U, (uint32_t)state->signal.rise.code);
-    bytes[120] = state->signal.rise.status;
-    shaker_put(&bytes[121], 4U, (uint32_t)state->signal.surge.level);
-    shaker_put(&bytes[125], 4U, (uint32_t)state->signal.surge.slope);
-    shaker_put(&bytes[129], 2U, (uint32_t)state->signal.surge.last);
-    shaker_put(&bytes[131], 2U, (uint32_t)state->signal.surge.older);
-    shaker_put(&bytes[133], 2U, (uint32_t)state->signal.surge.code);
-    bytes[135] = state->signal.surge.age;
-    bytes[136] = state->signal.surge.gap;
-    bytes[137] = state->signal.surge.status;
-    shaker_put(&bytes[138], 2U, state->rule.worn.evidence);
-    bytes[140] = state->rule.worn.rule_level;
-    bytes[141] = state->rule.worn.rule_reason;
-    bytes[142] = state->rule.worn.rule_gauge;
-    bytes[143] = state->rule.hot.count;
-    bytes[144] = state->rule.hot.calm;
-    bytes[145] = state->rule.hot.running ? 1U : 0U;
-    bytes[146] = state->rule.hot.rule_level;
-    bytes[147] = state->rule.surging.count;
-    bytes[148] = state->rule.surging.rule_level;
-    bytes[149] = state->rule.limit.count;
-    bytes[150] = state->rule.limit.calm;
-    bytes[151] = state->rule.limit.rule_level;
-    bytes[152] = state->reading.level;
-    bytes[153] = state->reading.reason;
-    bytes[154] = state->reading.gauge;
+    bytes[63] = state->trip_reason;
+    bytes[64] = state->fault_reason;
+    bytes[65] = state->invalid;
+    bytes[66] = state->doubt;
+    bytes[67] = state->failed ? 1U : 0U;
+    bytes[68] = state->lamp_test;
+    bytes[69] = state->x_at_rail;
+    bytes[70] = state->enabled;
+    bytes[71] = state->on;
+    bytes[72] = state->latched;
+    bytes[73] = state->seen;
+    bytes[74] = state->trip_rule;
+    bytes[75] = state->acknowledged ? 1U : 0U;
+    shaker_put(&bytes[76], 4U, (uint32_t)state->signal.shake.squares);
+    shaker_put(&bytes[80], 2U, (uint32_t)state->signal.shake.x_sum);
+    shaker_put(&bytes[82], 2U, (uint32_t)state->signal.shake.code);
+    bytes[84] = state->signal.shake.taken;
+    bytes[85] = state->signal.shake.age;
+    bytes[86] = state->signal.shake.marks;
+    bytes[87] = state->signal.shake.status;
+    shaker_put(&bytes[88], 4U, (uint32_t)state->signal.wear.squares);
+    shaker_put(&bytes[92], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
+    shaker_put(&bytes[96], 4U, (uint32_t)state->signal.wear.sum);
+    shaker_put(&bytes[100], 4U, (uint32_t)state->signal.wear.level);
+    shaker_put(&bytes[104], 4U, (uint32_t)state->signal.wear.spread);
+    shaker_put(&bytes[108], 2U, (uint32_t)state->signal.wear.lowest);
+    shaker_put(&bytes[110], 2U, (uint32_t)state->signal.wear.highest);
+    shaker_put(&bytes[112], 2U, (uint32_t)state->signal.wear.code);
+    bytes[114] = state->signal.wear.taken;
+    bytes[115] = state->signal.wear.status;
+    shaker_put(&bytes[116], 2U, (uint32_t)state->signal.rise.code);
+    bytes[118] = state->signal.rise.status;
+    shaker_put(&bytes[119], 4U, (uint32_t)state->signal.surge.level);
+    shaker_put(&bytes[123], 4U, (uint32_t)state->signal.surge.slope);
+    shaker_put(&bytes[127], 2U, (uint32_t)state->signal.surge.last);
+    shaker_put(&bytes[129], 2U, (uint32_t)state->signal.surge.older);
+    shaker_put(&bytes[131], 2U, (uint32_t)state->signal.surge.code);
+    bytes[133] = state->signal.surge.age;
+    bytes[134] = state->signal.surge.gap;
+    bytes[135] = state->signal.surge.status;
+    shaker_put(&bytes[136], 2U, state->rule.worn.evidence);
+    bytes[138] = state->rule.worn.verdict;
+    bytes[139] = state->rule.hot.count;
+    bytes[140] = state->rule.hot.calm;
+    bytes[141] = state->rule.hot.running ? 1U : 0U;
+    bytes[142] = state->rule.hot.level;
+    bytes[143] = state->rule.surging.count;
+    bytes[144] = state->rule.surging.level;
+    bytes[145] = state->rule.limit.count;
+    bytes[146] = state->rule.limit.calm;
+    bytes[147] = state->rule.limit.level;
+    bytes[148] = state->reading.level;
+    bytes[149] = state->reading.reason;
+    bytes[150] = state->reading.gauge;
     shaker_put(&bytes[SHAKER_SAVED_SIZE - 2U], 2U, shaker_crc(bytes, SHAKER_SAVED_SIZE - 2U));
 }
 
@@ -1212,62 +1232,58 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
         state->fault_x_code = (int16_t)shaker_get(&bytes[57], 2U);
         state->fault_inlet_code = (uint16_t)shaker_get(&bytes[59], 2U);
         state->fault_outlet_code = (uint16_t)shaker_get(&bytes[61], 2U);
-        state->inhibited = bytes[63] != 0U;
-        state->trip_reason = bytes[64];
-        state->fault_reason = bytes[65];
-        state->invalid = bytes[66];
-        state->doubt = bytes[67];
-        state->failed = bytes[68] != 0U;
-        state->lamp_test = bytes[69];
-        state->x_at_rail = bytes[70];
-        state->enabled = bytes[71];
-        state->on = bytes[72];
-        state->latched = bytes[73];
-        state->active = bytes[74];
-        state->seen = bytes[75];
-        state->trip_rule = bytes[76];
-        state->acknowledged = bytes[77] != 0U;
-        state->signal.shake.squares = (int32_t)shaker_get(&bytes[78], 4U);
-        state->signal.shake.x_sum = (int16_t)shaker_get(&bytes[82], 2U);
-        state->signal.shake.code = (int16_t)shaker_get(&bytes[84], 2U);
-        state->signal.shake.taken = bytes[86];
-        state->signal.shake.age = bytes[87];
-        state->signal.shake.marks = bytes[88];
-        state->signal.shake.status = bytes[89];
+        state->trip_reason = bytes[63];
+        state->fault_reason = bytes[64];
+        state->invalid = bytes[65];
+        state->doubt = bytes[66];
+        state->failed = bytes[67] != 0U;
+        state->lamp_test = bytes[68];
+        state->x_at_rail = bytes[69];
+        state->enabled = bytes[70];
+        state->on = bytes[71];
+        state->latched = bytes[72];
+        state->seen = bytes[73];
+        state->trip_rule = bytes[74];
+        state->acknowledged = bytes[75] != 0U;
+        state->signal.shake.squares = (int32_t)shaker_get(&bytes[76], 4U);
+        state->signal.shake.x_sum = (int16_t)shaker_get(&bytes[80], 2U);
+        state->signal.shake.code = (int16_t)shaker_get(&bytes[82], 2U);
+        state->signal.shake.taken = bytes[84];
+        state->signal.shake.age = bytes[85];
+        state->signal.shake.marks = bytes[86];
+        state->signal.shake.status = bytes[87];
         state->signal.wear.squares =
-            (int64_t)(((uint64_t)shaker_get(&bytes[94], 4U) << 32) | shaker_get(&bytes[90], 4U));
-        state->signal.wear.sum = (int32_t)shaker_get(&bytes[98], 4U);
-        state->signal.wear.level = (int32_t)shaker_get(&bytes[102], 4U);
-        state->signal.wear.spread = (int32_t)shaker_get(&bytes[106], 4U);
-        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[110], 2U);
-        state->signal.wear.highest = (int16_t)shaker_get(&bytes[112], 2U);
-        state->signal.wear.code = (int16_t)shaker_get(&bytes[114], 2U);
-        state->signal.wear.taken = bytes[116];
-        state->signal.wear.status = bytes[117];
-        state->signal.rise.code = (int16_t)shaker_get(&bytes[118], 2U);
-        state->signal.rise.status = bytes[120];
-        state->signal.surge.level = (int32_t)shaker_get(&bytes[121], 4U);
-        state->signal.surge.slope = (int32_t)shaker_get(&bytes[125], 4U);
-        state->signal.surge.last = (int16_t)shaker_get(&bytes[129], 2U);
-        state->signal.surge.older = (int16_t)shaker_get(&bytes[131], 2U);
-        state->signal.surge.code = (int16_t)shaker_get(&bytes[133], 2U);
-        state->signal.surge.age = bytes[135];
-        state->signal.surge.gap = bytes[136];
-        state->signal.surge.status = bytes[137];
-        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[138], 2U);
-        state->rule.worn.rule_level = bytes[140];
-        state->rule.worn.rule_reason = bytes[141];
-        state->rule.worn.rule_gauge = bytes[142];
-        state->rule.hot.count = bytes[143];
-        state->rule.hot.calm = bytes[144];
-        state->rule.hot.running = bytes[145] != 0U;
-        state->rule.hot.rule_level = bytes[146];
-        state->rule.surging.count = bytes[147];
-        state->rule.surging.rule_level = bytes[148];
-        state->rule.limit.count = bytes[149];
-        state->rule.limit.calm = bytes[150];
-        state->rule.limit.rule_level = bytes[151];
-        (void)shaker_show(state, bytes[152], bytes[153], bytes[154]);
+            (int64_t)(((uint64_t)shaker_get(&bytes[92], 4U) << 32) | shaker_get(&bytes[88], 4U));
+        state->signal.wear.sum = (int32_t)shaker_get(&bytes[96], 4U);
+        state->signal.wear.level = (int32_t)shaker_get(&bytes[100], 4U);
+        state->signal.wear.spread = (int32_t)shaker_get(&bytes[104], 4U);
+        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[108], 2U);
+        state->signal.wear.highest = (int16_t)shaker_get(&bytes[110], 2U);
+        state->signal.wear.code = (int16_t)shaker_get(&bytes[112], 2U);
+        state->signal.wear.taken = bytes[114];
+        state->signal.wear.status = bytes[115];
+        state->signal.rise.code = (int16_t)shaker_get(&bytes[116], 2U);
+        state->signal.rise.status = bytes[118];
+        state->signal.surge.level = (int32_t)shaker_get(&bytes[119], 4U);
+        state->signal.surge.slope = (int32_t)shaker_get(&bytes[123], 4U);
+        state->signal.surge.last = (int16_t)shaker_get(&bytes[127], 2U);
+        state->signal.surge.older = (int16_t)shaker_get(&bytes[129], 2U);
+        state->signal.surge.code = (int16_t)shaker_get(&bytes[131], 2U);
+        state->signal.surge.age = bytes[133];
+        state->signal.surge.gap = bytes[134];
+        state->signal.surge.status = bytes[135];
+        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[136], 2U);
+        state->rule.worn.verdict = bytes[138];
+        state->rule.hot.count = bytes[139];
+        state->rule.hot.calm = bytes[140];
+        state->rule.hot.running = bytes[141] != 0U;
+        state->rule.hot.level = bytes[142];
+        state->rule.surging.count = bytes[143];
+        state->rule.surging.level = bytes[144];
+        state->rule.limit.count = bytes[145];
+        state->rule.limit.calm = bytes[146];
+        state->rule.limit.level = bytes[147];
+        (void)shaker_show(state, bytes[148], bytes[149], bytes[150]);
     }
     if (sound && !ours) {
         shaker_keep_flags(state, SHAKER_RULE_WORN, bytes,
@@ -1284,7 +1300,6 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
             state->signal.wear.level = (int32_t)shaker_get(&bytes[wear_at + 1U], 4U);
             state->signal.wear.spread = (int32_t)shaker_get(&bytes[wear_at + 5U], 4U);
         }
-        state->active = state->latched;
         if ((state->latched & SHAKER_RULES_ALARMING) != 0U) {
             /* The rule that began the alarm may have gone from the spec. */
             state->trip_reason = shaker_at_least(state->trip_reason, SHAKER_REASON_RULE);

@@ -28,6 +28,7 @@
     defined(SHAKER_RULES_LATCHING) || defined(SHAKER_STATUS_VALID) || \
     defined(SHAKER_STATUS_INVALID) || defined(SHAKER_STATUS_WAITING) || \
     defined(SHAKER_STATUS_OUTSIDE) || defined(SHAKER_STATUS_HELD) || \
+    defined(SHAKER_VERDICT_UNKNOWN) || defined(SHAKER_VERDICT_IMPLAUSIBLE) || \
     defined(SHAKER_SAMPLE_PERIOD_US) || defined(SHAKER_CONFIRM) || defined(SHAKER_LAMP_TEST) || \
     defined(SHAKER_DOUBT_STEP) || defined(SHAKER_DOUBT_MAX) || defined(SHAKER_FLASH_MASK) || \
     defined(SHAKER_WINK_MASK) || defined(SHAKER_X_RAIL_TIME) || \
@@ -44,16 +45,16 @@
     defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || \
     defined(SHAKER_SIGNAL_SURGE_READY) || defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || \
     defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || \
-    defined(SHAKER_RULE_WORN_SCORE_FLOOR) || defined(SHAKER_RULE_WORN_SCORE_CEILING) || \
-    defined(SHAKER_RULE_WORN_LENGTH_BITS) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || \
-    defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || \
-    defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || defined(SHAKER_RULE_HOT_FOR) || \
+    defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_WORN_SCORE_FLOOR) || \
+    defined(SHAKER_RULE_WORN_SCORE_CEILING) || defined(SHAKER_RULE_WORN_LENGTH_BITS) || \
+    defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || defined(SHAKER_RULE_HOT_FOR) || \
     defined(SHAKER_RULE_HOT_SLOPE) || defined(SHAKER_RULE_HOT_OFF_DELAY) || \
-    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_SURGING_FOR) || \
-    defined(SHAKER_RULE_SURGING_SLOPE) || defined(SHAKER_RULE_LIMIT_FOR) || \
+    defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || \
+    defined(SHAKER_RULE_SURGING_FOR) || defined(SHAKER_RULE_SURGING_SLOPE) || \
+    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_LIMIT_FOR) || \
     defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
     defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
     defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
@@ -65,7 +66,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0x05F11CCEUL
+#define SHAKER_FINGERPRINT  0xC21E66C0UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -134,6 +135,11 @@
 #define SHAKER_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
 #define SHAKER_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
 
+/* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
+ * highest verdict sets the light. */
+#define SHAKER_VERDICT_UNKNOWN      UINT8_C(143) /* not ready, or held off */
+#define SHAKER_VERDICT_IMPLAUSIBLE  UINT8_C(144) /* a warning that is not the rule's own */
+
 /* Time, in samples at 1 Hz. */
 #define SHAKER_SAMPLE_PERIOD_US  UINT32_C(1000000) /* microseconds between calls of shaker_step() */
 #define SHAKER_CONFIRM           UINT8_C(2)        /* 2 s: confirms a limit or a sensor fault */
@@ -149,7 +155,7 @@
 #define SHAKER_SIGNAL_SHAKE_QUORUM    UINT8_C(4)        /* valid samples that a window needs */
 #define SHAKER_SIGNAL_SHAKE_UP        INT16_C(32)       /* codes to one unit of the input */
 #define SHAKER_SIGNAL_SHAKE_CODE_MIN  (-INT16_C(16384)) /* -5.12 g: it saturates here */
-#define SHAKER_SIGNAL_SHAKE_CODE_MAX  INT16_C(16383)    /* 5.11969 g: and here */
+#define SHAKER_SIGNAL_SHAKE_CODE_MAX  INT16_C(16383)    /* 5.11969 g: it saturates here */
 
 /* wear is shake in standard deviations from its level in the first 80 s. A code is 0.0078125
  * sigmas. */
@@ -162,11 +168,11 @@
 #define SHAKER_SIGNAL_WEAR_UNIT         INT16_C(128)      /* the code of 1 */
 #define SHAKER_SIGNAL_WEAR_DIVISOR_MIN  INT16_C(32)       /* half a code of the input */
 #define SHAKER_SIGNAL_WEAR_CODE_MIN     (-INT16_C(16384)) /* -128 sigmas: it saturates here */
-#define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)    /* 127.992 sigmas: and here */
+#define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)    /* 127.992 sigmas: it saturates here */
 
 /* rise is outlet less inlet. A code is 0.00915751 degC. */
 #define SHAKER_SIGNAL_RISE_CODE_MIN         (-INT16_C(16384)) /* -150.037 degC: it saturates here */
-#define SHAKER_SIGNAL_RISE_CODE_MAX         INT16_C(16383)    /* 150.027 degC: and here */
+#define SHAKER_SIGNAL_RISE_CODE_MAX         INT16_C(16383)    /* 150.027 degC: it saturates here */
 /* the weight of outlet_code in gap, in units of 2^-16 */
 #define SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN  INT32_C(262144)
 /* the weight of inlet_code in gap, in units of 2^-16 */
@@ -185,9 +191,11 @@
 /* invalid samples that it coasts through */
 #define SHAKER_SIGNAL_SURGE_GAP_MAX    UINT8_C(4)
 #define SHAKER_SIGNAL_SURGE_CODE_MIN   (-INT16_C(16384))  /* -18.7546 degC/s: it saturates here */
-#define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(16383)     /* 18.7534 degC/s: and here */
+#define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(16383)     /* 18.7534 degC/s: it saturates here */
 
 /* The rule worn, on wear. */
+/* 9.4766 sigmas: healthy equipment stays within it */
+#define SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX  INT16_C(1213)
 /* -5.883 sigmas: a lower score counts as this */
 #define SHAKER_RULE_WORN_SCORE_FLOOR         (-INT16_C(753))
 /* 7.391 sigmas: a higher score counts as this */
@@ -203,32 +211,30 @@
 #define SHAKER_RULE_WORN_EVIDENCE_FULL       UINT16_C(5630)  /* in evidence: gauge 255 */
 /* counts of the gauge for each unit, times 2^9 */
 #define SHAKER_RULE_WORN_EVIDENCE_SLOPE      UINT16_C(57)
-/* 9.4766 sigmas: healthy equipment stays within it */
-#define SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX  INT16_C(1213)
 
 /* The rule hot, on rise. */
-#define SHAKER_RULE_HOT_RISE_ABOVE_CODE        INT16_C(4368)  /* 40 degC: past it, the timer runs */
-/* 35 degC: from here, the timer restarts and the rule clears */
-#define SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE  INT16_C(3822)
 /* 5 s: so long past the bound trips it */
 #define SHAKER_RULE_HOT_FOR                    UINT8_C(5)
 /* counts of the gauge for each sample of the timer, times 2^8 */
-#define SHAKER_RULE_HOT_SLOPE                  UINT16_C(7373)
+#define SHAKER_RULE_HOT_SLOPE                  UINT16_C(7321)
 /* 3 s: so long back from the bound clears it */
 #define SHAKER_RULE_HOT_OFF_DELAY              UINT8_C(3)
+#define SHAKER_RULE_HOT_RISE_ABOVE_CODE        INT16_C(4368)  /* 40 degC: past it, the timer runs */
+/* 35 degC: from here, the timer restarts and the rule clears */
+#define SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE  INT16_C(3822)
 
 /* The rule surging, on surge. */
-/* 0.4991 degC/s: past it, the timer runs */
-#define SHAKER_RULE_SURGING_SURGE_ABOVE_CODE  INT16_C(436)
 /* 2 s: so long past the bound trips it */
 #define SHAKER_RULE_SURGING_FOR               UINT8_C(2)
 /* counts of the gauge for each sample of the timer, times 2^8 */
-#define SHAKER_RULE_SURGING_SLOPE             UINT16_C(18432)
+#define SHAKER_RULE_SURGING_SLOPE             UINT16_C(18303)
+/* 0.4991 degC/s: past it, the timer runs */
+#define SHAKER_RULE_SURGING_SURGE_ABOVE_CODE  INT16_C(436)
 
 /* The rule limit, on the sensors' limits. */
 #define SHAKER_RULE_LIMIT_FOR        UINT8_C(2)      /* 2 s: so long past the bound trips it */
 /* counts of the gauge for each sample of the timer, times 2^8 */
-#define SHAKER_RULE_LIMIT_SLOPE      UINT16_C(18432)
+#define SHAKER_RULE_LIMIT_SLOPE      UINT16_C(18303)
 /* 2 s: so long back from the bound clears it */
 #define SHAKER_RULE_LIMIT_OFF_DELAY  UINT8_C(2)
 
@@ -238,7 +244,7 @@
 #define SHAKER_TAG_RULE_SURGING  UINT32_C(3567914330) /* finds its record */
 #define SHAKER_TAG_RULE_LIMIT    UINT32_C(1271953332) /* finds its record */
 #define SHAKER_TAG_SIGNAL_WEAR   UINT32_C(2276958580) /* finds its record */
-#define SHAKER_SAVED_SIZE        UINT16_C(157)        /* bytes */
+#define SHAKER_SAVED_SIZE        UINT16_C(153)        /* bytes */
 #define SHAKER_SAVED_VERSION     UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
 #define SHAKER_SAVED_LASTING     UINT16_C(45)

@@ -78,7 +78,7 @@ def cost_table(core: str, functions: Sequence[FunctionCost]) -> Table:
     ]
     return Table(
         f"Emulated {core}, gcc -Os",
-        ["", f"mean {unit}", f"worst {unit}", "flash bytes", "stack bytes"],
+        ["", f"mean {unit}, healthy", f"worst {unit}", "flash bytes", "stack bytes"],
         rows,
     )
 

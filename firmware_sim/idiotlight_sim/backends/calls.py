@@ -84,12 +84,21 @@ class Interface:
         return stream.advance if stream else self.read
 
     @property
-    def taps(self) -> list[str]:
-        """The fields that the host can record after each call."""
-        rules = self.headers.header.rules
-        wanted = ("code", "status", "unusual", "rule_level", "rule_reason")
-        parts = (*rules.signals, *rules.checks) if rules else ()
-        return [f"{p.member}.{f.name}" for p in parts for f in p.fields if f.name in wanted]
+    def taps(self) -> dict[str, str]:
+        """What the host can record after each call, with the C that reads it from `state`."""
+        if not (rules := self.headers.header.rules):
+            return {}
+        fields = (
+            f"{part.member}.{field.name}"
+            for part in (*rules.signals, *rules.checks)
+            for field in part.kit.fields
+            if field.name in ("code", "status", "verdict")
+        )
+        return {field: f"state->{field}" for field in fields} | {
+            f"{signal.member}.unusual": f"{self.name}_signal_{signal.name}_unusual(state)"
+            for signal in rules.signals
+            if signal.usual
+        }
 
     @property
     def sample(self) -> Op:

@@ -12,7 +12,6 @@ from idiotlight_generator.model.answers import Reason, Status
 from idiotlight_generator.model.regions import Inputs, inside, named
 from idiotlight_generator.model.ruleset import Bounds, Check
 from idiotlight_generator.reference import readings as reference
-from idiotlight_generator.reference.machine import Answer
 from idiotlight_generator.reference.rules import RuleMachine, Sample, Seen
 
 from ..backends.calls import Op
@@ -147,10 +146,8 @@ def _samples(
             dict(zip(values, value, strict=True)),
             dict(zip(unusual, odd, strict=True)),
             {
-                name: Seen(bool(past), bool(uncleared), (low, high), Answer(level, reason))
-                for name, (past, uncleared, low, high, level, reason) in zip(
-                    checks, seen, strict=True
-                )
+                name: Seen(bool(past), bool(uncleared), (low, high), verdict)
+                for name, (past, uncleared, low, high, verdict) in zip(checks, seen, strict=True)
             },
         )
 
@@ -160,6 +157,6 @@ def _seen(
 ) -> list[ArrayLike]:
     if isinstance(test := check.test, Bounds):
         past = inside(test.past, codes) if check.inputs else limit != 0
-        return [past, inside(test.uncleared, codes), 0, 0, 0, 0]
-    told = (taps[f"rule.{check.name}.rule_{part}"] for part in ("level", "reason"))
-    return [test.rule.main.odd(codes), 0, *score_range(plan.solved[check.name], codes), *told]
+        return [past, inside(test.uncleared, codes), 0, 0, 0]
+    told = taps[f"rule.{check.name}.verdict"]
+    return [test.rule.main.odd(codes), 0, *score_range(plan.solved[check.name], codes), told]

@@ -76,6 +76,16 @@ def script(design: Wiring, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
     return np.concatenate(ops), np.hstack(codes)
 
 
+def healthy_codes(design: Wiring, samples: int) -> Codes:
+    """After as many more as its signals take to be ready, within reason."""
+    warm_up = min(design.settling, _STRETCH * samples) if isinstance(design, RuleSet) else 0
+    noise = np.random.default_rng(0).standard_normal((warm_up + samples, len(design.sensors)))
+    if isinstance(design, RuleSet):
+        return as_codes(design, healthy(design, noise))
+    normal = design.populations[0]
+    return codes_of(design.sensors, normal.mean + noise @ normal.root.T)
+
+
 def _event(
     design: Wiring, event: Op, memory: int, rng: np.random.Generator
 ) -> tuple[Bytes, Integers]:

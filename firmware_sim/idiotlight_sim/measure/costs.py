@@ -14,9 +14,9 @@ from ..backends.cores import driver
 from ..backends.emulators import Trace, emulate
 from ..backends.images import Core, cross_compile
 from ..checks.inputs import aimed, beyond_bits
-from ..checks.scripts import script
+from ..checks.scripts import healthy_codes, script
 
-_READINGS, _SAMPLES = 1000, 3000
+_READINGS, _SAMPLES, _HEALTHY = 1000, 3000, 1000
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,16 @@ def subjects(api: Interface) -> Iterator[Subject]:
 
 
 def requests_for(design: Wiring, api: Interface, subject: Subject) -> Codes:
-    """Worst cases hide in the guards, so the inputs come from the whole range."""
+    """Worst cases hide in the guards, so the inputs come from the whole range. Then, from a fresh
+    state, come the healthy readings that the mean is taken on."""
     if subject.stateful:
         ops, codes = script(design, _SAMPLES)
-        return api.requests(np.where(ops == Op.SAMPLE, subject.op, ops), codes)
-    codes = aimed(design, _READINGS)
-    guarded = subject.op != Op.DECIDE
-    return api.requests(
-        subject.op, np.hstack([codes, beyond_bits(design, codes)]) if guarded else codes
-    )
+        hard = api.requests(np.where(ops == Op.SAMPLE, subject.op, ops), codes)
+    else:
+        codes, guarded = aimed(design, _READINGS), subject.op != Op.DECIDE
+        codes = np.hstack([codes, beyond_bits(design, codes)]) if guarded else codes
+        hard = api.requests(subject.op, codes)
+    return np.vstack([hard, api.requests(subject.op, healthy_codes(design, _HEALTHY))])
 
 
 def time_function(
@@ -78,7 +79,7 @@ def time_function(
     """`sources` define the subject. Flash is all that it needs, library routines included."""
     trace = emulate(core, driver(core, api, subject, sources, flags), table, subject.name)
     flash = cross_compile(core, {**api.headers.files, **sources}, subject.name, flags).flash
-    mean, worst = float(trace.costs.mean()), int(trace.costs.max())
+    mean, worst = float(trace.costs[-_HEALTHY:].mean()), int(trace.costs.max())
     return FunctionCost(subject.label, core.unit, mean, worst, flash, trace.stack), trace
 
 

@@ -215,30 +215,48 @@ class Shaping:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """One rule over time."""
+class Feed:
+    """What a solved rule makes of the codes. `implausible` is empty if it cannot matter."""
 
-    function: Function
-    state: str
-    say: str
-    """The type that holds its fields, and the function that sets its answer."""
+    signals: frozenset[Signal]
+    score: str
+    shaping: Shaping | None
+    implausible: str
+
+
+@dataclass(frozen=True)
+class Filter:
+    """What a solved rule makes of its scores over time."""
+
     kind: str
     note: str
     word: Word
     score_word: Word
-    shaping: Shaping | None
-    score: str
     names: dict[str, str]
-    """The constants of its filter, by their role. One that is not needed is empty."""
+    """Its constants, by their role. One that is not needed is empty."""
     gauges: dict[str, str]
     input: str
-    implausible: str
-    latch: bool
-    keeps_evidence: bool
-    waits_for_limit: bool
-    """Whether one sample could trip it, which a sample at a limit must not."""
+    fields: list[Field]
+    warns_first: bool
+    """Whether a warning comes before it trips."""
     timers: list[tuple[str, str]]
     """The fields that keep real time through invalid samples, each with where it stops."""
+
+    @property
+    def keeps_evidence(self) -> bool:
+        return any(each.name == "evidence" for each in self.fields)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The rule of an alarm that has only one."""
+
+    function: Function
+    feed: Feed
+    filter: Filter
+    latch: bool
+    waits_for_limit: bool
+    """Whether one sample could trip it, which a sample at a limit must not."""
 
 
 @dataclass(frozen=True)

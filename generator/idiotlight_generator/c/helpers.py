@@ -76,7 +76,7 @@ class Helpers(Scope):
             suffix, (s for s in self.plan.design.sensors if s.name in names), takes
         )
         steps = Arithmetic(self.constants, "score", stem).steps(node)
-        function = self.computed.setdefault(suffix, Computed(function, note, steps)).function
+        function = self.computed.setdefault(function.name, Computed(function, note, steps)).function
         return Code(function.call, frozenset(function.signals))
 
     def score(self, stage: StagePlan) -> Code:
@@ -95,7 +95,8 @@ class Helpers(Scope):
         show: Callable[[int], str],
     ) -> Gauge:
         """For values up to `highest`; with None, for those held between zero and full."""
-        key = ramp, word, highest is not None and highest >= ramp.full, highest is not None
+        saturates, fills = highest is not None, highest is not None and highest >= ramp.full
+        key = self.constants.scope, ramp, word, saturates, fills
         if key not in self.gauges:
 
             def mark(role: str, value: int, gauge: int) -> str:
@@ -107,12 +108,12 @@ class Helpers(Scope):
             self.gauges[key] = Gauge(
                 self.constants.name(f"gauge_of_{of}"),
                 f"The {of.replace('_', ' ')} on the gauge's scale"
-                + ("." if key[3] else ", from its zero to full scale."),
+                + ("." if saturates else ", from its zero to full scale."),
                 word,
                 ramp,
                 zero=mark("zero", ramp.zero, 0) if ramp.zero or word.signed else "",
-                full=mark("full", ramp.full, GAUGE_FULL) if key[2] else "",
-                saturates=key[3],
+                full=mark("full", ramp.full, GAUGE_FULL) if fills else "",
+                saturates=saturates,
                 gain=self.constants.number(group, f"{of}_slope", ramp.gain, U16, note),
             )
         return self.gauges[key]

@@ -1,80 +1,40 @@
-"""A solved rule over time: its filter's constants, its fields, and how it is fed."""
+"""A solved rule over time: how its filter is fed, and that filter's constants and fields."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from ..integer import words
 from ..integer.filters import FilterPlan
 from ..integer.plan import RulePlan, StagePlan
 from ..integer.words import I32, U8
-from ..model.answers import GAUGE_FULL, Level, Reason
 from ..model.regions import Cells
 from ..model.stages import Distance
-from .header import Field, Judge, Shaping, counter
+from .header import Feed, Field, Filter, Shaping, counter
 from .helpers import Helpers
 from .scope import Code
 
+_WARNING_ROLES = ("warning_evidence", "warning_delay", "near_score")
 
-def rule_fields(helpers: Helpers, judge: Judge) -> Iterator[Field]:
+
+def feed_of(helpers: Helpers, warns_first: bool = True) -> Feed:
     rule = helpers.plan.rule
     assert rule.filter
-    integers, unknown, none = (
-        rule.filter.integers,
-        helpers.name("unknown"),
-        helpers.name("reason_none"),
-    )
-    if integers.most:
-        note = f"{integers.evidence}: 0..{integers.most}"
-        yield Field(
-            judge.word,
-            "evidence",
-            note,
-            rule.filter.most,
-            judge.names["first_evidence"],
-        )
-    if judge.names["off_delay"]:
-        yield counter(
-            "calm",
-            rule.filter.numbers["off_delay"].value,
-            "samples in a row that would clear the alarm",
-        )
-    yield Field(
-        U8,
-        "rule_level",
-        "the rule's own answer, which a sensor fault may hide",
-        Level.ALARM,
-        unknown.upper(),
-    )
-    yield Field(U8, "rule_reason", "of that answer", Reason.INHIBITED, none.upper())
-    yield Field(U8, "rule_gauge", "of that answer", GAUGE_FULL)
-    if judge.latch:
-        yield Field(U8, "latched", "until acknowledged", 1, "false", "volatile bool")
+    score, shaping = _evidence(helpers, rule, rule.filter)
+    implausible = _implausible(helpers, rule, rule.filter) if warns_first else Code()
+    return Feed((score | implausible).reads, score.text, shaping, implausible.text)
 
 
-def judge_of(helpers: Helpers) -> Judge:
+def filter_of(helpers: Helpers, warns_first: bool = True) -> Filter:
     rule = helpers.plan.rule
-    plan, timing, main = rule.filter, rule.rule.timing, rule.main
+    plan, timing = rule.filter, rule.rule.timing
     assert plan and timing
-    note = timing.filter.describe()
-    helpers.constants.start("filter", f"The filter: {note}.")
-
-    def name(role: str) -> str:
-        number = plan.numbers[role]
-        if number.scale == "samples":
-            return helpers.time(role, number.value * (number.value > 1), number.meaning)
-        word = {"score": rule.word, "evidence": plan.word}.get(number.scale, U8)
-        unit = main.words(number.value) if number.scale == "score" else f"in {number.scale}"
-        return helpers.constants.number(
-            "filter", role, number.value, word, f"{unit}: {number.meaning}"
-        )
-
-    score, shaping = _evidence(helpers, rule, plan, name)
-    idle = {"strong_score", "weak_score", *_idle_numbers(plan)}
-    names = {role: "" if role in idle else name(role) for role in plan.numbers}
+    idle = {"strong_score", "weak_score", *_idle_numbers(plan), *_WARNING_ROLES * (not warns_first)}
+    names = {role: "" if role in idle else _number(helpers, plan, role) for role in plan.numbers}
     if summing := plan.integers.summing:
         names["held_floor"] = names["score_floor"] * (plan.reach[0] < summing.floor)
     gauges: dict[str, str] = {
         scale: helpers.gauge(
-            "filter", "filter_score", ramp, rule.word, plan.reach[1], main.words
+            "filter", "filter_score", ramp, rule.word, plan.reach[1], rule.main.words
         ).name
         if scale == "score"
         else helpers.gauge(
@@ -82,27 +42,37 @@ def judge_of(helpers: Helpers) -> Judge:
         ).name
         for scale, ramp in plan.ramps.items()
     }
-    implausible = _implausible(helpers, rule, plan)
     running = [("evidence", names.get("on_delay", "")), ("calm", names["off_delay"])]
-    return Judge(
-        helpers.function("judge", score.reads | implausible.reads),
-        helpers.constants.name("t" if helpers.constants.scope else "state_t"),
-        helpers.constants.name("say"),
+    return Filter(
         timing.filter.kind,
-        note,
+        timing.filter.describe(),
         plan.word,
         rule.word,
-        shaping,
-        score.text,
         names,
         gauges,
         _input(rule, plan, names),
-        implausible.text,
-        timing.latch,
-        keeps_evidence=bool(plan.integers.most),
-        waits_for_limit=timing.filter.hasty and bool(helpers.plan.design.limit),
+        list(_fields(plan, names)),
+        warns_first,
         timers=[(field, end) for field, end in running if end],
     )
+
+
+def _fields(plan: FilterPlan, names: dict[str, str]) -> Iterator[Field]:
+    if plan.integers.most:
+        note = f"{plan.integers.evidence}: 0..{plan.integers.most}"
+        yield Field(plan.word, "evidence", note, plan.most, names["first_evidence"])
+    if names["off_delay"]:
+        most = plan.numbers["off_delay"].value
+        yield counter("calm", most, "samples in a row that would clear the alarm")
+
+
+def _number(helpers: Helpers, plan: FilterPlan, role: str) -> str:
+    rule, number = helpers.plan.rule, plan.numbers[role]
+    if number.scale == "samples":
+        return helpers.time(role, number.value * (number.value > 1), number.meaning)
+    word = {"score": rule.word, "evidence": plan.word}.get(number.scale, U8)
+    unit = rule.main.words(number.value) if number.scale == "score" else f"in {number.scale}"
+    return helpers.constants.number("filter", role, number.value, word, f"{unit}: {number.meaning}")
 
 
 def _idle_numbers(plan: FilterPlan) -> Iterator[str]:
@@ -114,11 +84,10 @@ def _idle_numbers(plan: FilterPlan) -> Iterator[str]:
             yield role
 
 
-def _evidence(
-    helpers: Helpers, rule: RulePlan, plan: FilterPlan, name: Callable[[str], str]
-) -> tuple[Code, Shaping | None]:
+def _evidence(helpers: Helpers, rule: RulePlan, plan: FilterPlan) -> tuple[Code, Shaping | None]:
     """What the filter is fed, and the function that shapes it, if one is needed."""
     main, design, shaping = rule.main, helpers.plan.design, None
+    name = partial(_number, helpers, plan)
     strong, weak = (plan.numbers[role].value for role in ("strong_score", "weak_score"))
     on_safe_side = design.valid(main.stage) & main.stage.safe
     safe = helpers.safe(main) if on_safe_side and main.reach(on_safe_side)[1] > weak else Code()

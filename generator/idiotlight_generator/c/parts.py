@@ -1,30 +1,27 @@
 """The header as a whole, with the parts that a rule set and saving add to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..integer.words import Word
 from .constants import Group
-from .header import Chain, Computed, Entry, Field, Function, Gauge, Judge, Predicate, Stream, Table
+from .header import Chain, Computed, Entry, Field, Filter, Gauge, Predicate, Shaping, Stream, Table
 
 
 @dataclass(frozen=True)
-class Part:
-    """A signal or a check: a struct in the state, and the functions that work on it."""
+class Kit:
+    """A struct and the functions that work on it. Parts that are alike share one."""
 
-    name: str
-    member: str
-    note: str
+    stem: str
+    """Of their names."""
     fields: list[Field]
-    function: Function
-    status: str
-    codes: str
-    """Those two are what it is called with."""
-    due: str
-    """When it is called; empty for every sample."""
+    parameters: str
+    """Those that a sample comes in, after its status."""
+    users: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
-class SignalPart(Part):
+class SignalKit(Kit):
     kind: str
     names: dict[str, str]
     words: dict[str, Word]
@@ -34,30 +31,62 @@ class SignalPart(Part):
     """Each one's whole number."""
     outside: str
     """When an input is outside the fit."""
-    starts_clock: str
-    """The flag that it sets at the end of each window, if it is the first of that length."""
+    dividends: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Timer:
-    """A stated check. A constant or a test that it does not need is empty."""
+class TimerKit(Kit):
+    """For a stated check. A constant that it does not need is empty."""
 
-    past: str
-    uncleared: str
     samples: str
     off_delay: str
     gauge: str
+    tripped: str
+    """Its verdict while the timer runs, and once it has."""
+    has_clear: bool
+    is_limit: bool
     keeps_time: bool
     bridges: bool
     """Whether it runs on through invalid samples, and whether a lone one may end it."""
 
 
 @dataclass(frozen=True)
+class FilterKit(Kit):
+    """For a solved check."""
+
+    filter: Filter
+    takes_implausible: bool
+
+
+@dataclass(frozen=True)
+class Part:
+    """A signal or a check: a member of the state, and the call that moves it on."""
+
+    name: str
+    member: str
+    note: str
+    kit: Kit
+    status: str
+    arguments: str
+    due: str
+    """When it is called; empty for every sample."""
+
+
+@dataclass(frozen=True)
+class SignalPart(Part):
+    kit: SignalKit
+    starts_clock: str
+    """The flag that it sets at the end of each window, if it is the first of that length."""
+    usual: list[str]
+    """For a baseline: the two constants between which its level does not warn, if it has them."""
+
+
+@dataclass(frozen=True)
 class CheckPart(Part):
-    timer: Timer | None
-    judge: Judge | None
-    odd: str
-    """When its signals warn by themselves."""
+    reads: dict[str, Word]
+    """The signals whose codes those arguments need."""
+    verdict: str
+    shaping: Shaping | None
     learns: bool
 
 
@@ -67,6 +96,24 @@ class RulePart:
     optional: bool
     warns: bool
     checks: list[CheckPart]
+    odd: str
+    """When its signals warn by themselves."""
+
+    @property
+    def reads(self) -> dict[str, Word]:
+        return {name: word for check in self.checks for name, word in check.reads.items()}
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """Where every rule waits for a window, most samples can only add to the signals' sums."""
+
+    settled: str
+    """When, after a sample, no timer is running."""
+    applies: str
+    """When the next sample is one of those."""
+    signals: list[tuple[SignalPart, str]]
+    """The ones that take every sample, each with its status on such a sample."""
 
 
 @dataclass(frozen=True)
@@ -83,18 +130,45 @@ class Rules:
     rules: list[RulePart]
     radicand: int
     """The largest number that a signal takes the square root of."""
+    shortcut: Shortcut | None
 
     @property
     def checks(self) -> list[CheckPart]:
         return [check for rule in self.rules for check in rule.checks]
 
     @property
+    def filters(self) -> list[FilterKit]:
+        return [check.kit for check in self.checks if isinstance(check.kit, FilterKit)]
+
+    @property
     def may_warn(self) -> bool:
-        return any(r.warns for r in self.rules) or any(c.judge or c.odd for c in self.checks)
+        return bool(self.filters) or any(rule.warns or rule.odd for rule in self.rules)
+
+    @property
+    def finds_implausible(self) -> bool:
+        return any(k.takes_implausible for k in self.filters) or any(r.odd for r in self.rules)
+
+    @property
+    def signal_kits(self) -> list[Kit]:
+        return _kits(self.signals)
+
+    @property
+    def check_kits(self) -> list[Kit]:
+        return _kits(self.checks)
+
+    @property
+    def divides(self) -> bool:
+        """Whether a signal divides in 32 bits."""
+        kits = [signal.kit for signal in self.signals]
+        return any(kit.words[role].bits == 32 for kit in kits for role in kit.dividends)
 
     @property
     def baselines(self) -> list[SignalPart]:
-        return [signal for signal in self.signals if signal.kind == "baseline"]
+        return [signal for signal in self.signals if signal.kit.kind == "baseline"]
+
+
+def _kits(parts: Sequence[Part]) -> list[Kit]:
+    return list({part.kit.stem: part.kit for part in parts}.values())
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Names, functions and tests on codes, for any part of a header."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..integer import words
 from ..model.answers import Reason
@@ -44,6 +44,10 @@ class Scope:
     gauges: dict[Hashable, Gauge] = field(default_factory=dict)
     clamps: set[str] = field(default_factory=set)
 
+    def within(self, stem: str, title: str) -> "Scope":
+        """For a part of this header, whose names all start with the stem."""
+        return replace(self, constants=self.constants.within(stem, title))
+
     def name(self, suffix: str) -> str:
         """Of something that the whole header shares."""
         return f"{self.constants.prefix}_{suffix}"
@@ -81,7 +85,7 @@ class Scope:
 
     def predicate(self, code: Code, suffix: str, note: str) -> Code:
         function = self.function(suffix, code.reads)
-        self.predicates.setdefault(suffix, Predicate(function, note, code.text))
+        self.predicates.setdefault(function.name, Predicate(function, note, code.text))
         return Code(function.call, code.reads)
 
 

@@ -1,10 +1,10 @@
 """A signal's part of the header, from the layout that its kind gives."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..integer import words
 from ..integer.graph import Node
+from ..integer.rules import RuleSetPlan
 from ..integer.words import U8
 from ..model.answers import Status
 from ..model.derived import Derived, Source
@@ -12,8 +12,9 @@ from ..model.derived.kind import Quantity
 from .arithmetic import Arithmetic
 from .constants import any_of
 from .header import Computed, Field, Function
-from .parts import SignalPart
+from .parts import SignalKit, SignalPart
 from .scope import Scope
+from .sharing import kits
 from .stream import by_width
 from .text import comment
 
@@ -35,40 +36,87 @@ def _word(quantity: Quantity) -> words.Word:
     return words.exact(abs(quantity.value)) if quantity.signed else words.counter(quantity.value)
 
 
-def signal_part(
-    top: Scope, signal: Derived, polynomials: Mapping[str, Node], clocks: dict[int, str]
-) -> SignalPart:
-    """`clocks` names the flag for each length of window so far, and gains this signal's."""
-    layout, output = signal.layout(), signal.output.signal
-    size = f"{signal.scale:.6g} {output.unit}".strip()
-    note = comment(f"{signal.name} is {signal.describe()}")
-    constants = top.constants.within(f"signal_{signal.name}", f"{note}. A code is {size}.")
-    numbers = layout.numbers | {
-        "code_min": Quantity(
-            output.lowest, f"{output.show_code(output.lowest)}: it saturates here"
-        ),
-        "code_max": Quantity(output.highest, f"{output.show_code(output.highest)}: and here"),
+def signal_parts(top: Scope, plan: RuleSetPlan, clocks: dict[int, str]) -> Iterator[SignalPart]:
+    """`clocks` names the flag for each length of window, and gains these signals'."""
+    signals = {signal.name: signal for signal in plan.design.signals}
+    notes = {
+        name: f"{name} is {signal.describe()}. A code is {_size(signal)}."
+        for name, signal in signals.items()
     }
-    if "narrow" in layout.reaches:
-        numbers = layout.numbers  # By proof, it stays within its codes.
-    names = {
-        role: constants.number(
-            "", role, n.value, words.argument(output) if role[:6] == "code_m" else _word(n), n.note
+    scopes = {name: top.within(f"signal_{name}", note) for name, note in notes.items()}
+    made = kits(
+        top,
+        "signal",
+        scopes,
+        lambda name, scope: _kit(scope, signals[name], plan.polynomials[name]),
+    )
+    for name, signal in signals.items():
+        scope, kit = scopes[name], made[name]
+        layout, arguments = signal.layout(), codes_of(signal.inputs)
+        if layout.takes_whole:
+            arguments = f"({kit.words['input']}){_whole(top, signal.of, arguments)}"
+        usual = [
+            scope.constants.number("", role, n.value, _word(n), n.note)
+            for role, n in layout.usual.items()
+        ]
+        starts_clock = "" if signal.period in clocks else f"{name}_due"
+        yield SignalPart(
+            name,
+            member(signal.output),
+            comment(notes[name]),
+            kit,
+            status_of(signal.inputs),
+            arguments,
+            clocks[signal.pace],
+            starts_clock,
+            usual,
         )
-        for role, n in numbers.items()
+        clocks.setdefault(signal.period, starts_clock)
+
+
+def _size(signal: Derived) -> str:
+    return f"{signal.scale:.6g} {signal.unit}".strip()
+
+
+def _whole(scope: Scope, source: Source, code: str) -> str:
+    return code if source.signal.linear else f"{scope.name(source.name)}_value({code})"
+
+
+def _kit(scope: Scope, signal: Derived, polynomials: Mapping[str, Node]) -> SignalKit:
+    layout, output, constants = signal.layout(), signal.output.signal, scope.constants
+    names = {
+        role: constants.number("", role, n.value, _word(n), n.note)
+        for role, n in layout.numbers.items()
     }
+    if "narrow" not in layout.reaches:  # If it is, the signal stays within its codes by proof.
+        for role, code in (("code_min", output.lowest), ("code_max", output.highest)):
+            note = f"{output.show_code(code)}: it saturates here"
+            names[role] = constants.number("", role, code, words.argument(output), note)
     calls = {}
     for role, polynomial in layout.polynomials.items():
         function = Function(constants.name(role), tuple(s.source.signal for s in polynomial.shares))
         steps = Arithmetic(constants, "").steps(polynomials[role])
-        top.computed[function.name] = Computed(
+        scope.computed[function.name] = Computed(
             function, f"{polynomial.note}, in codes of {signal.name}.", steps
         )
         calls[role] = function.call
-    inputs = {
-        s.name: f"{s.name}_code" if s.signal.linear else f"{top.name(s.name)}_value({s.name}_code)"
-        for s in signal.inputs
-    }
+    waiting = scope.name(f"status_{Status.WAITING.name}").upper()
+    fields = [
+        *(Field(_word(each), name, each.note, each.value) for name, each in layout.fields.items()),
+        Field(words.argument(output), "code", "the signal", output.highest),
+        Field(U8, "status", "what is amiss with it, if anything", sum(Status), waiting),
+    ]
+    types = (
+        {
+            role: words.exact(reach, 16 if role in ("input", "narrow") else 32)
+            for role, reach in layout.reaches.items()
+        }
+        | {"share": _word(layout.numbers.get("settling_share", Quantity(0, "")))}
+        | {field.name: field.word for field in fields if field.name not in layout.reaches}
+    )
+    sources = () if layout.takes_whole else signal.inputs
+    inputs = {s.name: _whole(scope, s, f"{s.name}_code") for s in sources}
+    parameters = Function("", tuple(s.signal for s in sources)).parameters
     outside = any_of(
         *(
             f"(int32_t){whole} {test} {names[role]}"
@@ -77,40 +125,15 @@ def signal_part(
             if role in names
         )
     )
-    waiting = top.name(f"status_{Status.WAITING.name}").upper()
-    fields = [
-        *(Field(_word(each), name, each.note, each.value) for name, each in layout.fields.items()),
-        Field(
-            words.argument(output),
-            "code",
-            f"the signal, in steps of {comment(size)}",
-            output.highest,
-        ),
-        Field(U8, "status", "what is amiss with it, if anything", sum(Status), waiting),
-    ]
-    part = SignalPart(
-        signal.name,
-        member(signal.output),
-        note,
+    return SignalKit(
+        constants.name(""),
         by_width(fields),
-        Function(constants.name(""), tuple(source.signal for source in signal.inputs)),
-        status_of(signal.inputs),
-        codes_of(signal.inputs),
-        clocks[signal.pace],
+        parameters or f"{types['input']} input",
         signal.kind,
         names,
-        {
-            role: words.exact(reach, 16 if role in ("input", "narrow") else 32)
-            for role, reach in layout.reaches.items()
-        }
-        | {"share": _word(layout.numbers.get("settling_share", Quantity(0, "")))}
-        | {field.name: field.word for field in fields if field.name not in layout.reaches},
+        types,
         calls,
         inputs,
         outside,
-        starts_clock="",
+        layout.dividends,
     )
-    if signal.period in clocks:
-        return part
-    clocks[signal.period] = f"{signal.name}_due"
-    return replace(part, starts_clock=clocks[signal.period])

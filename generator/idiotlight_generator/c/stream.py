@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ..integer import words
 from ..integer.words import U8, U16, U32
-from ..model.answers import Reason
+from ..model.answers import GAUGE_FULL, Level, Reason
 from ..model.design import Guard, Wiring
 from ..model.timers import DOUBT_PER_FAULT, FLASH_MASK, MOST_DOUBT, WINK_MASK, Timers
-from .header import Entry, Field, Sample, Stream, Watch, counter
+from .header import Entry, Field, Judge, Sample, Stream, Watch, counter
 from .helpers import Helpers
-from .judges import judge_of, rule_fields
+from .judges import feed_of, filter_of
 from .scope import Scope
 
 _BOOL = "bool"
@@ -42,7 +42,7 @@ def stream(scope: Scope, screened: bool = False) -> Stream:
     ):
         constants.number("time", suffix, value, word, note)
     advance = scope.function("advance", design.sensors)
-    scope.clamps.update(("at_least", "below"))
+    scope.clamps.add("at_least")
     return Stream(
         f"{timers.sample_rate:g}",
         [*_own_fields(scope, timers, names), *_watch_fields(design)],
@@ -62,7 +62,8 @@ def by_width(fields: Iterable[Field]) -> list[Field]:
 
 def lone_stream(helpers: Helpers, timers: Timers, entries: list[Entry]) -> Stream:
     """For an alarm that is one rule."""
-    shared, judge = stream(helpers, len(entries) > 1), judge_of(helpers)
+    shared, judge = stream(helpers, len(entries) > 1), _judge(helpers)
+    helpers.clamps.add("below")
     watches = []
     for watch in shared.watches:
         (sensor,) = watch.function.signals
@@ -78,11 +79,35 @@ def lone_stream(helpers: Helpers, timers: Timers, entries: list[Entry]) -> Strea
         )
         for entry in entries
     ]
-    fields = [*shared.fields, *rule_fields(helpers, judge)]
-    if helpers.design.limit:
-        fields.append(counter("limits", timers.confirm, "samples in a row at a limit"))
+    fields = [*shared.fields, *judge.filter.fields, *_lone_fields(helpers, timers, judge)]
     limited = bool(entries[-1].limit)
     return replace(shared, fields=by_width(fields), judge=judge, samples=samples, limited=limited)
+
+
+def _judge(helpers: Helpers) -> Judge:
+    timing = helpers.plan.rule.rule.timing
+    assert timing
+    helpers.constants.start("filter", f"The filter: {timing.filter.describe()}.")
+    feed = feed_of(helpers)
+    return Judge(
+        helpers.function("judge", feed.signals),
+        feed,
+        filter_of(helpers),
+        timing.latch,
+        waits_for_limit=timing.filter.hasty and bool(helpers.design.limit),
+    )
+
+
+def _lone_fields(scope: Scope, timers: Timers, judge: Judge) -> Iterator[Field]:
+    unknown, none = scope.name("unknown").upper(), scope.name("reason_none").upper()
+    note = "the rule's own answer, which a sensor fault may hide"
+    yield Field(U8, "rule_level", note, Level.ALARM, unknown)
+    yield Field(U8, "rule_reason", "of that answer", Reason.INHIBITED, none)
+    yield Field(U8, "rule_gauge", "of that answer", GAUGE_FULL)
+    if judge.latch:
+        yield Field(U8, "latched", "until acknowledged", 1, "false", "volatile bool")
+    if scope.design.limit:
+        yield counter("limits", timers.confirm, "samples in a row at a limit")
 
 
 def _own_fields(scope: Scope, timers: Timers, names: dict[str, str]) -> Iterator[Field]:
@@ -90,14 +115,9 @@ def _own_fields(scope: Scope, timers: Timers, names: dict[str, str]) -> Iterator
     yield Field(
         U32, "inhibit", "samples left for which the statistics are ignored", start=names["startup"]
     )
-    yield Field(
-        U8,
-        "inhibited",
-        "inhibit > 0, which an 8-bit core tests faster this way",
-        1,
-        str(bool(timers.startup)).lower(),
-        _BOOL,
-    )
+    if not design.spec.rule:
+        note = "inhibit > 0, which an 8-bit core tests faster this way"
+        yield Field(U8, "inhibited", note, 1, str(bool(timers.startup)).lower(), _BOOL)
     for event, note in (
         ("trip", "at the last onset of the alarm"),
         ("fault", "at the last sensor fault"),

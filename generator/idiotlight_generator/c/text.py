@@ -15,8 +15,25 @@ from jinja2 import (
 from ..integer.words import Word
 
 WIDTH = 100
-_BREAKS = re.compile(r"(?<=,) | (?=(?:\|\||&&|\?|:|[-+*]|[<>]=?|[=!]=|<<|>>) )|(?<= =) ")
-_LOOSEST_FIRST = ("?", ":", "||", "&&", "==", "!=", ">=", "<=", ">", "<", "<<", ">>", "+", "-", "*")
+_BREAKS = re.compile(r"(?<=,) | (?=(?:\|\|?|&&|\?|:|[-+*]|[<>]=?|[=!]=|<<|>>) )|(?<= =) ")
+_LOOSEST_FIRST = (
+    "?",
+    ":",
+    "||",
+    "&&",
+    "|",
+    "==",
+    "!=",
+    ">=",
+    "<=",
+    ">",
+    "<",
+    "<<",
+    ">>",
+    "+",
+    "-",
+    "*",
+)
 
 
 def comment(text: str) -> str:
@@ -61,13 +78,11 @@ def _fold(line: str, hanging: str = "") -> list[str]:
         return line.count("(", 0, at) - line.count(")", 0, at), rank, -at
 
     fitting = [m.start() for m in _BREAKS.finditer(line, len(indent) + 1) if m.start() <= WIDTH]
-    if not fitting:
+    at = min(fitting, key=looseness, default=line.find("(") + 1)
+    if at <= len(indent):
         return [line]
-    at, hanging = (
-        min(fitting, key=looseness),
-        hanging or indent + " " * (8 if line.endswith("{") else 4),
-    )
-    return [line[:at], *_fold(hanging + line[at + 1 :], hanging)]
+    hanging = hanging or indent + " " * (8 if line.endswith("{") else 4)
+    return [line[:at], *_fold(hanging + line[at:].lstrip(), hanging)]
 
 
 @cache

@@ -6,6 +6,9 @@ GAUGE_ALARM = 192
 """Three quarters of the scale, which leaves the needle room to show how bad a fault is."""
 GAUGE_WARNING = 144
 """Where several rules share the gauge. A lone rule's warning mark lies where its evidence does."""
+VERDICT_UNKNOWN, VERDICT_IMPLAUSIBLE = GAUGE_WARNING - 1, GAUGE_WARNING
+"""There, each check's verdict is one byte, and the highest sets the light. It is the gauge, whose
+part of the scale gives the level, but for these two: they rank between OK and a rule's warning."""
 GAUGE_FULL = 255
 GAUGE_SLACK = 2.5
 """Counts by which the integer gauge may lie off the real-valued one."""

@@ -7,7 +7,15 @@ its own stated error, and a rule is not blamed for the rounding before it.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..model.answers import GAUGE_ALARM, GAUGE_WARNING, Level, Reason, Status
+from ..model.answers import (
+    GAUGE_ALARM,
+    GAUGE_FULL,
+    VERDICT_IMPLAUSIBLE,
+    VERDICT_UNKNOWN,
+    Level,
+    Reason,
+    Status,
+)
 from ..model.derived import Baseline
 from ..model.ruleset import Bounds, Check, NamedRule, RuleSet
 from .machine import Answer, Clockwork, Judge
@@ -23,7 +31,7 @@ class Seen(NamedTuple):
     uncleared: bool
     """For a solved check, `past` is whether the reading is implausible."""
     scores: Sequence[float]
-    told: Answer
+    verdict: float
 
 
 class Sample(NamedTuple):
@@ -52,7 +60,7 @@ class Counter:
 
     @property
     def verdict(self) -> Answer:
-        gauge = GAUGE_WARNING * min(self._count / self._test.samples, 1)
+        gauge = VERDICT_UNKNOWN * min(self._count / self._test.samples, 1)
         return Answer(self._level, Reason.NONE, (gauge - 1, gauge))
 
     def hold(self) -> None:
@@ -173,15 +181,16 @@ class RuleMachine(Clockwork):
         elif isinstance(own, Counter):
             own.feed(seen.past, seen.uncleared)
         else:
-            own.feed(seen.scores, seen.past, seen.told)
+            own.feed(seen.scores, seen.past and not rule.warns, _told(seen.verdict))
         level, reason, gauges = own.verdict
+        level = Level.OK if rule.warns and level == Level.WARNING else level
         least, most = {
-            Level.ALARM: (GAUGE_ALARM, 255),
-            Level.WARNING: (GAUGE_WARNING, GAUGE_ALARM),
-        }.get(Level(level), (0, GAUGE_WARNING))
+            Level.ALARM: (GAUGE_ALARM, GAUGE_FULL),
+            Level.WARNING: (VERDICT_IMPLAUSIBLE + 1, GAUGE_ALARM),
+        }.get(Level(level), (0, VERDICT_UNKNOWN - 1))
         if isinstance(own, Judge):
             gauges = min(max(gauges[0], least), most), min(max(gauges[1], least), most)
-        if own.on or (level == Level.WARNING and not rule.warns):
+        if own.on or level == Level.WARNING:
             return Answer(level, reason, gauges)
         if status & OUTSIDE or any(sample.unusual[name] for name in self._baselines[check.name]):
             return Answer(Level.WARNING, Reason.IMPLAUSIBLE, gauges)
@@ -210,13 +219,19 @@ class RuleMachine(Clockwork):
         elif self._failed:
             self.answer = Answer(Level.SENSOR_FAULT, self.fault[0])
         elif self.active or warnings:
-            self.answer = Answer(
-                Level.WARNING, Reason.RULE if self.active else warnings[-1], (least, most)
-            )
+            own = self.active or Reason.RULE in warnings
+            reason = Reason.RULE if own else Reason.IMPLAUSIBLE
+            self.answer = Answer(Level.WARNING, reason, (least, most))
         elif any(answer.level == Level.UNKNOWN for _, answer in answers):
             self.answer = Answer(Level.UNKNOWN, Reason.INHIBITED * held)
         else:
             self.answer = Answer(Level.OK, Reason.NONE, (least, most))
+
+
+def _told(verdict: float) -> Answer:
+    """As much of the C's answer as the float machine asks for, where either would be right."""
+    level = Level.ALARM if verdict >= GAUGE_ALARM else Level.OK
+    return Answer(level, Reason.RULE if verdict > VERDICT_IMPLAUSIBLE else Reason.NONE)
 
 
 def _union(statuses: Mapping[str, int], names: Sequence[str]) -> int:

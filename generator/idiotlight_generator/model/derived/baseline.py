@@ -105,14 +105,23 @@ class Baseline(Derived):
         if self.form == "sigmas":
             fields["squares"] = Quantity(size**2 * learn, "of the inputs so far")
             fields["spread"] = Quantity(size * one, "their standard deviation")
+        usual = {}
         if self.usual:
             for role, level in zip(("usual_min", "usual_max"), self.usual_levels, strict=True):
                 shown = self.of.signal.show(self.of.offset + self.of.gain * level / one)
-                numbers[role] = Quantity(level, f"{shown}: a level past it is unlike those logged")
-            fields["unusual"] = count(1, "whether the level is unlike those logged")
+                usual[role] = Quantity(level, f"{shown}: a level past it is unlike those logged")
         reaches = {"input": size, "square": size**2, "mean": size * learn * one, "wide": reach}
         scatter = self.of.scatter(learn - TRIMMED) * (self.form == "sigmas")
-        return Layout(numbers, fields, reaches, radicand=scatter)
+        dividends = ("mean",) if self.form == "difference" else ("mean", "wide")
+        return Layout(
+            numbers,
+            fields,
+            reaches,
+            radicand=scatter,
+            dividends=dividends,
+            takes_whole=True,
+            usual=usual,
+        )
 
     def describe(self) -> str:
         how = {"difference": "less", "ratio": "over", "sigmas": "in standard deviations from"}

@@ -165,6 +165,12 @@ class Layout:
     polynomials: dict[str, Polynomial] = field(default_factory=dict)
     radicand: int = 0
     """The largest number that it takes the square root of."""
+    dividends: tuple[str, ...] = ()
+    """The intermediates that it divides."""
+    takes_whole: bool = False
+    """Whether its C is handed the one input's whole number, and so can serve any like signal."""
+    usual: dict[str, Quantity] = field(default_factory=dict)
+    """For a baseline: the least and the most level that does not warn."""
 
 
 @dataclass(frozen=True, eq=False)

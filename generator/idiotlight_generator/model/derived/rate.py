@@ -68,7 +68,7 @@ class Rate(Derived):
             "age": count(self.warm_up, "valid samples since it started"),
             "gap": count(self.patience, "invalid samples in a row"),
         }
-        return Layout(numbers, fields, {"input": self.of.size, "wide": reach})
+        return Layout(numbers, fields, {"input": self.of.size, "wide": reach}, takes_whole=True)
 
     def describe(self) -> str:
         return f"the change in {self.of.name} per second, over about {self.spoken(self.over)}"

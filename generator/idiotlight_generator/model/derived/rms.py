@@ -74,7 +74,13 @@ class Rms(Derived):
         root = math.isqrt(self._squares + 1) * window + window
         reaches = {"input": max(s.size for s in self.inputs), "square": self._squares}
         scatter = sum(source.scatter(window) for source in self.inputs)
-        return Layout(numbers, fields, reaches | {"root": root << abs(fraction)}, radicand=scatter)
+        return Layout(
+            numbers,
+            fields,
+            reaches | {"root": root << abs(fraction)},
+            radicand=scatter,
+            dividends=("root",),
+        )
 
     def describe(self) -> str:
         names = ", ".join(source.name for source in self.inputs)
