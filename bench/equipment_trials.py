@@ -135,6 +135,21 @@ def costs():
     yield ["the heater in floats", f"{twin.mean:.0f} / {twin.worst} / {twin.flash}", *[""] * 4]
 
 
+def dead_from_cold():
+    """The mean seconds over ten printers, each fitted to two jobs; and the other jobs lit."""
+    seconds, wrongly, refused = [], 0, 0
+    for rng in map(np.random.default_rng, range(20, 30)):
+        with tempfile.TemporaryDirectory() as folder:
+            jobs = [equipment.print_job(rng) for _ in range(2)]
+            if idiotlight.solve(spec := equipment.printer(folder, jobs)).shortfall:
+                refused += 1
+                continue
+            alarms = equipment.device_of(spec)
+        seconds.append(equipment.first(alarms(equipment.print_job(rng, 120, dead=True))) + 1)
+        wrongly += sum(alarms(equipment.print_job(rng)).any() for _ in range(10))
+    return f"{np.mean(seconds):.1f}; {wrongly} of {10 * len(seconds)} jobs lit; {refused} refused"
+
+
 def main():
     table("Real equipment", ["", "idiotlight", "static limits", "Gaussian mixture"], trials())
     device = idiotlight.load(EXAMPLES / "hotend.toml")
@@ -142,6 +157,7 @@ def main():
         [m, *np.mean([equipment.shut_off(device, m, s) for s in range(10)], axis=0)]
         for m in ("fallen", "dead")
     ]
+    rows.append(["dead from cold, on print jobs", dead_from_cold(), equipment.KLIPPER_WARM_UP])
     table(
         "A synthetic hot end in a closed loop: seconds to shut off",
         ["", "idiotlight", "Klipper's rule"],

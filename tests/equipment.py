@@ -1,5 +1,6 @@
 """The trials on real equipment, judged through the compiled C, and the synthetic plants."""
 
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ import idiotlight
 from idiotlight import Level
 
 SKAB = Path(__file__).parents[1] / "bench" / "trials" / "skab.toml"
+HOT_END = Path(__file__).parents[1] / "examples" / "hotend.toml"
+KLIPPER_WARM_UP = 21
+"""Seconds in which Klipper stops a heater that is dead from cold: it waits 20 for a rise."""
 
 
 def lit(device, rows):
@@ -97,8 +101,10 @@ def motor(alarms):
 class HotEnd:
     """A 40 W block under PI control, with a part fan that doubles its losses."""
 
-    def __init__(self, rng, block=25.0):
-        self.rng, self.block, self.bead, self.integral = rng, block, block, 0.0
+    def __init__(self, rng, cartridge=1):
+        """`cartridge` is the seconds that heat takes to reach the block."""
+        self.rng, self.block, self.bead, self.integral = rng, 25.0, 25.0, 0.0
+        self.cartridge, self.watts = cartridge, 0.0
         self.fan, self.fallen, self.dead, self.target = 0.0, False, False, 210.0
 
     def second(self, powered=True):
@@ -107,7 +113,8 @@ class HotEnd:
         error = self.target - reading
         self.integral = np.clip(self.integral + 0.002 * error * (abs(error) < 15), 0, 1)
         duty = float(np.clip(0.06 * error + self.integral, 0, 1)) * powered
-        self.block += (40 * duty * (not self.dead) - 0.07 * (1 + self.fan) * (self.block - 25)) / 14
+        self.watts += (40 * duty * (not self.dead) - self.watts) / self.cartridge
+        self.block += (self.watts - 0.07 * (1 + self.fan) * (self.block - 25)) / 14
         self.bead += (25 - self.bead) / 30 if self.fallen else (self.block - self.bead) / 3
         return reading, 100 * duty, 100 * self.fan
 
@@ -121,6 +128,26 @@ def hot_end_log(rng, seconds):
             plant.fan = rng.choice([0, 0.5, 1]) if t else 0
         rows.append(plant.second())
     return np.array(rows)
+
+
+def print_job(rng, seconds=2400, dead=False):
+    """As a printer logs it: one warm-up from the first row on, a long hold while the part fan comes
+    and goes, and one cool-down. The fan is not logged."""
+    plant, rows = HotEnd(rng, cartridge=3), []
+    plant.dead, hot = dead, rng.choice([200, 215, 240])
+    for t in range(seconds):
+        plant.target = hot * (t < seconds - 200 or dead)
+        if t > 300 and rng.random() < 1 / 120:
+            plant.fan = rng.choice([0, 0.5, 1])
+        rows.append(plant.second()[:2])
+    return np.array(rows)
+
+
+def printer(folder, jobs):
+    """The spec of an alarm that is fitted to these print jobs."""
+    for i, rows in enumerate(jobs):
+        pl.DataFrame(rows, ["nozzle_C", "pwm_percent"]).write_csv(Path(folder, f"job{i}.csv"))
+    return tomllib.loads(HOT_END.read_text("utf-8")) | {"data": {"files": f"{folder}/job*.csv"}}
 
 
 def shut_off(device, mishap, seed):

@@ -1,5 +1,8 @@
 """Signals that the device computes, against what numpy makes of the same readings."""
 
+import re
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -13,7 +16,7 @@ from idiotlight.commands.device import Device
 from idiotlight.commands.starter import write_starter
 from idiotlight_sim.backends.images import CORES
 from idiotlight_sim.checks.rule_sets import check_rule_set
-from problems import EXAMPLES, alarm_of, example
+from problems import EXAMPLES, alarm_of, example, lone
 
 DRIVE, HOT_END = EXAMPLES / "drive.toml", EXAMPLES / "hotend.toml"
 
@@ -158,6 +161,56 @@ def test_a_hot_end_is_shut_off_in_half_the_time_of_klippers_rule():
     assert not any(equipment.lit(device, log[start:]).any() for start in range(0, 3000, 130))
 
 
+@pytest.fixture(scope="module")
+def printer(tmp_path_factory):
+    rng = np.random.default_rng(1)
+    jobs = [equipment.print_job(rng) for _ in range(2)]
+    return alarm_of(equipment.printer(tmp_path_factory.mktemp("jobs"), jobs))
+
+
+def test_a_fan_that_is_not_logged_hides_neither_the_heaters_gain_nor_its_lags(printer):
+    (residual,) = printer.design.signals
+    (pwm,), lags = residual.influences, residual.lags
+    assert 100 * pwm.linear * lags.slow == approx(40 / 14, rel=0.3) and 3 < 1 / lags.fast < 10
+    assert check_rule_set(printer.compiled.plan, sanitised(printer), 3000).failure is None
+
+
+def test_a_heater_that_is_dead_at_power_on_is_caught_before_the_signal_has_settled(printer):
+    device, rng = Device(printer.compiled), np.random.default_rng(2)
+    rows = equipment.first(equipment.lit(device, equipment.print_job(rng, 60, dead=True))) + 1
+    assert not printer.shortfall and 2 * rows <= equipment.KLIPPER_WARM_UP < printer.design.settling
+
+
+def test_no_other_job_restart_or_glitch_trips_a_hot_end(printer):
+    device, rng = Device(printer.compiled), np.random.default_rng(3)
+    for job in (equipment.print_job(rng) for _ in range(4)):
+        assert not equipment.lit(device, job).any()
+        for start in (*range(0, 150, 7), *range(2190, 2230, 7)):
+            assert not equipment.lit(device, job[start : start + 80]).any()
+    for at, size in product((0, 1, 2, 9, 70), (-80, 35)):
+        glitched = job[1000:1100] + size * np.outer(np.arange(100) == at, [1, 0])
+        assert not equipment.lit(device, glitched).any(), (at, size)
+
+
+def test_logs_of_nothing_but_holding_a_temperature_are_refused(tmp_path):
+    rng = np.random.default_rng(4)
+    spec = equipment.printer(tmp_path, [equipment.print_job(rng)[400:2100] for _ in range(3)])
+    with pytest.raises(InputError, match="nozzle does not follow pwm"):
+        idiotlight.solve(spec)
+
+
+def test_a_fault_that_the_logs_hide_is_refused_with_a_size_that_can_be_caught(tmp_path):
+    wander = np.cumsum(np.random.default_rng(5).normal(0, 0.05, 5000))
+    pl.DataFrame({"v": 100 + wander}).write_csv(tmp_path / "log.csv")
+    spec = lone(stream={"sample_rate": 1, "false_alarms": "1/year"}, decision={}, name="v")
+    spec |= {"data": {"files": [tmp_path / "log.csv"]}, "fault": {"shift": 0.5}}
+    del spec["normal"], spec["decision"]
+    with pytest.raises(idiotlight.GoalError, match="times as large") as refusal:
+        idiotlight.solve(spec)
+    times = float(re.search(r"about ([\d.]+) times", str(refusal.value))[1])
+    assert not idiotlight.solve(spec | {"fault": {"shift": 0.5 * times}}).shortfall
+
+
 def test_a_residual_refuses_logs_in_which_the_heater_never_ran(tmp_path):
     rng = np.random.default_rng(7)
     for pwm, words in (
@@ -210,6 +263,7 @@ def test_the_shared_specs_verify_on_emulated_cores(name, core, shared_data):
     need(CORES[core].compiler)
     check = idiotlight.verify(shared_data.parent / "specs" / f"{name}.toml", on=core)
     assert check.passed and check.identical > 10_000
+    assert name != "heater" or (check.state_bytes <= 48 and check.functions[0].flash <= 1500)
 
 
 def test_the_trials_on_public_logs(shared_data):
@@ -252,6 +306,14 @@ def test_init_finds_the_effect_whatever_the_order_of_the_columns(tmp_path, monke
     assert "head follows speed" in " ".join(
         write_starter("p", None, ["pump.csv"], None, None)[1].split()
     )
+
+
+def test_a_rate_may_be_stated_for_each_minute():
+    spec = watching({"rate": {"of": "v", "over": 8}}, above="30 °C/min")
+    spec["sensor"][0]["unit"] = "°C"
+    device = idiotlight.load(spec)
+    lit = [equipment.lit(device, 20 + slope * np.arange(60)).any() for slope in (0.45, 0.55)]
+    assert lit == [False, True]
 
 
 def test_a_ratio_to_a_level_that_was_learned_at_rest_warns(tmp_path):

@@ -1,11 +1,11 @@
-/* bearing.h, from bearing.toml by idiotlight 0.2.0.
+/* bearing.h, from bearing.toml by idiotlight 0.2.1.
  *
  * The light comes on when vibration stays at or above 4.513 mm/s: in 1 s at 5 mm/s, in 0.4 s at 6
  * mm/s.
  * False alarms: 0.809 a year (± 4%). Sensor faults on healthy equipment: practically never.
  * A fault is caught in 0.984 s on average, and 99% within 1.9 s.
- * Healthy readings lie 0.513 mm/s from that. Healthy vibration may rise by 0.00585 mm/s before the
- * false-alarm budget breaks.
+ * Healthy readings lie 0.513 mm/s short of where it comes on. Healthy vibration may rise by 0.00585
+ * mm/s before the false-alarm budget breaks.
  * Healthy: vibration 4 mm/s with sigma 0.5. The fault: vibration 5 mm/s with sigma 0.5. The noise
  * is Gaussian, with independent samples at 10 Hz.
  *

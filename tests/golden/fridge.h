@@ -1,4 +1,4 @@
-/* fridge.h, from fridge.toml by idiotlight 0.2.0.
+/* fridge.h, from fridge.toml by idiotlight 0.2.1.
  *
  * Alarm warm: It comes on when air stays above 8 degC for 10 h (120 samples). It latches until it
  * is acknowledged.

@@ -1,9 +1,9 @@
-/* overheat.h, from overheat.toml by idiotlight 0.2.0.
+/* overheat.h, from overheat.toml by idiotlight 0.2.1.
  *
  * The light comes on when temperature is at or above 82.37 degC (code 3037).
  * It comes on for 1 healthy reading in 384. 27.65% of alarms are true.
  * It comes on for 99.46% of faulty readings.
- * Healthy readings lie 22.4 degC from that.
+ * Healthy readings lie 22.4 degC short of where it comes on.
  * Healthy: temperature 60 degC with sigma 8. The fault: temperature 90 degC with sigma 3. 1 reading
  * in 1,000 is faulty. Costs: a false alarm 1, a miss 200. The noise is Gaussian.
  *

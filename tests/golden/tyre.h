@@ -1,12 +1,12 @@
-/* tyre.h, from tyre.toml by idiotlight 0.2.0.
+/* tyre.h, from tyre.toml by idiotlight 0.2.1.
  *
  * The light comes on when pressure stays at or below 206.3 kPa: in 100 s at 185 kPa, in 20 s at 130
  * kPa. It also comes on when pressure is at its limit of 139.8 kPa for 20 s.
  * False alarms: practically never (± 8%). Of those, from the limit on pressure: practically never.
  * Sensor faults on healthy equipment: practically never.
  * A fault is caught in 115 s on average, and 99% within 4.83 min.
- * Healthy readings lie 33.7 kPa from that. Healthy pressure may fall by 15.8 kPa before the
- * false-alarm budget breaks.
+ * Healthy readings lie 33.7 kPa short of where it comes on. Healthy pressure may fall by 15.8 kPa
+ * before the false-alarm budget breaks.
  * Healthy: pressure 240 kPa with sigma 9. The fault: pressure 185 kPa with sigma 12. The noise is
  * Gaussian, with a correlation of 0.8 between samples at 0.1 Hz.
  *

@@ -83,7 +83,7 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
         + f" ({s.name})" * (len(moved) > 1)
         for i, s in moved
     )
-    sentence = f"Healthy readings lie {' and '.join(gaps)} from that."
+    sentence = f"Healthy readings lie {' and '.join(gaps)} short of where it comes on."
     if shift is None:
         return sentence
     if not shift.any():

@@ -130,12 +130,12 @@ def rule_verdict(result: SolvedRules, details: bool = False) -> Iterator[tuple[s
         said = (
             line
             for check in checks
-            for line in assumes(check)
+            for line in assumes(check, result.sample_rate)
             if details or line not in check.assumes[1:2]
         )
         lines = list(dict.fromkeys(said))
         if not details and len(checks) > 2 * len(result.rules):
-            lines = list(assumes(checks[0]))[len(checks[0].assumes) :]
+            lines = list(assumes(checks[0], result.sample_rate))[len(checks[0].assumes) :]
         yield "Assumes", " ".join(lines)
     if result.read:
         yield "Read", " ".join(read_sentences(result.read))

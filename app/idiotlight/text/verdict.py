@@ -154,11 +154,13 @@ def noise_words(stream: StreamFigures) -> str:
     return f"a correlation of {high:.3g} between samples" if high else "independent samples"
 
 
-def assumes(result: Solved) -> Iterator[str]:
+def assumes(result: Solved, read_at: float = 0.0) -> Iterator[str]:
+    """`read_at` is the sensors' rate, if that may be more than the rule's own."""
     yield from result.assumes
     stream = result.stream
     rate = f"{stream.sample_rate:.4g} Hz" if stream else ""
     if result.logs:
+        rate = f"{read_at:.4g} Hz" if read_at else rate
         yield f"Equipment in the field is like that in the logs{f', read at {rate}' * bool(rate)}."
         if result.optimum.basis == "withheld":
             yield "Its noise is not Gaussian, so figures that assume so are withheld."

@@ -25,34 +25,38 @@ _PACES = 10, 50_000
 _BEFORE, _OVER, _AFTER = 4, {"ramp": 6, "drift": 40}, 8
 """Paces before the event, that it takes, and after it."""
 
-_DEFAULTS: dict[str, Shape] = {
+_COURSES: dict[str, Shape] = {
     "healthy": "healthy",
     "healthy, heavy tails": "healthy",
     "sudden fault": "step",
     "growing fault": "ramp",
     "slow drift": "drift",
+    "reboot in a fault": "reboot",
+}
+_BREAKAGES: dict[str, Shape] = {
     "one spike": "spike",
     "open circuit": "open",
     "short circuit": "short",
     "frozen sensor": "frozen",
-    "reboot in a fault": "reboot",
 }
 
 
 def default_scenarios(design: Design | RuleSet) -> list[Scenario]:
-    found = [
+    """Each sensor is broken in each way."""
+    courses = [
         Scenario(name=name, shape=shape, noise="heavy" if "heavy" in name else "gaussian")
-        for name, shape in _DEFAULTS.items()
+        for name, shape in _COURSES.items()
     ]
-    if isinstance(design, Design):
-        return found
-    faults = [
-        Scenario(name=f"fault for {r.name}", shape="step", rule=r.name) for r in design.spec.rule
-    ]
-    return [
-        found[0],
-        *faults,
-        *(s for s in found if s.shape in ("spike", "open", "short", "frozen")),
+    if isinstance(design, RuleSet):
+        courses[1:] = (
+            Scenario(name=f"fault for {rule.name}", shape="step", rule=rule.name)
+            for rule in design.spec.rule
+        )
+    several = len(design.sensors) > 1
+    return courses + [
+        Scenario(name=f"{sensor.name}: " * several + name, shape=shape, sensor=sensor.name)
+        for sensor in design.sensors
+        for name, shape in _BREAKAGES.items()
     ]
 
 

@@ -148,6 +148,7 @@ class RuleMachine(Clockwork):
         for name, twin in self.twins.items():
             if not self._samples % self._paces[name]:
                 inputs = [source.name for source in twin.signal.inputs]
+                twin.told = sample.values[name]
                 twin.feed(_union(statuses, inputs), [sample.values[each] for each in inputs])
             statuses[name] = twin.status
         limited = (own for own, guard in zip(faults, self._guards, strict=True) if guard.limit)

@@ -10,7 +10,6 @@ import numpy as np
 from ..model.answers import Status
 from ..model.derived import Baseline, Derived, Difference, Rate, Residual, Rms
 from ..model.derived.rate import MEDIAN
-from ..model.derived.residual import SETTLING_SHARE
 
 K = TypeVar("K", bound=Derived)
 VALID, INVALID, WAITING, OUTSIDE = map(
@@ -31,6 +30,8 @@ class Twin(Generic[K]):
         self.value, self.status, self.age, self.gap = 0.0, WAITING, 0, 0
         self.unusual: set[bool] = {False}
         """Both, where rounding decides."""
+        self.told = 0.0
+        """The C's own value for this sample, for a twin whose next step hangs on its rounding."""
         self.start()
 
     def start(self) -> None:
@@ -139,6 +140,7 @@ class ResidualTwin(Twin[Residual]):
         self._lags, self._fast, self._slow, self._drive = self.signal.shipped, 0.0, 0.0, 0.0
         self.slack = 2 * self.slack + _LAG_SLACK if self._lags else self.slack
         self._ready, self._patience = self.signal.warm_up, self.signal.patience
+        self._wild, self._before = self.signal.wild, 0.0
         self._parts = [
             (each, sorted(each.source.offset + each.source.gain * (each.ends + _EDGES)))
             for each in self.signal.influences
@@ -153,17 +155,24 @@ class ResidualTwin(Twin[Residual]):
         if status == VALID:
             self._drive, self.gap = drive, 0
             if lags and not self.age:
-                self._fast, self._slow = drive, rest
+                self._fast, self._slow = self.signal.drives[0], rest
+            elif lags and self.age == 1:
+                self._slow = min(self._slow, rest, key=lambda value: value / self.signal.scale)
         else:
             self._bridges(status, self._patience)
         if lags:
             self._fast += (self._drive - self._fast) * lags.fast
             self._slow += (self._fast - self._slow) * lags.slow
         self.value = rest - self._slow
+        early = False
         if lags and status == VALID:
-            self._slow += self.value * (SETTLING_SHARE if self.age < self._ready else lags.follow)
-            self.age += 1
-        self.status = status | WAITING * (self.age < self._ready)
+            code, told = self.value / self.signal.scale, round(self.told / self.signal.scale)
+            early = (told if abs(code + self._wild) <= self.slack + 1 else code) < -self._wild
+            most = (self._before + self._wild) * abs(self.signal.scale)
+            share = lags.settling_share if self.age < self._ready else lags.follow
+            self._slow += min(max(self.value, -most), most) * share
+            self._before, self.age = abs(told), self.age + 1
+        self.status = status | WAITING * (self.age < self._ready and not early)
 
 
 TWINS: dict[str, type[Twin[Any]]] = {

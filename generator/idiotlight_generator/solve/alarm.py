@@ -225,7 +225,12 @@ def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
     late, unproven = shortfall(model, choice.figures.delay), False
     if len(model.rhos) > 1:
         alarm.notes.append(_worth_of_knowing(model, choice))
-    if choice.setting and budget and choice.figures.between.mean < budget and alarm.blocks:
+    if (
+        choice.setting
+        and budget
+        and choice.figures.between.mean < budget
+        and isinstance(model, OnLogs)
+    ):
         every = units.spoken(choice.figures.between.mean / model.stream.sample_rate)
         if unproven := choice.setting.between_false_alarms() >= budget:
             alarm.notes.append(
@@ -237,7 +242,7 @@ def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
             late = (
                 f"stream.false_alarms ({model.stream.false_alarms}) cannot be kept: the healthy "
                 f"logs come so near the fault that a false alarm would come about every {every}; "
-                "state a larger fault, or allow more"
+                + model.remedy()
             )
     compiled = alarm.compile(model.timed(choice.figures.filter))
     return replace(

@@ -151,7 +151,7 @@ def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
             ]
     raise GoalError(
         "the healthy logs wander as far as the stated fault, so no setting both keeps "
-        "stream.false_alarms and catches it; state a larger fault, or allow more"
+        f"stream.false_alarms and catches it; {model.remedy()}"
     )
 
 

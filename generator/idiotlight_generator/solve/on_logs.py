@@ -1,5 +1,6 @@
 """A design under the noise that its healthy logs show, in place of a Gaussian's."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..model.stages import evidence
 from ..theory.chain import LONGEST
 from ..theory.envelope import WINDOWS, Envelope, envelope_of
 from .over_time import OverTime
+from .reach import standing_out
 
 _OVERLAP = 3
 """Windows of similar length cross on the same excursions. Together they count at most so many
@@ -32,6 +34,8 @@ _TIMES: Floats = np.unique(np.round(2 ** np.arange(0, 28, 1 / 6))).astype(float)
 _LEAST_SEEN = 3
 """Rows beyond a quantile, from which it is taken from the logs themselves."""
 _SORTED = 1_000_000
+_TO_SPARE = 1.1
+"""A fault that is suggested is so much larger than the least that seems to do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +115,18 @@ class OnLogs(OverTime):
         caught = spare.max() >= (_VERY_UNLUCKY if self.thorough else _UNLUCKY)
         first = _TIMES[np.argmax(spare >= _UNLUCKY)] if caught else LONGEST
         return float(max(first, self.chain(chosen, scores.fault, 0.0).mean))
+
+    def remedy(self) -> str:
+        """For a fault that lies too near the healthy logs."""
+        healthy, course, scores = self.healthy, self.problem.course, self.scores
+        envelope = replace(healthy.envelope.trusting(0.0), centre=0.0)
+        between = (self.problem.samples_between_false_alarms or 0) / healthy.hold
+        rows = replace(course, over=math.ceil(course.over / healthy.hold))
+        share = standing_out(envelope, rows, scores.shift / course.peak, between).max()
+        if not (self.untimed.rule.main.score.straight and 0 < share < 1):
+            return "state a larger fault, or allow more false alarms"
+        times = math.ceil(10 * _TO_SPARE / share) / 10
+        return f"state a fault about {times:g} times as large, or allow more false alarms"
 
     def limit_rate(self, chosen: Filter | None = None) -> float:
         """A stated limit is the user's own word, so it takes none of the budget."""

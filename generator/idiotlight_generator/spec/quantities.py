@@ -8,6 +8,8 @@ from typing import Any
 from ..common.errors import InputError
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "m": 1e-3, "u": 1e-6, "μ": 1e-6}
+_SECONDS = {"min": 60, "h": 3600, "day": 86400}
+"""A rate may be given for each of these instead."""
 _QUANTITY = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s/].*|/\D.*)"
 _OF_THE_SENSOR = ("range", "valid", "limit", "missing", "scale", "offset", "tolerance.offset")
 _OF_A_POPULATION = ("normal.mean", "normal.sigma", "fault.mean", "fault.sigma", "fault.shift")
@@ -54,6 +56,9 @@ def _plain(value: Any, unit: str, key: str) -> Any:
     if not (match := re.fullmatch(_QUANTITY, text)):
         return value
     given, own = _spelled(match[2]), _spelled(unit)
+    amount, _, time = given.rpartition("/")
+    if own.endswith("/s") and time in _SECONDS:
+        return _plain(f"{match[1]} {amount}/s", unit, key) / _SECONDS[time]
     if given.lower() == own.lower() and (len(own) < 3 or given[0] == own[0] or own[0] not in "mM"):
         return float(match[1])
     if given == "%" and not own:

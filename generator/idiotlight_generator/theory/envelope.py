@@ -42,6 +42,9 @@ _WIDEST = 2.6
 for more would make an alarm minutes late for a fault that lies twenty sigmas out."""
 _FEWEST_BLOCKS = 3
 """The error of the logs' own mean is judged from at least so many stretches."""
+_FLAT, _FARTHEST_PLATEAU = 1.3, 0.95
+"""Standard errors of kurtosis below a Gaussian's, which Gaussian means show under one time in ten;
+and the standard deviations out that leave some of the spread to noise."""
 _GLITCH = 6
 """A lone row this many typical steps beyond both neighbours says nothing of lasting excursions."""
 
@@ -62,12 +65,17 @@ class Envelope:
     """How far the mean moves from one row to the next, in its own standard deviations."""
     highest: Floats
     """The farthest that the logs went above the centre."""
+    plateau: Floats
+    """Where the logs plainly dwell either side of the centre, as under a load that comes and goes:
+    how many standard deviations out. Else 0."""
     rows: int
     runs: int
+    caution: float = 1.0
 
     def trusting(self, caution: float) -> "Envelope":
-        """With this share of the doubt. At 0, the logs have shown their spread exactly."""
-        return replace(self, doubt=self.doubt * caution)
+        """With this share of the doubt. At 0, the logs have shown their spread exactly, and only
+        the noise on a plateau has a tail."""
+        return replace(self, caution=caution)
 
     def level(self, chance: Floats) -> Floats:
         """That one row exceeds with each chance."""
@@ -86,7 +94,9 @@ class Envelope:
         z = (np.asarray(levels) - self.centre) / self.sigma[i]
         heavy, past = self.heaviness[i], np.maximum(z - _KNEE, 0) / self.width[i]
         fitted = self.share[i] * (1 + heavy * past) ** (-1 / heavy) * (z > 0)
-        return np.asarray(np.maximum(fitted, _beyond(z, self.doubt[i])))
+        plateau = self.plateau[i] * (not self.caution)
+        z = (z - plateau) / np.sqrt(1 - plateau**2)
+        return np.asarray(np.maximum(fitted, _beyond(z, self.doubt[i] * self.caution)))
 
     def crossings(self, windows: ArrayLike, levels: ArrayLike) -> Floats:
         """How often a row each mean rises through its level (Rice's formula)."""
@@ -144,7 +154,18 @@ def envelope_of(runs: Sequence[Floats], least_sigma: float) -> Envelope:
     share, width, heaviness = np.array(tails).T
     doubt = 1 / np.maximum(freedom, _FEWEST_FREEDOM)
     tail, pace = (share, width, heaviness), steps / sigma
-    return Envelope(centre, sigma, doubt, *tail, pace, np.array(highest), len(rows), len(runs))
+    plateau = np.array(list(map(_plateau, means, doubt)))
+    return Envelope(
+        centre, sigma, doubt, *tail, pace, np.array(highest), plateau, len(rows), len(runs)
+    )
+
+
+def _plateau(means: Floats, doubt: float) -> float:
+    """Two levels at +-a, with Gaussian noise, have an excess kurtosis of -2 a^4."""
+    squares = means * means
+    excess = squares @ squares / len(means) / max(squares.mean() ** 2, 1e-300) - 3
+    plain = excess < -_FLAT * math.sqrt(24 * doubt)
+    return min((-excess / 2) ** 0.25, _FARTHEST_PLATEAU) if plain else 0.0
 
 
 def without_glitches(run: Floats) -> Floats:

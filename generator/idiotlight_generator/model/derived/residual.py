@@ -26,10 +26,12 @@ from .kind import (
 
 LONGEST_LAG = 1 << 22
 """Samples."""
-SETTLING_SHARE = 1 / 4
-"""After a start, nothing is known of the lags, so the slow one follows the reading this fast."""
+_SETTLING_SHARE = 1 / 4
+"""After a start, nothing is known of the lags, so the slow one follows at least this fast."""
 _SETTLING_LAGS, _SETTLING_SAMPLES = 3, 12
-"""It does so for that many fast lags, and that many samples more, which forget a first glitch."""
+"""It does so for at least that many fast lags, and that many samples more, to forget a glitch."""
+_WILD = 4
+"""Standard deviations of the fit's error, or codes, that a healthy reading seldom jumps by."""
 _NARROW_LAG = 2048
 """A 16-bit share sets a lag of up to so many samples to within 2%."""
 _ROOM = 2.01
@@ -65,6 +67,14 @@ class Influence:
         far = float(np.abs(ends - self.middle).max())
         return (abs(self.linear) + abs(self.square) * far) * far
 
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the most that it adds."""
+        ends = self.source.offset + self.source.gain * np.array(self.ends)
+        turn = self.middle - self.linear / (2 * self.square) if self.square else ends[0]
+        added = self(np.r_[ends, np.clip(turn, ends.min(), ends.max())])
+        return float(added.min()), float(added.max())
+
     def share(self, scale: float) -> tuple[Share, float]:
         """In codes of this size: about the nearest whole middle, and the constant that leaves."""
         source = self.source
@@ -99,6 +109,10 @@ class Lags:
         return -1 / math.log(max(self.keep, 1e-9))
 
     @property
+    def settling_share(self) -> float:
+        return max(self.follow, _SETTLING_SHARE)
+
+    @property
     def settling(self) -> int:
         return math.ceil(_SETTLING_LAGS * (1 / self.fast - 1)) + _SETTLING_SAMPLES
 
@@ -109,7 +123,7 @@ class Residual(Derived):
     influences: tuple[Influence, ...]
     lags: Lags | None
     error: float
-    """The standard deviation that the model leaves on the healthy logs, without following."""
+    """The standard deviation that the model leaves on the healthy logs."""
 
     kind = "residual"
 
@@ -143,8 +157,25 @@ class Residual(Derived):
         return self.lags and Lags(*(round(share * one) / one for share in vars(self.lags).values()))
 
     @property
+    def drives(self) -> tuple[float, float]:
+        """The least and the most that the lagged inputs add, in the direction of the codes."""
+        ends = np.sum([each.extremes for each in self.influences if each.lagged], axis=0)
+        return (ends[0], ends[1]) if self.scale > 0 else (ends[1], ends[0])
+
+    @property
+    def wild(self) -> int:
+        """In codes."""
+        size = _WILD * max(self.error, abs(self.of.gain) * self.of.step)
+        return min(math.ceil(size / abs(self.scale)), self.output.signal.highest)
+
+    @property
     def warm_up(self) -> int:
-        return self.lags.settling if self.lags else 0
+        """Until what the fast lag may have held before the start is lost in the fit's error."""
+        if not (lags := self.lags) or lags.fast == 1:
+            return lags.settling if lags else 0
+        unknown = float(np.ptp(self.drives)) * lags.slow / max(lags.fast, 1 - lags.keep)
+        noise = self.wild * abs(self.scale) / _WILD
+        return max(lags.settling, math.ceil(math.log(max(unknown / noise, 1)) / lags.fast))
 
     @property
     def bounded(self) -> bool:
@@ -209,7 +240,13 @@ class Residual(Derived):
         numbers |= {
             "one": Quantity(one, "one code, in the lags"),
             "places": count(self.places, "the same, in bits"),
-            "settling_share": count(round(SETTLING_SHARE * one), "it follows so after a start"),
+            "settling_share": count(
+                round(lags.settling_share * one), "it follows so after a start"
+            ),
+            "wild": Quantity(
+                self.wild,
+                f"{self.output.signal.show(self.wild * abs(self.scale))}: more than noise",
+            ),
             "ready": count(self.warm_up, f"samples until it is ready: {self.spoken(self.warm_up)}"),
             "gap_max": count(self.patience, "invalid samples that it bridges"),
         }
@@ -224,6 +261,8 @@ class Residual(Derived):
                 note = f"of the way in each sample: a time constant of {self.spoken(1 / share)}"
                 numbers[f"{role}_share"] = Quantity(round(share * one), note, role != "follow")
         if lags.fast < 1:
+            least = round((self.constant - self._centre + self.drives[0]) / self.scale * one)
+            numbers["fast_start"] = Quantity(least, "the least drive, times ONE")
             fields["fast"] = Quantity(most * one, "the drive through the fast lag")
         return Layout(numbers, fields, {"narrow": most, "wide": most * one}, self._polynomials())
 
@@ -252,12 +291,12 @@ class Residual(Derived):
             times = [self.spoken(1 / share) for share in (lags.slow, lags.fast) if share < 1]
             text += f", with {late} acting through {'lags' if times[1:] else 'a lag'} of "
             text += " and ".join(times)
-        text += f". That fits the logs to {float(f'{self.error:.2g}'):g} {unit}".rstrip()
         if lags and lags.follow:
             text += (
                 f". The expectation also follows the reading in about {self.spoken(lags.memory)}, "
                 f"so {lags.kept:.2g} of a slow departure shows"
             )
+        text += f". That fits the logs to {float(f'{self.error:.2g}'):g} {unit}".rstrip()
         limits = [
             f"{each.source.name} is outside {low:.4g} to {each.source.signal.show(high)}"
             for each in self.influences

@@ -12,7 +12,8 @@ from ...model.ruleset import RuleSet
 from ...spec import blaming, units
 from ...spec.rules import Member, Names
 from ...spec.tables import Spec
-from .residuals import Wanted, fitted
+from .forms import Wanted
+from .residuals import fitted
 from .traces import Tracer, Traces
 
 _FAR = 6

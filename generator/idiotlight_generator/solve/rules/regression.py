@@ -1,0 +1,209 @@
+"""Fits the gains and lags of one form of residual to runs of healthy readings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.arrays import Floats, Mask
+from ...model.derived.residual import LONGEST_LAG, Lags
+from ...theory.envelope import without_glitches
+from ...theory.series import leaky_sum
+
+_GAINS_POWER, _LAGS_POWER = 4, 8
+"""A residual that follows is fitted to its worst moments, such as a warm-up. Squares would give
+those up for long steady stretches, where a controller hides the gains and, above all, the lags."""
+_WILD = 5
+"""An error counts as at most so many standard deviations there, or one burst would set the fit."""
+_PRICE_OF_DELAY = 0.1
+"""A fast lag delays every alarm, and under a controller a longer one fits a little better than the
+true one. So the error counts as multiplied by this power of it."""
+_FOLDS, _HISTORY_STEPS = 4, 3
+_LAGS_IN_RUN = 2
+"""A run shows no lag that does not fit into it so many times."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """For each input: whether it acts through the lags, and whether it has a square."""
+
+    lagged: tuple[bool, ...]
+    squared: tuple[bool, ...]
+    lags: Lags | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    form: Form
+    columns: Floats
+    target: Floats
+    runs: NDArray[np.intp]
+    """The run of each row."""
+    power: int = 2
+    """Of the errors, whose mean is made least."""
+
+    @property
+    def follow(self) -> float:
+        return self.form.lags.follow if self.form.lags else 0.0
+
+    @cached_property
+    def gains(self) -> Floats:
+        """The constant, then each input's gain, and its square's if it has one."""
+        return _solved(self.columns, self.target, self.power)
+
+    @cached_property
+    def errors(self) -> Floats:
+        return np.asarray(self.target - self.columns @ self.gains)
+
+    @cached_property
+    def loss(self) -> float:
+        return _size(self.errors, self.power)
+
+    @cached_property
+    def worst(self) -> float:
+        """The loss that lags are judged by."""
+        return replace(self, power=_LAGS_POWER).loss if self.follow else self.loss
+
+    @cached_property
+    def held_out(self) -> float:
+        """Blocks are dealt in turn, so that no fold has to predict past the ends of a sweep."""
+        fold = np.arange(len(self.target)) * _FOLDS**2 // len(self.target) % _FOLDS
+        errors = [
+            self.target[out]
+            - self.columns[out] @ _solved(self.columns[~out], self.target[~out], self.power)
+            for out in (fold == i for i in range(_FOLDS))
+        ]
+        return _size(np.concatenate(errors), self.power)
+
+
+def _size(errors: Floats, power: int) -> float:
+    """On the scale of their square."""
+    errors = _tamed(errors) if power > 2 else errors
+    return float(np.mean(errors * errors * _weights(errors, power)) ** (2 / power))
+
+
+def _tamed(errors: Floats) -> Floats:
+    most = _WILD * math.sqrt(errors @ errors / len(errors))
+    return np.clip(errors, -most, most)
+
+
+def _weights(errors: Floats, power: int) -> Floats:
+    """The errors to that power less two. Multiplying is many times quicker than `**`."""
+    return reduce(np.multiply, [errors * errors] * (power // 2 - 1), np.ones(len(errors)))
+
+
+def _solved(columns: Floats, target: Floats, power: int) -> Floats:
+    def step(weighted: Floats, errors: Floats) -> Floats:
+        return np.asarray(
+            np.linalg.lstsq(weighted.T @ columns, weighted.T @ errors, rcond=1e-12)[0]
+        )
+
+    gains = step(columns, target)
+    for _ in range(power - 1 if power > 2 else 0):
+        errors = _tamed(target - columns @ gains)
+        gains = gains + step(columns * _weights(errors, power)[:, None], errors) / (power - 1)
+    return gains
+
+
+class Runs:
+    """The reading and its inputs, scaled to -1..1, in unbroken runs one after another."""
+
+    def __init__(self, runs: Sequence[Floats]) -> None:
+        sizes, rows = list(map(len, runs)), np.vstack(runs)
+        self.reading, inputs = (
+            np.concatenate([without_glitches(run[:, 0]) for run in runs]),
+            rows[:, 1:],
+        )
+        self.middle, self.half = (inputs.max(0) + inputs.min(0)) / 2, np.ptp(inputs, axis=0) / 2
+        self.inputs = (inputs - self.middle) / np.maximum(self.half, 1e-300)
+        self.run, self.longest = np.repeat(np.arange(len(sizes)), sizes), max(sizes)
+        self.age = np.concatenate(list(map(np.arange, sizes)))
+        self.longest_lag = max(min(self.longest / _LAGS_IN_RUN, LONGEST_LAG), 2)
+
+    def within(self, values: Floats) -> Floats:
+        """Less each run's own mean."""
+        return np.asarray(
+            values - (np.bincount(self.run, values) / np.bincount(self.run))[self.run]
+        )
+
+    def fit(self, form: Form) -> Fit:
+        terms = [(np.ones(len(self.reading)), True)]
+        for values, lagged, squared in zip(self.inputs.T, form.lagged, form.squared, strict=True):
+            terms += [(values**power, lagged) for power in range(1, 2 + squared)]
+        table = np.column_stack([self.reading, *(values for values, _ in terms)])
+        if not (lags := form.lags):
+            return Fit(form, table[:, 1:], table[:, 0], self.run)
+        late = np.array([False, *(lagged for _, lagged in terms)])
+        shown = self._without_start(self._filtered(table, late, lags), lags.keep)
+        columns, target = shown[:, 1:], shown[:, 0]
+        if lags.fast < 1:
+            target = self._less_history(target, columns, (table * late)[:, 1:], lags)
+        return Fit(form, columns, target, self.run, _GAINS_POWER if lags.follow else 2)
+
+    def _less_history(self, target: Floats, columns: Floats, drives: Floats, lags: Lags) -> Floats:
+        """The fast lag starts each run with what it had before, which was no more and no less than
+        the inputs can give. To leave those rows out instead would lose a log's one warm-up."""
+        ages = np.arange(self.longest)
+        echo = leaky_sum(lags.slow * (1 - lags.fast) ** ages, lags.keep)[self.age]
+        echo = self._without_start(echo[:, None], lags.keep)[:, 0]
+        size, rest = np.maximum(np.bincount(self.run, echo**2), 1e-300), target
+        for _ in range(_HISTORY_STEPS):
+            gains = _solved(columns, rest, 2)
+            drive = drives @ gains
+            held = np.bincount(self.run, echo * (target - columns @ gains)) / size
+            first = drive[self.age == 0]
+            rest = target - np.clip(held, drive.min() - first, drive.max() - first)[self.run] * echo
+        return rest
+
+    def _filtered(self, table: Floats, late: Mask, lags: Lags) -> Floats:
+        """What each column does to the residual, but for the state in which each run starts."""
+        first = np.flatnonzero(self.age == 0)[self.run]
+        moved = table[:, late] - table[first][:, late]
+        fast = leaky_sum(lags.fast * moved, 1 - lags.fast)
+        fast += table[first][:, late] - fast[first] * ((1 - lags.fast) ** self.age)[:, None]
+        pull = np.roll(table, 1, axis=0) * (1 - lags.slow) * lags.follow
+        pull[:, late] = lags.slow * fast
+        slow = leaky_sum(pull, lags.keep)
+        return np.where(late, slow, table - slow)
+
+    def _without_start(self, table: Floats, keep: float) -> Floats:
+        """An unknown start leaves an error that fades by `keep`, so each run is rid of that."""
+        run, fading = self.run, (keep ** np.arange(self.longest))[self.age]
+        size = np.maximum(np.bincount(run, fading**2), 1e-300)
+        shares = np.array([np.bincount(run, fading * column) / size for column in table.T]).T
+        return np.asarray(table - shares[run] * fading[:, None])
+
+    def with_best_lags(self, form: Form) -> Fit:
+        from scipy.optimize import minimize
+
+        lags = form.lags
+        assert lags
+        start = -np.log([lags.slow, lags.fast][: 1 + (lags.fast < 1)])
+        most = math.log(self.longest_lag)
+
+        def fit(logs: Floats) -> Fit:
+            slow, fast = sorted([*np.exp(-logs).tolist(), 1.0])[:2]
+            return self.fit(replace(form, lags=Lags(fast, slow, lags.follow)))
+
+        def cost(logs: Floats) -> float:
+            return math.log(fit(logs).worst + 1e-300) + _PRICE_OF_DELAY * float(
+                sum(sorted(logs)[:-1])
+            )
+
+        start = np.clip(start, 0.1, most - 0.1)
+        simplex = [start, *(start + 0.5 * np.eye(len(start)) * np.where(start < most / 2, 1, -1))]
+        found = minimize(
+            cost,
+            start,
+            method="Nelder-Mead",
+            bounds=[(0.05, most)] * len(start),
+            options={
+                "initial_simplex": np.clip(simplex, 0.05, most),
+                "xatol": 0.04,
+                "fatol": 0.002,
+            },
+        )
+        return fit(found.x)
