@@ -4,7 +4,7 @@
  * mm/s.
  * False alarms: 0.809 a year (± 4%). Sensor faults on healthy equipment: practically never.
  * A fault is caught in 0.984 s on average, and 99% within 1.9 s.
- * Healthy readings lie 0.513 mm/s short of where it comes on. Healthy vibration may rise by 0.00585
+ * Healthy readings lie 0.513 mm/s short of where it comes on. Healthy vibration may rise by 0.0056
  * mm/s before the false-alarm budget breaks.
  * Healthy: vibration 4 mm/s with sigma 0.5. The fault: vibration 5 mm/s with sigma 0.5. The noise
  * is Gaussian, with independent samples at 10 Hz.

@@ -1,11 +1,11 @@
 /* tyre.h, from tyre.toml by idiotlight 0.2.1.
  *
- * The light comes on when pressure stays at or below 206.3 kPa: in 100 s at 185 kPa, in 20 s at 130
+ * The light comes on when pressure stays at or below 199.9 kPa: in 60 s at 185 kPa, in 20 s at 130
  * kPa. It also comes on when pressure is at its limit of 139.8 kPa for 20 s.
- * False alarms: practically never (± 8%). Of those, from the limit on pressure: practically never.
- * Sensor faults on healthy equipment: practically never.
- * A fault is caught in 115 s on average, and 99% within 4.83 min.
- * Healthy readings lie 33.7 kPa short of where it comes on. Healthy pressure may fall by 15.8 kPa
+ * False alarms: once in 1,170,000 years (± 6%). Of those, from the limit on pressure: practically
+ * never. Sensor faults on healthy equipment: practically never.
+ * A fault is caught in 77.5 s on average, and 99% within 4.67 min.
+ * Healthy readings lie 40.1 kPa short of where it comes on. Healthy pressure may fall by 12.9 kPa
  * before the false-alarm budget breaks.
  * Healthy: pressure 240 kPa with sigma 9. The fault: pressure 185 kPa with sigma 12. The noise is
  * Gaussian, with a correlation of 0.8 between samples at 0.1 Hz.
@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x3EBBA320U
+#if TYRE_FINGERPRINT != 0xF636AFE6U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -79,7 +79,7 @@ static inline uint8_t tyre_gauge_of_evidence(uint16_t value)
 {
     uint8_t gauge = 0U;
     if (value > 0U) {
-        const uint_fast16_t rise = (uint_fast16_t)value >> 1;
+        const uint_fast16_t rise = (uint_fast16_t)value;
         gauge = (uint8_t)((rise * TYRE_EVIDENCE_SLOPE) >> 8);
     }
     return gauge;
@@ -166,7 +166,7 @@ typedef struct {
     uint32_t inhibit; /* samples left for which the statistics are ignored */
     uint16_t trip_pressure_code; /* at the last onset of the alarm */
     uint16_t fault_pressure_code; /* at the last sensor fault */
-    uint16_t evidence; /* the sum of each input less the drain: 0..3772 */
+    uint16_t evidence; /* the sum of each input less the drain: 0..1613 */
     bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */

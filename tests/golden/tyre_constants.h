@@ -28,7 +28,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0x3EBBA320UL
+#define TYRE_FINGERPRINT  0xF636AFE6UL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -85,15 +85,15 @@
 #define TYRE_WINK_MASK         UINT16_C(1920)     /* of milliseconds: lit for 128 in 2048 */
 
 /* The filter: a running sum of the excess. */
-#define TYRE_SCORE_FLOOR       (-INT16_C(574)) /* 280.5 kPa: a lower score counts as this */
-#define TYRE_SCORE_CEILING     (-INT16_C(203)) /* 99.22 kPa: a higher score counts as this */
+#define TYRE_SCORE_FLOOR       (-INT16_C(496)) /* 242.4 kPa: a lower score counts as this */
+#define TYRE_SCORE_CEILING     (-INT16_C(322)) /* 157.4 kPa: a higher score counts as this */
 #define TYRE_INPUT_UP          UINT8_C(2)      /* in bits: gained by each score */
 /* in evidence: taken off each sample: the threshold's input */
-#define TYRE_DRAIN             UINT16_C(606)
-#define TYRE_WARNING_EVIDENCE  UINT16_C(1319)  /* in evidence: a warning from here */
+#define TYRE_DRAIN             UINT16_C(344)
+#define TYRE_WARNING_EVIDENCE  UINT16_C(529)   /* in evidence: a warning from here */
 /* in evidence: an alarm from here, until it is 0 again */
-#define TYRE_ALARM_EVIDENCE    UINT16_C(1722)
-#define TYRE_EVIDENCE_MAX      UINT16_C(2288)  /* in evidence: where the sum stops */
-#define TYRE_EVIDENCE_SLOPE    UINT16_C(57)    /* counts of the gauge for each unit, times 2^9 */
+#define TYRE_ALARM_EVIDENCE    UINT16_C(690)
+#define TYRE_EVIDENCE_MAX      UINT16_C(917)   /* in evidence: where the sum stops */
+#define TYRE_EVIDENCE_SLOPE    UINT16_C(71)    /* counts of the gauge for each unit, times 2^8 */
 
 #endif

@@ -18,13 +18,17 @@ from .solving import solved
 
 
 def figures(made: Made, *, brief: bool = False) -> Solved | SolvedRules:
-    return solved_rules(made) if isinstance(made, RuleAlarm) else solved(made, brief=brief)
+    return (
+        solved_rules(made, brief=brief)
+        if isinstance(made, RuleAlarm)
+        else solved(made, brief=brief)
+    )
 
 
-def solved_rules(alarm: RuleAlarm) -> SolvedRules:
+def solved_rules(alarm: RuleAlarm, *, brief: bool = False) -> SolvedRules:
     design, logged = alarm.design, alarm.logged
     assert design.timers
-    checks = {name: solved(each, brief=True) for name, each in alarm.solved.items()}
+    checks = {name: solved(each, brief=brief) for name, each in alarm.solved.items()}
     rules = [_rule(design, rule, checks) for rule in design.rules]
     between = _together([rule.samples_to_false_alarm for rule in rules if rule.checks])
     logs = replayed_rules(design, alarm.played, logged, healthy=True) if logged else None

@@ -45,7 +45,7 @@ _SLACK = 2
 
 
 def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
-    """`brief` leaves out what a comparison has no room for."""
+    """`brief` leaves out the tables that only `--details` and the report show."""
     problem, design = alarm.problem, alarm.design
     stakes, notes = problem.stakes, list(alarm.notes)
     optimum, logs, over_time = _optimum(alarm), None, None
@@ -97,7 +97,7 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         region_lines(design),
         _outcomes(alarm, shipped),
         what_if(problem, stakes, design.rule.solution) if trusted and stakes else [],
-        _stream(alarm, over_time, dict(zip(names, map(float, first), strict=False))),
+        _stream(alarm, over_time, dict(zip(names, map(float, first), strict=False)), brief),
         logs,
         notes,
         alarm.defect,
@@ -218,7 +218,9 @@ def _outcomes(alarm: Alarm, shipped: Shipped) -> list[Outcome]:
     return found
 
 
-def _stream(alarm: Alarm, found: Tally | None, shifts: dict[str, float]) -> StreamFigures | None:
+def _stream(
+    alarm: Alarm, found: Tally | None, shifts: dict[str, float], brief: bool
+) -> StreamFigures | None:
     design, model = alarm.design, alarm.model
     if not ((timing := design.rule.timing) and model):
         return None
@@ -283,7 +285,7 @@ def _stream(alarm: Alarm, found: Tally | None, shifts: dict[str, float]) -> Stre
         limits=limits,
         off_delay=timing.off_delay,
         latch=model.stream.latch,
-        options=[option(figures) for figures in choice.options] if choice else [],
+        options=[option(figures) for figures in choice.options()] if choice and not brief else [],
     )
 
 

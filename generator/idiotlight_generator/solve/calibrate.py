@@ -1,12 +1,13 @@
 """Chooses the filter, and corrects its setting against what the compiled C measures."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from ..common.errors import GoalError
 from ..model.filters import Filter
+from ..model.problem import AT_ONCE
 from ..spec import units
 from ..theory.roots import crossing
 from .delays import Delay
@@ -18,10 +19,13 @@ from .search import Setting, at_stated_threshold, fastest, filter_budget, kinds_
 
 _NEARLY_FASTEST = 1.05
 """A simpler filter is worth this much more delay."""
+_PLAINLY_SLOWER = 1.3
+"""A filter that the chains find so many times slower than another is not worth measuring."""
 _LIMITS_MATTER = 0.95
 """If limits shorten the wait to this share, the whole is simulated."""
-_SMOOTH_AIM, _COUNT_AIM = 1.2, 1.01
-"""How far inside the budget to aim, so that one measurement is likely to confirm it."""
+_SMOOTH_AIM, _COUNT_AIM, _CURVED_AIM = 1.2, 1.01, 1.45
+"""How far inside the budget to aim, so that one measurement is likely to confirm it. For a curved
+score under correlation, the chain is rougher and the measurement noisier."""
 _WASTEFUL = 1.5
 """Farther inside the budget than this, a quicker setting is tried."""
 _UNMEASURED_MARGIN = 2.0
@@ -49,7 +53,8 @@ class Figures:
 @dataclass(frozen=True, eq=False)
 class Choice:
     figures: Figures
-    options: list[Figures]
+    options: Callable[[], list[Figures]]
+    """Those of every filter that was tried. Each takes a compilation, so only if asked for."""
     setting: Setting | None = None
     settings: Sequence[Setting] = ()
     """With a budget: the chosen filter's setting, and those of all the options."""
@@ -73,47 +78,61 @@ def measured(
 def choose_filter(model: OverTime, compile: Compile) -> Choice:
     if not (budget := model.problem.samples_between_false_alarms):
         figures = measured(model, compile, at_stated_threshold(model))
-        return Choice(figures, [figures])
+        return Choice(figures, lambda: [figures])
     between, allowed = filter_budget(model, budget), model.given(model.stream.detect_within)
     if isinstance(model, OnLogs):
         between, settings = _on_logs(model, between)
     else:
         settings = [fastest(model, kind, between) for kind in kinds_allowed(model)]
     settings = [s for s in settings if model.takes_hysteresis(s.filter)] or settings
-    options = {
-        s: Figures(
-            s.filter,
-            Estimate(
-                1 / (1 / mean + model.limit_rate(s.filter)), None, "Markov chain", model.rhos[-1]
-            ),
-            delay(model, compile(model.timed(s.filter))),
-        )
-        for s in settings
-        if (mean := s.between_false_alarms()) >= between
-    }
-    while options:
-        timely = [s for s in options if options[s].delay.p99 <= (allowed or math.inf)]
-        timely = timely or [min(options, key=lambda s: options[s].delay.p99)]
-        quickest = min(options[s].delay.mean for s in timely)
-        first = next(s for s in timely if options[s].delay.mean <= _NEARLY_FASTEST * quickest)
-        if allowed and _WORTH_SPENDING * options[timely[-1]].delay.p99 < allowed:
-            first = timely[-1]  # A sum gains margin without raising its threshold toward the fault.
+    settings = [s for s in settings if s.between_false_alarms() >= between]
+
+    @cache
+    def estimated(setting: Setting) -> Figures:
+        rate = 1 / setting.between_false_alarms() + model.limit_rate(setting.filter)
+        by_chain = Estimate(1 / rate, None, "Markov chain", model.rhos[-1])
+        return Figures(setting.filter, by_chain, delay(model, compile(model.timed(setting.filter))))
+
+    while settings:
+        first = _preferred(model, settings, lambda setting: estimated(setting).delay)
         if (
             kept := (first, None)
             if isinstance(model, OnLogs)
             else _calibrated(first, between, compile)
         ):
             setting = _unhurried(kept[0], allowed, compile) if allowed else kept[0]
-            options[first] = measured(
-                model, compile, setting.filter, kept[1] if setting is kept[0] else None
+            own = measured(model, compile, setting.filter, kept[1] if setting is kept[0] else None)
+            return Choice(
+                own,
+                lambda: [own if s is first else estimated(s) for s in settings],  # noqa: B023
+                setting,
+                settings,
             )
-            return Choice(options[first], list(options.values()), setting, list(options))
-        del options[first]
+        settings.remove(first)
     raise GoalError(
         "no setting of the filter keeps stream.false_alarms: readings that must alarm, at the end "
         "of the range, past the corner or on triage's first sensor, come too often; allow more "
         "false alarms, or leave filter and on_delay to the solver"
     )
+
+
+def _preferred(
+    model: OverTime, settings: Sequence[Setting], delay_of: Callable[[Setting], Delay]
+) -> Setting:
+    """The simplest that is nearly the quickest, of those that meet any deadline."""
+    allowed = model.given(model.stream.detect_within)
+    # The chains know nothing of limits, or of a fault that grows.
+    if not (allowed or model.untimed.limit) and model.problem.course == AT_ONCE:
+        soonest = min(s.to_detect() for s in settings)
+        settings = [s for s in settings if s.to_detect() <= _PLAINLY_SLOWER * soonest]
+    if len(settings) == 1:
+        return settings[0]
+    timely = [s for s in settings if delay_of(s).p99 <= (allowed or math.inf)]
+    timely = timely or [min(settings, key=lambda s: delay_of(s).p99)]
+    if allowed and _WORTH_SPENDING * delay_of(timely[-1]).p99 < allowed:
+        return timely[-1]  # A sum gains margin without raising its threshold toward the fault.
+    quickest = min(delay_of(s).mean for s in timely)
+    return next(s for s in timely if delay_of(s).mean <= _NEARLY_FASTEST * quickest)
 
 
 def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
@@ -225,6 +244,8 @@ def _calibrated(
 ) -> tuple[Setting, Estimate] | None:
     """The C must keep the budget by two standard errors, and by not much more."""
     model, room = setting.model, _SMOOTH_AIM if setting.filter.smooths else _COUNT_AIM
+    if setting.filter.smooths and any(model.rhos) and not model.untimed.rule.main.score.straight:
+        room = _CURVED_AIM
     aim, kept = between * room, []
     for attempt in range(_ATTEMPTS):
         setting = setting.within(aim)

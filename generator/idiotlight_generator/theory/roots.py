@@ -38,7 +38,9 @@ def between(
     for turn in range(turns):
         if residual <= tolerance or abs(high - low) <= least:
             break
-        share = f_low / (f_low - f_high) if abs(side) < 4 and turn % 8 < 7 else 0.5
+        # Aimed at the middle of what will do, so that a near miss either way ends the search.
+        aim = min(tolerance, f_high) / 2
+        share = (f_low - aim) / (f_low - f_high) if abs(side) < 4 and turn % 8 < 7 else 0.5
         middle = low + (high - low) * (min(max(share, 1e-4), 1 - 1e-4) if share >= 0 else 0.5)
         if middle in (low, high):
             break

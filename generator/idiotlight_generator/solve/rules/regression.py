@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.arrays import Floats, Mask
+from ...common.arrays import Floats
 from ...model.derived.residual import LONGEST_LAG, Lags
 from ...theory.envelope import without_glitches
 from ...theory.series import leaky_sum
@@ -121,60 +121,81 @@ class Runs:
         self.inputs = (inputs - self.middle) / np.maximum(self.half, 1e-300)
         self.run, self.longest = np.repeat(np.arange(len(sizes)), sizes), max(sizes)
         self.age = np.concatenate(list(map(np.arange, sizes)))
+        self._sizes, self._starts = np.array(sizes), np.flatnonzero(self.age == 0)
         self.longest_lag = max(min(self.longest / _LAGS_IN_RUN, LONGEST_LAG), 2)
 
     def within(self, values: Floats) -> Floats:
         """Less each run's own mean."""
-        return np.asarray(
-            values - (np.bincount(self.run, values) / np.bincount(self.run))[self.run]
-        )
+        return values - self._spread(self._summed(values) / self._sizes)
 
     def fit(self, form: Form) -> Fit:
         terms = [(np.ones(len(self.reading)), True)]
         for values, lagged, squared in zip(self.inputs.T, form.lagged, form.squared, strict=True):
-            terms += [(values**power, lagged) for power in range(1, 2 + squared)]
-        table = np.column_stack([self.reading, *(values for values, _ in terms)])
+            terms += [(values, lagged), *[(values * values, lagged)] * squared]
         if not (lags := form.lags):
-            return Fit(form, table[:, 1:], table[:, 0], self.run)
-        late = np.array([False, *(lagged for _, lagged in terms)])
-        shown = self._without_start(self._filtered(table, late, lags), lags.keep)
-        columns, target = shown[:, 1:], shown[:, 0]
+            return Fit(form, np.array([values for values, _ in terms]).T, self.reading, self.run)
+        shown = [
+            self._lagged(values, lags) if late else self._followed(values, lags)
+            for values, late in ((self.reading, False), *terms)
+        ]
         if lags.fast < 1:
-            target = self._less_history(target, columns, (table * late)[:, 1:], lags)
+            echo = leaky_sum(lags.slow * self._fading(1 - lags.fast), lags.keep)
+            shown.append(echo[self.age])
+        table = self._without_start(np.array(shown), lags.keep)
+        target, columns = table[0], table[1 : 1 + len(terms)].T
+        if lags.fast < 1:
+            drives = np.array([values * late for values, late in terms]).T
+            target = self._less_history(target, columns, drives, table[-1])
         return Fit(form, columns, target, self.run, _GAINS_POWER if lags.follow else 2)
 
-    def _less_history(self, target: Floats, columns: Floats, drives: Floats, lags: Lags) -> Floats:
-        """The fast lag starts each run with what it had before, which was no more and no less than
-        the inputs can give. To leave those rows out instead would lose a log's one warm-up."""
-        ages = np.arange(self.longest)
-        echo = leaky_sum(lags.slow * (1 - lags.fast) ** ages, lags.keep)[self.age]
-        echo = self._without_start(echo[:, None], lags.keep)[:, 0]
-        size, rest = np.maximum(np.bincount(self.run, echo**2), 1e-300), target
-        for _ in range(_HISTORY_STEPS):
-            gains = _solved(columns, rest, 2)
-            drive = drives @ gains
-            held = np.bincount(self.run, echo * (target - columns @ gains)) / size
-            first = drive[self.age == 0]
-            rest = target - np.clip(held, drive.min() - first, drive.max() - first)[self.run] * echo
-        return rest
+    def _lagged(self, values: Floats, lags: Lags) -> Floats:
+        """What an input adds to the expectation through the lags, if each run starts at rest."""
+        if lags.fast < 1:
+            fast = leaky_sum(lags.fast * values, 1 - lags.fast)
+            left = self._spread((values - fast)[self._starts])
+            values = fast + left * self._fading(1 - lags.fast)[self.age]
+        return leaky_sum(lags.slow * values, lags.keep)
 
-    def _filtered(self, table: Floats, late: Mask, lags: Lags) -> Floats:
-        """What each column does to the residual, but for the state in which each run starts."""
-        first = np.flatnonzero(self.age == 0)[self.run]
-        moved = table[:, late] - table[first][:, late]
-        fast = leaky_sum(lags.fast * moved, 1 - lags.fast)
-        fast += table[first][:, late] - fast[first] * ((1 - lags.fast) ** self.age)[:, None]
-        pull = np.roll(table, 1, axis=0) * (1 - lags.slow) * lags.follow
-        pull[:, late] = lags.slow * fast
-        slow = leaky_sum(pull, lags.keep)
-        return np.where(late, slow, table - slow)
+    def _followed(self, values: Floats, lags: Lags) -> Floats:
+        """What stays in the residual of something that enters it at once."""
+        if not lags.follow:
+            return values
+        return values - leaky_sum(np.roll(values, 1) * (1 - lags.slow) * lags.follow, lags.keep)
 
     def _without_start(self, table: Floats, keep: float) -> Floats:
         """An unknown start leaves an error that fades by `keep`, so each run is rid of that."""
-        run, fading = self.run, (keep ** np.arange(self.longest))[self.age]
-        size = np.maximum(np.bincount(run, fading**2), 1e-300)
-        shares = np.array([np.bincount(run, fading * column) / size for column in table.T]).T
-        return np.asarray(table - shares[run] * fading[:, None])
+        fading = self._fading(keep)[self.age]
+        starts = self._summed(table * fading) / self._summed(fading**2)
+        return np.asarray(table - self._spread(starts) * fading)
+
+    def _less_history(
+        self, target: Floats, columns: Floats, drives: Floats, echo: Floats
+    ) -> Floats:
+        """The fast lag starts each run with what it had before, which was no more and no less than
+        the inputs can give. To leave those rows out instead would lose a log's one warm-up.
+
+        `echo` is what one unit of that does to the residual.
+        """
+        size, rest = np.maximum(self._summed(echo**2), 1e-300), target
+        for _ in range(_HISTORY_STEPS):
+            gains = _solved(columns, rest, 2)
+            drive, held = drives @ gains, self._summed(echo * (target - columns @ gains)) / size
+            first = drive[self._starts]
+            held = np.clip(held, drive.min() - first, drive.max() - first)
+            rest = target - self._spread(held) * echo
+        return rest
+
+    def _fading(self, keep: float) -> Floats:
+        """Its power for each age, short of the tiny numbers that are slow to multiply."""
+        return np.asarray(np.exp(np.maximum(np.arange(self.longest) * math.log(keep), -100)))
+
+    def _summed(self, values: Floats) -> Floats:
+        """Over each run."""
+        return np.add.reduceat(values, self._starts, axis=-1)
+
+    def _spread(self, values: Floats) -> Floats:
+        """From each run to its rows."""
+        return np.repeat(values, self._sizes, axis=-1)
 
     def with_best_lags(self, form: Form) -> Fit:
         from scipy.optimize import minimize
@@ -189,9 +210,8 @@ class Runs:
             return self.fit(replace(form, lags=Lags(fast, slow, lags.follow)))
 
         def cost(logs: Floats) -> float:
-            return math.log(fit(logs).worst + 1e-300) + _PRICE_OF_DELAY * float(
-                sum(sorted(logs)[:-1])
-            )
+            fast = float(logs.min()) if len(logs) > 1 else 0.0
+            return math.log(fit(logs).worst + 1e-300) + _PRICE_OF_DELAY * fast
 
         start = np.clip(start, 0.1, most - 0.1)
         simplex = [start, *(start + 0.5 * np.eye(len(start)) * np.where(start < most / 2, 1, -1))]
