@@ -1,6 +1,7 @@
 """Specs for tests: fixed ones, and seeded random ones."""
 
 import tomllib
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,14 @@ def example(name):
 
 
 def alarm_of(spec, **overrides):
+    if isinstance(spec, Path) and spec.parent == EXAMPLES and not overrides:
+        return _example_alarm(spec)
     return make(load_spec(spec, overrides))
+
+
+@cache
+def _example_alarm(path):
+    return make(load_spec(path))
 
 
 def lone(normal=(60, 8), fault=(90, 3), stream=None, decision=None, **sensor):

@@ -1,11 +1,13 @@
 """Designing from logs."""
 
 import numpy as np
+import polars as pl
 import pytest
 from pytest import approx
 from scipy import optimize, signal, stats
 
 import idiotlight
+from idiotlight.commands.starter import write_starter
 from idiotlight_generator.theory import fits
 from problems import lone
 
@@ -278,3 +280,33 @@ def test_a_handful_of_faults_supports_no_model_figures_and_is_one_event(tmp_path
     result = idiotlight.solve(spec)
     assert result.optimum.basis == "withheld" and result.strategy != "quadratic"
     assert result.logs.counts.events == 1 and "only 12 fault rows" in result.notes[0]
+
+
+def test_faults_of_two_kinds_get_a_rule_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, state = (
+        np.random.default_rng(1),
+        np.tile(np.repeat(["run", "jam", "run", "slip"], [600, 40] * 2), 4),
+    )
+    noise = rng.normal(0, 0.2, len(state))
+    amps = 4 + noise + 1.5 * (state == "jam") - 1.2 * (state == "slip")
+    board = rng.normal(30 + noise, 1)  # It correlates a little, but no fault moves it.
+    pl.DataFrame({"amps": amps, "board": board, "state": state}).write_csv("belt.csv")
+    path, _ = write_starter("belt", None, ["belt.csv"], "state", ["jam", "slip"])
+    result = idiotlight.solve(path)
+    assert not result.shortfall and [rule.name for rule in result.rules] == ["jam", "slip"]
+    assert (result.logs.events_detected, result.logs.false_onsets) == (8, 0)
+    assert all("amps" in rule.light[0] and "board" not in rule.light[0] for rule in result.rules)
+
+
+def test_an_alarm_that_misses_most_of_the_faults_that_it_learned_from_is_refused(tmp_path):
+    rng, fault = np.random.default_rng(2), np.arange(20_000) % 1000 >= 997
+    pl.DataFrame({"v": rng.normal(50 + fault, 1), "label": fault * 1}).write_csv(tmp_path / "a.csv")
+    spec = {
+        "name": "brief",
+        "sensor": [{"name": "v", "bits": 12, "range": [0, 100]}],
+        "data": {"files": tmp_path / "a.csv", "label": "label"},
+        "stream": {"sample_rate": 1, "false_alarms": "1/day"},
+    }
+    with pytest.raises(idiotlight.GoalError, match="catches only 0 of the 20 logged faults"):
+        idiotlight.build(spec, tmp_path)

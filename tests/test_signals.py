@@ -302,10 +302,23 @@ def test_init_finds_the_effect_whatever_the_order_of_the_columns(tmp_path, monke
     rng = np.random.default_rng(2)
     speed = np.repeat(rng.choice([0, 1200, 1800, 2400, 2900], 40), 200)
     head = rng.normal(0.4 + 6 * (speed / 2900) ** 2, 0.04)
+    head[[500, 900]] = np.nan, -999  # Dropouts must not put the columns out of step.
     pl.DataFrame({"speed": rng.normal(speed, 3), "head": head})[order].write_csv("pump.csv")
     assert "head follows speed" in " ".join(
         write_starter("p", None, ["pump.csv"], None, None)[1].split()
     )
+
+
+def test_a_sensor_that_dies_where_it_also_rests_warns_while_more_is_expected(tmp_path):
+    rng = np.random.default_rng(4)
+    flow = np.repeat(rng.choice([0, 0, 40, 70, 100], 30), 100)
+    drop = np.maximum(rng.normal(0.004 * flow**2, 0.2), 0) * (flow > 0)
+    pl.DataFrame({"a": drop, "b": flow}).write_csv(tmp_path / "log.csv")
+    spec = watching({"residual": {"of": "a", "from": "b"}}, "ab", above=5)
+    spec["sensor"] = [{"name": name, "bits": 12, "range": [0, 120]} for name in "ab"]
+    device = idiotlight.load(spec | {"data": {"files": tmp_path / "log.csv"}})
+    levels = [device.run([at] * 9).level[-1] for at in ([0, 0], [40, 100], [0, 100])]
+    assert levels == [Level.OK, Level.OK, Level.WARNING]
 
 
 def test_a_rate_may_be_stated_for_each_minute():

@@ -238,6 +238,8 @@ class RuleFigures:
     """A solved rule's figures: one set, or with `change`, one for each signal and way."""
     samples_to_false_alarm: float | None
     """In calls of `step`; None for a stated rule, or where the logs allow no figure."""
+    warns_if: list[str]
+    """When its residual warns by itself, in words."""
 
 
 @dataclass(frozen=True)

@@ -13,22 +13,24 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.common.errors import InputError
-from idiotlight_generator.logs import Log, MixedError, columns_of, find_logs, read_log
+from idiotlight_generator.logs import MixedError, columns_of, find_logs, read_log
 from idiotlight_generator.model.dropouts import strays
 from idiotlight_generator.model.logged import read_rows
 from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.solve.rules.offers import Offerable, offered
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.spec.fields import check_name
-from idiotlight_generator.spec.quantities import unit_in
 
 from ..text.verdict import read_sentences
 
 _COUNTERS = r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
 _LABELS = r"(?i)(?:is.?)?(?:labels?|faults?|faulty|anomal(?:y|ous)|alarm|fail(?:ed|ure)?|class)"
-_MOST_IN_USE, _MOST_LISTED = 4, 20
+_UNIT = r"[(\[]([^()\[\]]{1,12})[)\]]"
+_WHOLE = 0.9
+"""A column is compared with others if it has this share of the fullest one's rows."""
+_MOST_IN_USE, _MOST_LISTED, _MOST_KINDS = 4, 20, 15
 _GUESSED_FAULT = 10
-"""Standard deviations. The range leaves room for twice as many."""
+"""Standard deviations."""
 _GUESSED_CHANGE = 4
 """Standard deviations of a signal, which is rid of what made its sensor vary."""
 _BUDGETS = {"1/month": 3600, "1/year": math.inf}
@@ -39,17 +41,19 @@ _BUDGETS = {"1/month": 3600, "1/year": math.inf}
 class Column(Offerable):
     column: str | int
     missing: list[float]
+    files: list[Floats]
+    """Its values, file by file."""
 
-    @property
-    def table(self) -> dict[str, Any]:
-        room = max(float(np.ptp(self.values)) / 2, 2 * _GUESSED_FAULT * float(self.values.std()))
+    def table(self, fault: float) -> dict[str, Any]:
+        """The range leaves room for twice so large a fault."""
+        room = max(float(np.ptp(self.values)), 2 * fault)
         size = 10.0 ** math.floor(math.log10(room))
         ends = (self.values.min() - room) // size, -(-(self.values.max() + room) // size)
         span = [float(f"{end * size:.12g}") for end in ends]
         return {
             "name": self.name,
             "column": self.column,
-            "unit": unit_in(str(self.column)),
+            "unit": next(iter(re.findall(_UNIT, str(self.column))), "").strip(),
             "bits": 12,
             "range": span,
             "missing": self.missing,
@@ -71,9 +75,9 @@ def first_guess(
 ) -> tuple[dict[str, Any], list[tuple[str, str]]]:
     """What the starter's template needs, and what to tell the user."""
     paths, guesses, where = find_logs(patterns, Path()), [], {}
-    numeric, names = columns_of(paths[0])
+    numeric, titles = columns_of(paths[0])
     label_was_given = bool(label)
-    named = (name for name in names if name in numeric and re.fullmatch(_LABELS, name))
+    named = (name for name in titles if name in numeric and re.fullmatch(_LABELS, name))
     if not label and (label := next(named, None)):
         guesses.append(
             f"By its name, column {label!r} is the label: 1 is a fault and 0 is healthy."
@@ -89,7 +93,7 @@ def first_guess(
     except MixedError as mixed:
         where = {mixed.column: mixed.kinds[:1]}
         guesses.append(f"The log mixes {', '.join(mixed.kinds)}; data.where picks the first.")
-    columns = _columns(paths[0], wanted[:_MOST_LISTED], where)
+    columns = _columns(paths[:_MOST_LISTED], wanted[:_MOST_LISTED], where)
     columns.sort(key=lambda each: each.switches)
     if not columns or columns[0].switches:
         raise InputError(
@@ -97,7 +101,10 @@ def first_guess(
         )
     used, signal = [each for each in columns if not each.switches][:_MOST_IN_USE], None
     if not label:
-        used, signal = offered(columns, lambda: _levels(paths, columns[0], where))
+        names, signal = offered(
+            _together(paths[0], columns, where), columns[0].name, columns[0].files
+        )
+        used = [next(each for each in columns if each.name == name) for name in names]
         guesses += [signal.why] if signal else []
     guesses += [
         f"In {each.name}, {' and '.join(f'{value:g}' for value in each.missing)} lies far from all "
@@ -106,10 +113,13 @@ def first_guess(
         if each.missing
     ]
     others = [each.column for each in columns if each not in used]
-    guesses += [f"Left out: {', '.join(map(str, others))}."] * bool(others)
+    guesses += [f"To keep it simple, it leaves out {', '.join(map(str, others))}."] * bool(others)
+    kinds = _rule_names(fault or ())
+    guesses += ["Each kind of fault has a rule of its own."] * bool(kinds)
     data = {"files": list(patterns), "label": label, "fault": fault and list(fault), "where": where}
     data = {key: value for key, value in data.items() if value}
-    tables = [each.table for each in used]
+    shift = _GUESSED_CHANGE * signal.spread if signal else _GUESSED_FAULT * used[0].values.std()
+    tables = [each.table(shift * (each is used[0] and not label)) for each in used]
     trial = {"name": "trial", "sensor": tables, "data": data, "decision": {"max_false_alarm": 0.1}}
     spec = load_spec(trial | ({} if label else {"fault": {"shift": [1] * len(tables)}}))
     logged = read_rows(paths, sensors_of(spec), spec)
@@ -130,9 +140,8 @@ def first_guess(
         "others": others,
         "data": data,
         "signal": signal,
-        "shift": _GUESSED_CHANGE * signal.spread
-        if signal
-        else _GUESSED_FAULT * used[0].values.std(),
+        "shift": shift,
+        "kinds": kinds,
         "interval": account.interval,
         "budget": next(budget for budget, most in _BUDGETS.items() if interval <= most),
     }
@@ -142,39 +151,47 @@ def first_guess(
     ]
 
 
-def _columns(path: Path, wanted: Sequence[str | int], where: dict[str, list[str]]) -> list[Column]:
+def _columns(
+    paths: Sequence[Path], wanted: Sequence[str | int], where: dict[str, list[str]]
+) -> list[Column]:
+    """One at a time, so that a column that cannot be read costs no other."""
     found: list[Column] = []
-    for column, log in _each(path, wanted, where):
-        missing = strays(log.values[0])
-        values = log.values[0][~np.isin(log.values[0], missing)]
-        counts_up = (np.diff(values) > 0).all()
-        if len(np.unique(values[:100_000])) > 1 and not counts_up:
-            found.append(Column(_identifier(column, found), values, column, missing))
+    for column in wanted:
+        with suppress(*[InputError] * (len(wanted) > 1)):
+            files = [read_log(path, [column], time=False, where=where).values[0] for path in paths]
+            missing = strays(np.concatenate(files))
+            files = [values[~np.isin(values, missing)] for values in files]
+            values, counts_up = np.concatenate(files), (np.diff(files[0]) > 0).all()
+            if len(np.unique(values[:100_000])) > 1 and not counts_up:
+                name = _identifier(column, [each.name for each in found], "sensor")
+                found.append(Column(name, values, column, missing, files))
     return found
 
 
-def _levels(paths: Sequence[Path], column: Column, where: dict[str, list[str]]) -> list[Floats]:
-    logs = (
-        read_log(path, [column.column], time=False, where=where) for path in paths[:_MOST_LISTED]
-    )
-    return [log.values[0][~np.isin(log.values[0], column.missing)] for log in logs]
+def _together(
+    path: Path, columns: Sequence[Column], where: dict[str, list[str]]
+) -> list[Offerable]:
+    """The rows of the first file in which all have a reading, so that they line up."""
+    fullest = max(len(each.files[0]) for each in columns)
+    whole = [each for each in columns if len(each.files[0]) >= _WHOLE * fullest]
+    log = read_log(path, [each.column for each in whole], time=False, where=where)
+    pairs = list(zip(whole, log.values, strict=True))
+    kept = ~np.any([np.isin(values, each.missing) for each, values in pairs], axis=0)
+    return [Offerable(each.name, values[kept]) for each, values in pairs]
 
 
-def _each(
-    path: Path, wanted: Sequence[str | int], where: dict[str, list[str]]
-) -> list[tuple[str | int, Log]]:
-    """One at a time, so that a column that cannot be read costs no other."""
-    logs = []
-    for column in wanted:
-        with suppress(*[InputError] * (len(wanted) > 1)):
-            logs.append((column, read_log(path, [column], time=False, where=where)))
-    return logs
+def _rule_names(labels: Sequence[str]) -> dict[str, str]:
+    """One for each of several labels. A single rule would look for their average."""
+    found: dict[str, str] = {}
+    for label in labels if 1 < len(labels) <= _MOST_KINDS else ():
+        found[_identifier(label, ["limit", *found], "fault")] = label
+    return found
 
 
-def _identifier(column: str | int, earlier: Sequence[Column]) -> str:
-    words = re.findall(r"[a-z0-9]+", re.split(r"[,(\[]", str(column).lower())[0])
+def _identifier(text: str | int, taken: Sequence[str], otherwise: str) -> str:
+    words = re.findall(r"[a-z0-9]+", re.split(r"[,(\[]", str(text).lower())[0])
     name = "_".join(words)[:30].strip("_")
     with suppress(ValueError):
-        if name not in ("gauge", "reason", "filter", *(each.name for each in earlier)):
+        if name not in ("gauge", "reason", "filter", *taken):
             return check_name(name)
-    return f"sensor_{len(earlier) + 1}"
+    return f"{otherwise}_{len(taken) + 1}"

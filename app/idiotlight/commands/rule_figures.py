@@ -11,7 +11,13 @@ from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 
 from ..results import Replayed, RuleFigures, Solved, SolvedRules
-from ..text.rules import guard_sentences, signal_sentences, stated_sentences, unguarded
+from ..text.rules import (
+    contrary_sentences,
+    guard_sentences,
+    signal_sentences,
+    stated_sentences,
+    unguarded,
+)
 from .evidence import replayed
 from .making import Made, RuleAlarm
 from .solving import solved
@@ -69,7 +75,14 @@ def _rule(design: RuleSet, rule: NamedRule, checks: dict[str, Solved]) -> RuleFi
     )
     level = "warning" if rule.warns else "alarm"
     return RuleFigures(
-        rule.name, rule.bit, level, rule.latch, light, own, _together([w or None for w in waits])
+        rule.name,
+        rule.bit,
+        level,
+        rule.latch,
+        light,
+        own,
+        _together([w or None for w in waits]),
+        contrary_sentences(rule),
     )
 
 

@@ -77,6 +77,8 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
         if shift is None:
             return ""
         way = _way(design, onset, problem.normal.mean + shift)
+        if way <= 0:
+            return "Any shift of the healthy readings that way adds false alarms."
         return f"Healthy readings may move {100 * way:.2g}% of that way before the budget breaks."
     gaps = (
         _amount(s, abs(onset.reading[i] - problem.normal.mean[i]))

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from idiotlight_generator.model.derived import Rate
 from idiotlight_generator.model.regions import Bound, Cells, Region, inside
 from idiotlight_generator.model.ruleset import Bounds, NamedRule, RuleSet
 from idiotlight_generator.spec import units
@@ -17,6 +18,8 @@ from .verdict import assumes, counted, lit_on_logs, often, read_sentences, right
 
 _DESCRIBED_CHECKS = 2
 """Of a rule with more, the rest are left to --details."""
+_SLOW_RATE = 0.1
+"""Units a second, below which a rate is also given for each minute."""
 
 
 def _side(bound: Bound) -> str:
@@ -25,7 +28,10 @@ def _side(bound: Bound) -> str:
 
 def _edge(bound: Bound) -> str:
     """As the C has it: the last code that is not past."""
-    return bound.signal.show_code(bound.first - bound.outward)
+    signal, code = bound.signal, bound.first - bound.outward
+    if signal.unit.endswith("/s") and 0 < abs(value := float(signal.value(code))) < _SLOW_RATE:
+        return f"{signal.show_code(code)} ({60 * value:.3g} {signal.unit[:-1]}min)"
+    return signal.show_code(code)
 
 
 def _past(region: Region) -> str:
@@ -50,6 +56,11 @@ def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
             where = f"{check.inputs[0].name} stays {_past(test.past)}"
         lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"
         sentences.append(f"It comes on when {where} for {lasting}.")
+        for source in check.inputs:
+            if isinstance(source.derived, Rate) and inside(
+                test.past, {source.name: np.zeros(1, np.int32)}
+            ):
+                sentences.append("So a steady reading trips it; for a fall, the bound is negative.")
         if test.uncleared or test.off_delay > 1:
             back = _back(test.uncleared or test.past or design.limit)
             wait = f" for {units.spoken(test.off_delay / rate)}" * (test.off_delay > 1)
@@ -57,6 +68,14 @@ def stated_sentences(design: RuleSet, rule: NamedRule) -> list[str]:
         if test.uncleared:
             sentences.append("Until then the time adds up, even with breaks.")
     return sentences
+
+
+def contrary_sentences(rule: NamedRule) -> list[str]:
+    return [
+        f"It warns if {check.inputs[0].name} is {_past(check.contrary)}, as when a sensor has died."
+        for check in rule.checks
+        if check.contrary
+    ]
 
 
 def signal_sentences(design: RuleSet) -> dict[str, str]:
@@ -151,6 +170,7 @@ def _rule(result: SolvedRules, rule: RuleFigures, details: bool) -> Iterator[str
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
         yield f"It watches {', '.join(others)} likewise."
+    yield from rule.warns_if
     yield from ["It latches until it is acknowledged."] * rule.latch
     if rule.samples_to_false_alarm and sum(bool(each.checks) for each in result.rules) > 1:
         yield f"Its own false alarms: {often(rule.samples_to_false_alarm, result.sample_rate, 2)}."

@@ -112,6 +112,8 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
             not in ("second_tests", "skipped", "invalid", "unlabelled", "events_already_lit")
         )
     ]
+    if result.assumed_healthy:
+        yield "The logs have no labels, so they are counted as healthy, and every alarm as false."
     yield Table("The logs through the compiled C", ["", ""], rows)
     if result.rules:
         rows = [
@@ -125,8 +127,6 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
     if firsts := [f"{when} of {name}" for name, when in result.first_alarms.items()]:
         more = f", and in {len(firsts) - _LISTED} more" * (len(firsts) > _LISTED)
         yield f"The light first came on at {', '.join(firsts[:_LISTED])}{more}."
-    if result.assumed_healthy:
-        yield "The logs have no labels, so they are counted as healthy, and every alarm as false."
     if result.false_alarms is None:
         yield (
             "The logs have no labels, so alarms are counted but not judged; name the column "

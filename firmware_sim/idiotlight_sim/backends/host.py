@@ -1,9 +1,11 @@
 """The headers compiled for this machine, and called through cffi."""
 
 import atexit
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ from idiotlight_generator.solve.runner import Answers, Integers
 from .calls import Interface, Op
 from .toolchain import WINDOWS, host_compiler, shared_library, workspace
 
+_REMEMBERED = 512
+"""Libraries that are not compiled again, as a script that solves many like specs would ask for."""
 NOISE_TYPES = """\
 typedef struct {
     double keep, renew, mean[8], root[64], top[8];
@@ -51,11 +55,20 @@ def buffers(*arrays: Any) -> list[Any]:
     return [ffi().from_buffer(array) for array in arrays]
 
 
+@lru_cache(_REMEMBERED)
+def _built(
+    files: tuple[tuple[str, str], ...], flags: tuple[str, ...], _compiler: tuple[str, ...]
+) -> Path:
+    return shared_library(["il__harness.c"], workspace(dict(files)), flags)
+
+
 def load(interface: Interface, template: str, flags: Sequence[str] = (), **context: object) -> Any:
     """The library made of the headers and a harness."""
     source = interface.harness(template, **context)
-    folder = workspace({**interface.headers.files, "il__harness.c": source})
-    path = shared_library(["il__harness.c"], folder, flags)
+    files = (*interface.headers.files.items(), ("il__harness.c", source))
+    # Each loads a copy of its own, so that no two share a harness's static buffers.
+    folder = workspace({})
+    path = shutil.copy(_built(files, tuple(flags), tuple(host_compiler())), folder)
     try:
         library = ffi().dlopen(str(path))
         if WINDOWS:

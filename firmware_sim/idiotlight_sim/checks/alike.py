@@ -9,7 +9,7 @@ from idiotlight_generator.c.header import Field
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.integer.words import U8
-from idiotlight_generator.model.answers import Level, Reason
+from idiotlight_generator.model.answers import VERDICT_UNKNOWN, Level, Reason
 from idiotlight_generator.model.design import Wiring
 from idiotlight_generator.solve.runner import Answers, Integers
 
@@ -73,6 +73,7 @@ def first_difference(design: Wiring, own: Interface, files: dict[str, str]) -> s
     context = {
         "fields": fields,
         "constants": constants,
+        "unknown": VERDICT_UNKNOWN,
         "exhaustive": is_exhaustive(design.sensors) and bool(header.entries),
     }
     sources = {"main.c": own.harness("alike.c", **context)}

@@ -126,7 +126,10 @@ def _samples(
         )
         values[name] = source.offset + source.gain * whole
     unusual = {s.name: taps.get(f"signal.{s.name}.unusual", 0) for s in design.signals} or {"": 0}
-    checks = {check.name: _seen(plan, check, codes, limit, taps) for check in design.checks}
+    checks = {
+        check.name: [*_seen(plan, check, codes, limit, taps), inside(check.contrary, codes)]
+        for check in design.checks
+    }
     columns = zip(
         listed(*rows),
         listed(*faults),
@@ -146,8 +149,10 @@ def _samples(
             dict(zip(values, value, strict=True)),
             dict(zip(unusual, odd, strict=True)),
             {
-                name: Seen(bool(past), bool(uncleared), (low, high), verdict)
-                for name, (past, uncleared, low, high, verdict) in zip(checks, seen, strict=True)
+                name: Seen(bool(past), bool(uncleared), (low, high), verdict, bool(contrary))
+                for name, (past, uncleared, low, high, verdict, contrary) in zip(
+                    checks, seen, strict=True
+                )
             },
         )
 

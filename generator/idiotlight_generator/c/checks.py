@@ -8,8 +8,8 @@ from ..integer.rules import RuleSetPlan
 from ..integer.words import U8, U16
 from ..model.answers import GAUGE_FULL, VERDICT_UNKNOWN, Level
 from ..model.derived import Residual
-from ..model.ruleset import Bounds, Check, NamedRule
-from .constants import any_of
+from ..model.ruleset import Bounds, Check
+from .constants import all_of, any_of
 from .header import Field, counter
 from .helpers import Helpers
 from .judges import feed_of, filter_of
@@ -73,6 +73,7 @@ def check_parts(top: Scope, plan: RuleSetPlan, clocks: dict[int, str]) -> Iterat
             {s.name: words.argument(s.signal) for s in read if s.derived},
             verdict,
             shaping,
+            list(_odd(scope, check)),
             learns=bool(check.baselines),
         )
 
@@ -108,17 +109,17 @@ def _limit_status(scope: Scope) -> str:
     return f"((limit == {none}) && ({failed})) ? {invalid} : {valid}"
 
 
-def odd(scope: Scope, rule: NamedRule) -> str:
-    """When a rule's signals warn by themselves."""
-    tests = []
-    for check in rule.checks:
-        tests += [
-            f"{scope.name('signal')}_{b.name}_unusual(state)" for b in check.baselines if b.usual
-        ]
-        lineage = (each.derived for source in check.inputs for each in source.lineage())
-        if any(isinstance(each, Residual) and each.bounded for each in lineage):
-            tests.append(f"({status_of(check.inputs)} & {_name(scope, 'status_outside')}) != 0U")
-    return any_of(*dict.fromkeys(tests))
+def _odd(scope: Scope, check: Check) -> Iterator[str]:
+    """When a check's signals warn by themselves."""
+    yield from (
+        f"{scope.name('signal')}_{b.name}_unusual(state)" for b in check.baselines if b.usual
+    )
+    lineage = (each.derived for source in check.inputs for each in source.lineage())
+    if any(isinstance(each, Residual) and each.bounded for each in lineage):
+        yield f"({status_of(check.inputs)} & {_name(scope, 'status_outside')}) != 0U"
+    if check.contrary:
+        valid = f"{status_of(check.inputs)} == {_name(scope, 'status_valid')}"
+        yield all_of(valid, scope.constants.condition(check.contrary))
 
 
 def _bridges(scope: Scope, check: Check) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..integer.words import Word
-from .constants import Group
+from .constants import Group, any_of
 from .header import Chain, Computed, Entry, Field, Filter, Gauge, Predicate, Shaping, Stream, Table
 
 
@@ -87,6 +87,8 @@ class CheckPart(Part):
     """The signals whose codes those arguments need."""
     verdict: str
     shaping: Shaping | None
+    odd: list[str]
+    """When its signals warn by themselves."""
     learns: bool
 
 
@@ -96,8 +98,10 @@ class RulePart:
     optional: bool
     warns: bool
     checks: list[CheckPart]
-    odd: str
-    """When its signals warn by themselves."""
+
+    @property
+    def odd(self) -> str:
+        return any_of(*dict.fromkeys(test for check in self.checks for test in check.odd))
 
     @property
     def reads(self) -> dict[str, Word]:

@@ -9,7 +9,7 @@ from ..integer.words import U8, U16
 from ..model.answers import VERDICT_IMPLAUSIBLE, VERDICT_UNKNOWN, Reason, Status
 from ..model.regions import less
 from ..model.ruleset import NamedRule, RuleSet
-from .checks import check_parts, odd
+from .checks import check_parts
 from .header import Chain, Field, Stream
 from .parts import RulePart, Rules
 from .scope import Scope, any_argument, chain
@@ -59,7 +59,6 @@ def rule_set(scope: Scope, plan: RuleSetPlan) -> tuple[Stream, Rules]:
             r.optional,
             r.warns,
             [checks[check.name] for check in r.checks],
-            odd(scope, r),
         )
         for r in design.rules
     ]

@@ -31,6 +31,8 @@ class Check:
     name: str
     inputs: tuple[Source, ...]
     test: Bounds | Design
+    contrary: Region = ()
+    """Where its residual is so far off the way that no rule watches that it warns."""
 
     @property
     def period(self) -> int:

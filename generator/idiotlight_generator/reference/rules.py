@@ -32,6 +32,7 @@ class Seen(NamedTuple):
     """For a solved check, `past` is whether the reading is implausible."""
     scores: Sequence[float]
     verdict: float
+    contrary: bool
 
 
 class Sample(NamedTuple):
@@ -193,7 +194,8 @@ class RuleMachine(Clockwork):
             gauges = min(max(gauges[0], least), most), min(max(gauges[1], least), most)
         if own.on or level == Level.WARNING:
             return Answer(level, reason, gauges)
-        if status & OUTSIDE or any(sample.unusual[name] for name in self._baselines[check.name]):
+        unusual = any(sample.unusual[name] for name in self._baselines[check.name])
+        if status & OUTSIDE or unusual or (status == VALID and seen.contrary):
             return Answer(Level.WARNING, Reason.IMPLAUSIBLE, gauges)
         return Answer(min(level, Level.OK) if check.inputs else Level.OK, Reason.NONE, gauges)
 

@@ -35,6 +35,8 @@ _NEVER = 1e9
 """Samples."""
 _RARER_ON_FAULT = 10
 """A rule is broken if it fires so many times less often on the fault than on healthy readings."""
+_LEAST_CAUGHT = 0.5
+"""Of the logged faults, under a budget."""
 _COSTLY_RATIO, _COSTLY_GAP = 1.2, 0.01
 """An error rate this far above the optimum's is worth a word."""
 
@@ -234,9 +236,9 @@ def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
         every = units.spoken(choice.figures.between.mean / model.stream.sample_rate)
         if unproven := choice.setting.between_false_alarms() >= budget:
             alarm.notes.append(
-                "The budget is kept if healthy equipment varies no more than in the logs. They are "
-                f"too short or too few to show that, and allow a false alarm every {every}. Log "
-                "for longer, or more units."
+                "The logs are too short or too few to show that the budget is kept. It is, if "
+                "healthy equipment varies no more than in them; if it does, a false alarm could "
+                f"come every {every}. Log for longer, or more units."
             )
         else:
             late = (
@@ -245,8 +247,23 @@ def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
                 + model.remedy()
             )
     compiled = alarm.compile(model.timed(choice.figures.filter))
+    late = late or (_blindness(alarm, compiled) if budget else None)
     return replace(
         alarm, compiled=compiled, model=model, choice=choice, unproven=unproven, late=late
+    )
+
+
+def _blindness(alarm: Alarm[R], compiled: Runner) -> str | None:
+    """An alarm that was learned from logged faults must at least catch those."""
+    if not (alarm.blocks and alarm.blocks.rows.labelled) or alarm.spec.fault:
+        return None
+    counts = replay(compiled, alarm.blocks.files.pieces)
+    if counts.events_detected >= _LEAST_CAUGHT * counts.events:
+        return None
+    return (
+        f"within stream.false_alarms, the light catches only {counts.events_detected} of the "
+        f"{counts.events} logged faults; if they are of several kinds, give each kind a [[rule]] "
+        "of its own with labels, or else allow more false alarms"
     )
 
 

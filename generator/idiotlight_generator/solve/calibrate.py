@@ -151,6 +151,8 @@ def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
     aims = [(caution, budget, fades) for caution in _CAUTIONS] + [(0.0, budget, False)] * fades
     # So is one that ends first. That too is worth some caution, but not the budget.
     tries = [(aim, min(patience, _IN_TIME * model.fault_length)) for aim in aims]
+    # If none is in time, caution could only make it later still.
+    aims = aims[-1:]
     while aims[-1][1] > 10 * _SMOOTH_AIM * logged:
         aims.append((0.0, aims[-1][1] / 10, False))
     aims.append((0.0, min(budget, _SMOOTH_AIM * logged), False))

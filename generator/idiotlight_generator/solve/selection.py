@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..common.arrays import Floats
+from ..common.arrays import Floats, Mask
 from ..common.errors import InputError
 from ..model.folds import Blocks
 from ..model.problem import Problem, pose
@@ -26,6 +26,9 @@ _ROWS = 60_000
 """Longer logs are thinned to about so many rows, which tell rules apart well enough."""
 _ALL_SUBSETS = 4
 """Up to so many signals, every subset is tried."""
+_UNMOVED, _PRICE_OF_BYSTANDER = 0.2, 1.25
+"""A signal that logged faults move by less than so many sigmas must make the rule so many times
+quicker. A few files always correlate a little by chance, and the field will not repeat that."""
 _OVERSPENDING = 1.5
 """A rule that spends so many times its budget is charged, up to the worth of every fault."""
 
@@ -74,6 +77,8 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
         with suppress(InputError):
             return _by_validation(problem, blocks)
 
+    bystanders = _bystanders(problem)
+
     def loss(recipe: Recipe) -> Floats:
         solution = solve(problem, recipe)
         false_alarm, miss = solution.boundary.rates(solution.normal, solution.fault)
@@ -81,7 +86,8 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
             return np.array([stakes.expected(false_alarm, miss, problem.fees())])
         if problem.spec.stream and problem.samples_between_false_alarms:
             # Over time, speed goes with the information in a sample, not with one sample's misses.
-            return np.array([1 / max(solution.information, 1e-300)])
+            price = _PRICE_OF_BYSTANDER ** int(bystanders[list(recipe.active)].sum())
+            return np.array([price / max(solution.information, 1e-300)])
         return np.array([miss])
 
     losses = {recipe: float(total[0]) for recipe, total in _explore(problem, loss).items()}
@@ -97,6 +103,15 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
         chosen,
         f"it is the simplest rule within 1% of the best: {excess:.2%} behind "
         f"{named(problem, best)}",
+    )
+
+
+def _bystanders(problem: Problem) -> Mask:
+    """The signals that the logged faults do not move."""
+    normal, fault = problem.normal, problem.fault
+    moves = np.abs([fault.mean - normal.mean, fault.sigma - normal.sigma]).max(axis=0)
+    return np.asarray(
+        (moves < _UNMOVED * normal.sigma) & bool(problem.rows and problem.rows.labelled)
     )
 
 

@@ -21,6 +21,7 @@ from ...theory.gaussian import Gaussian
 from ..alarm import Alarm, R, solve_alarm
 from ..sensor_faults import refuse_logged_stuck
 from ..steady import samples_to_light
+from .contraries import with_contraries
 from .guards import wired
 from .posing import posed, questions
 from .signals import with_signals
@@ -110,7 +111,7 @@ def _rules(
         rules.append(
             NamedRule(LIMIT_RULE, 1 << len(rules), False, stream.latch, (limit_check(front),))
         )
-    return tuple(rules)
+    return with_contraries(rules)
 
 
 def _refuse_twins(design: RuleSet) -> None:

@@ -1,8 +1,7 @@
 """Which signal some healthy logs call for, if any: a first guess, for `init --from`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -46,14 +45,14 @@ class Offer:
     why: str
 
 
-C = TypeVar("C", bound=Offerable)
-
-
 def offered(
-    columns: Sequence[C], files: Callable[[], list[Floats]]
-) -> tuple[list[C], Offer | None]:
-    """The columns to use, the watched one first. `files` gives the first column in each file."""
-    alike = [each for each in columns if len(each.values) == len(columns[0].values) >= _FEWEST_ROWS]
+    columns: Sequence[Offerable], first: str, files: Sequence[Floats]
+) -> tuple[list[str], Offer | None]:
+    """The columns to use, the watched one first. Their rows line up.
+
+    If none follows another, `first` is watched, whose values are in `files`.
+    """
+    alike = [each for each in columns if len(each.values) >= _FEWEST_ROWS]
     fits = [
         _explained(each, [o for o in alike if o is not each]) for each in alike if not each.switches
     ]
@@ -64,19 +63,23 @@ def offered(
         of, *causes = (each.name for each in used)
         why = f"{of} follows {' and '.join(causes)}, so the rule watches what is left of it."
         why += " If cause and effect are the other way round, swap of and from." * (not late)
-        return used, Offer(f"{of}_excess", "residual", {"of": of, "from": causes}, spread, why)
-    first, runs = columns[0], [run for run in files() if len(run) > _FEWEST_LEARNED]
+        return [of, *causes], Offer(
+            f"{of}_excess", "residual", {"of": of, "from": causes}, spread, why
+        )
+    runs = [run for run in files if len(run) > _FEWEST_LEARNED]
     if len(runs) > 1 and np.std([r.mean() for r in runs], ddof=1) > _DIFFER * (
         within := np.mean([r.std() for r in runs])
     ):
         learn = max(min(map(len, runs)) // _LEARNING, _FEWEST_LEARNED)
-        why = f"The level of {first.name} differs between the files, so each unit learns its own."
-        keys: dict[str, object] = {"of": first.name, "learn": f"{learn} samples"}
-        return [first], Offer(f"{first.name}_change", "baseline", keys, float(within), why)
+        why = f"The level of {first} differs between the files, so each unit learns its own."
+        keys: dict[str, object] = {"of": first, "learn": f"{learn} samples"}
+        return [first], Offer(f"{first}_change", "baseline", keys, float(within), why)
     return [first], None
 
 
-def _explained(of: C, others: Sequence[C]) -> tuple[list[C], float, bool, float]:
+def _explained(
+    of: Offerable, others: Sequence[Offerable]
+) -> tuple[list[Offerable], float, bool, float]:
     """It and its causes; the share of its changes that they leave; whether they act late; and the
     standard deviation that they leave. Two columns that only drift are alike, but their changes
     are not."""
@@ -85,7 +88,7 @@ def _explained(of: C, others: Sequence[C]) -> tuple[list[C], float, bool, float]
     shares = 1 / np.geomspace(1, max(len(target) / _LAGS_IN_LOG, 1), _LAGS)
     used, left, late, span = [of], 1.0, False, len(target) // _CHANGES
 
-    def terms(other: C, share: float) -> list[Floats]:
+    def terms(other: Offerable, share: float) -> list[Floats]:
         values = other.values[::stride]
         scaled = (values - values.mean()) / (values.std() or 1)
         start = np.power(1 - share, np.arange(len(values)), dtype=float)

@@ -64,10 +64,11 @@ def fitted(
             Influence(source, trusted, data.middle[i], linear, square, fit.form.lagged[i])
         )
     lags = fit.form.lags and _in_samples(fit.form.lags, pooled)
-    # Averaging has taken this much of the reading's own noise out of the errors.
-    steps = np.abs(np.diff(max(runs, key=len)[:, 0]))
-    noise = (np.median(steps) / _MEDIAN_STEP) ** 2 * (1 - 1 / pooled)
-    error = math.sqrt(np.mean(fit.errors**2) + noise)
+    # Averaging has taken this much of the sensors' own noise out of the errors.
+    reading, *context = max(runs, key=len).T
+    direct = (each(own) for each, own in zip(influences, context, strict=True) if not each.lagged)
+    noise = (np.median(np.abs(np.diff(reading - sum(direct)))) / _MEDIAN_STEP) ** 2
+    error = math.sqrt(np.mean(fit.errors**2) + noise * (1 - 1 / pooled))
     return Residual(name, inputs, rate, float(fit.gains[0]), tuple(influences), lags, error)
 
 
