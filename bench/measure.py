@@ -8,8 +8,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from idiotlight.commands.making import make
 from idiotlight_generator.spec import load_spec
+from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.measure.costs import profile, requests_for, subjects, time_function
 
 ROOT = Path(__file__).parents[1]
@@ -53,9 +56,11 @@ def theirs(core, compiled, source, flags=(), function="score"):
     given = requests_for(compiled.design, api, subject)
     subject = replace(subject, name="decide", result="int")
     found, trace = time_function(core, api, subject, given, {"peer.c": source}, flags)
-    answers = trace.answers.value[given[1:, 0] == subject.op]
+    # Any routine agrees on the healthy readings that follow the last start, so those are left out.
+    calls = given[1 : np.flatnonzero(given[:, 0] == Op.INIT)[-1]]
+    answers = trace.answers.value[: len(calls)][calls[:, 0] == subject.op]
     if function == "score":
-        agreement = ((answers != 0) == compiled.host.run(subject.op, given[1:, 1:].T).alarm).mean()
+        agreement = ((answers != 0) == compiled.host.run(subject.op, calls[:, 1:].T).alarm).mean()
         if agreement < 0.6:
             sys.exit(f"a peer on {core.name} computes another rule: it agrees on {agreement:.0%}")
     return found, answers

@@ -6,18 +6,18 @@
         uint8_t count = s->rule.own.count; \
         if (!status) { \
             if (!(past)) count = 0; else if (count < length) count++; \
-            s->rule.own.rule_level = 1; \
+            s->rule.own.level = 1; \
             if (count == length) on |= bit; \
         } else if (s->on & bit) { \
             on |= bit; \
         } else if (status > 1) { \
-            count = 0; s->rule.own.rule_level = 0; unknown = 1; \
+            count = 0; s->rule.own.level = 0; unknown = 1; \
         } else { \
             if (count && count < length && ++count == length && s->invalid == 1) on |= bit; \
-            unknown |= !s->rule.own.rule_level; \
+            unknown |= !s->rule.own.level; \
         } \
         s->rule.own.count = count; \
-        const uint8_t share = (uint8_t)((count * (uint16_t)((36864U + length / 2) / length)) >> 8); \
+        const uint8_t share = (uint8_t)((count * (uint16_t)(36607U / length)) >> 8); \
         if (share > gauge) gauge = share; \
     }
 
@@ -39,7 +39,7 @@ int decide(fridge_state_t *s, int16_t code)
         s->invalid = 0;
         if (s->doubt) s->doubt--; else s->failed = false;
     }
-    if (s->inhibited) { status = 2; s->inhibited = --s->inhibit != 0; }
+    if (s->inhibit) { status = 2; s->inhibit--; }
     TIMER(warm, 1, code > 8 * 16, 120)
     TIMER(frozen, 2, code < -8, 12)
     TIMER(door, 4, code > 8 * 16, 3)
@@ -48,7 +48,7 @@ int decide(fridge_state_t *s, int16_t code)
     const uint8_t before = s->on, was_on = (before | latched) & 3;
     s->latched = latched |= on & ~before & 3;
     s->on = on;
-    s->active = on |= latched;
+    on |= latched;
     s->seen |= on;
     if (on & 3) {
         if (!was_on) { s->trip_rule = on & 1 ? 1 : 2; s->trip_reason = 1; s->trip_air_code = code; }
