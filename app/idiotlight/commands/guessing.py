@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -93,26 +94,33 @@ def first_guess(
     except MixedError as mixed:
         where = {mixed.column: mixed.kinds[:1]}
         guesses.append(f"The log mixes {', '.join(mixed.kinds)}; data.where picks the first.")
-    columns = _columns(paths[:_MOST_LISTED], wanted[:_MOST_LISTED], where)
+    columns = _columns(paths[0], wanted[:_MOST_LISTED], where)
     columns.sort(key=lambda each: each.switches)
     if not columns or columns[0].switches:
         raise InputError(
             f"{paths[0]} has no column of readings that vary; start from a preset instead"
         )
-    used, signal = [each for each in columns if not each.switches][:_MOST_IN_USE], None
+    by_name = {each.name: each for each in columns}
+
+    @cache
+    def in_all_files(name: str) -> Column:
+        if len(paths) == 1:
+            return by_name[name]
+        return _read(name, by_name[name].column, paths[:_MOST_LISTED], where)
+
+    names, signal = [each.name for each in columns if not each.switches][:_MOST_IN_USE], None
     if not label:
-        names, signal = offered(
-            _together(paths[0], columns, where), columns[0].name, columns[0].files
-        )
-        used = [next(each for each in columns if each.name == name) for name in names]
+        lined_up = _together(paths[0], columns, where)
+        names, signal = offered(lined_up, names[0], in_all_files(names[0]).files)
         guesses += [signal.why] if signal else []
+    used = list(map(in_all_files, names))
     guesses += [
         f"In {each.name}, {' and '.join(f'{value:g}' for value in each.missing)} lies far from all "
         "else, so it is listed as missing."
         for each in used
         if each.missing
     ]
-    others = [each.column for each in columns if each not in used]
+    others = [each.column for each in columns if each.name not in names]
     guesses += [f"To keep it simple, it leaves out {', '.join(map(str, others))}."] * bool(others)
     kinds = _rule_names(fault or ())
     guesses += ["Each kind of fault has a rule of its own."] * bool(kinds)
@@ -151,29 +159,34 @@ def first_guess(
     ]
 
 
-def _columns(
-    paths: Sequence[Path], wanted: Sequence[str | int], where: dict[str, list[str]]
-) -> list[Column]:
+def _columns(path: Path, wanted: Sequence[str | int], where: dict[str, list[str]]) -> list[Column]:
     """One at a time, so that a column that cannot be read costs no other."""
     found: list[Column] = []
-    for column in wanted:
+    for title in wanted:
+        name = _identifier(title, [each.name for each in found], "sensor")
         with suppress(*[InputError] * (len(wanted) > 1)):
-            files = [read_log(path, [column], time=False, where=where).values[0] for path in paths]
-            missing = strays(np.concatenate(files))
-            files = [values[~np.isin(values, missing)] for values in files]
-            values, counts_up = np.concatenate(files), (np.diff(files[0]) > 0).all()
-            if len(np.unique(values[:100_000])) > 1 and not counts_up:
-                name = _identifier(column, [each.name for each in found], "sensor")
-                found.append(Column(name, values, column, missing, files))
+            column = _read(name, title, [path], where)
+            counts_up = (np.diff(column.values) > 0).all()
+            if len(np.unique(column.values[:100_000])) > 1 and not counts_up:
+                found.append(column)
     return found
+
+
+def _read(
+    name: str, title: str | int, paths: Sequence[Path], where: dict[str, list[str]]
+) -> Column:
+    files = [read_log(path, [title], time=False, where=where).values[0] for path in paths]
+    missing = strays(np.concatenate(files))
+    files = [values[~np.isin(values, missing)] for values in files]
+    return Column(name, np.concatenate(files), title, missing, files)
 
 
 def _together(
     path: Path, columns: Sequence[Column], where: dict[str, list[str]]
 ) -> list[Offerable]:
     """The rows of the first file in which all have a reading, so that they line up."""
-    fullest = max(len(each.files[0]) for each in columns)
-    whole = [each for each in columns if len(each.files[0]) >= _WHOLE * fullest]
+    fullest = max(len(each.values) for each in columns)
+    whole = [each for each in columns if len(each.values) >= _WHOLE * fullest]
     log = read_log(path, [each.column for each in whole], time=False, where=where)
     pairs = list(zip(whole, log.values, strict=True))
     kept = ~np.any([np.isin(values, each.missing) for each, values in pairs], axis=0)

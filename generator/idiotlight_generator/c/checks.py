@@ -50,7 +50,7 @@ def check_parts(top: Scope, plan: RuleSetPlan, clocks: dict[int, str]) -> Iterat
         if isinstance(test := check.test, Bounds):
             verdict, read = f"{kit.stem}_verdict(&{own})", list(check.inputs)
             arguments = [
-                scope.constants.condition(test.past) or f"limit != {_name(top, 'reason_none')}",
+                scope.constants.condition(test.past) or f"limit != {top.macro('reason_none')}",
                 scope.constants.condition(test.uncleared),
                 "state->invalid == 1U" * _bridges(top, check),
             ]
@@ -60,7 +60,7 @@ def check_parts(top: Scope, plan: RuleSetPlan, clocks: dict[int, str]) -> Iterat
             read = [s for s in check.inputs if s.name in {each.name for each in feed.signals}]
             if len(read) > 1 or not read[0].derived:
                 # A sensor's code may be beyond its bits, and a score of several takes long.
-                score = f"({status} == {_name(top, 'status_valid')}) ? {score} : 0"
+                score = f"({status} == {top.macro('status_valid')}) ? {score} : 0"
             arguments = [score, feed.implausible]
         yield CheckPart(
             name,
@@ -78,10 +78,6 @@ def check_parts(top: Scope, plan: RuleSetPlan, clocks: dict[int, str]) -> Iterat
         )
 
 
-def _name(scope: Scope, suffix: str) -> str:
-    return scope.name(suffix).upper()
-
-
 def _helpers(scope: Scope, plan: Plan) -> Helpers:
     return Helpers(
         plan.design, scope.constants, scope.computed, scope.predicates, scope.gauges, plan=plan
@@ -90,7 +86,7 @@ def _helpers(scope: Scope, plan: Plan) -> Helpers:
 
 def _filter(scope: Scope, plan: Plan, warns: bool, implausible: bool) -> FilterKit:
     own = filter_of(_helpers(scope, plan), not warns)
-    verdict = Field(U8, "verdict", "its own", GAUGE_FULL, _name(scope, "verdict_unknown"))
+    verdict = Field(U8, "verdict", "its own", GAUGE_FULL, scope.macro("verdict_unknown"))
     return FilterKit(
         scope.constants.name(""),
         by_width([*own.fields, verdict]),
@@ -103,7 +99,7 @@ def _filter(scope: Scope, plan: Plan, warns: bool, implausible: bool) -> FilterK
 def _limit_status(scope: Scope) -> str:
     """An invalid sample neither confirms a limit nor lifts it."""
     none, valid, invalid = (
-        _name(scope, suffix) for suffix in ("reason_none", "status_valid", "status_invalid")
+        scope.macro(suffix) for suffix in ("reason_none", "status_valid", "status_invalid")
     )
     failed = any_of(*(f"{g.sensor.name}_fault != {none}" for g in scope.design.guards if g.limit))
     return f"((limit == {none}) && ({failed})) ? {invalid} : {valid}"
@@ -116,9 +112,9 @@ def _odd(scope: Scope, check: Check) -> Iterator[str]:
     )
     lineage = (each.derived for source in check.inputs for each in source.lineage())
     if any(isinstance(each, Residual) and each.bounded for each in lineage):
-        yield f"({status_of(check.inputs)} & {_name(scope, 'status_outside')}) != 0U"
+        yield f"({status_of(check.inputs)} & {scope.macro('status_outside')}) != 0U"
     if check.contrary:
-        valid = f"{status_of(check.inputs)} == {_name(scope, 'status_valid')}"
+        valid = f"{status_of(check.inputs)} == {scope.macro('status_valid')}"
         yield all_of(valid, scope.constants.condition(check.contrary))
 
 
@@ -146,7 +142,7 @@ def _timer(scope: Scope, check: Check, test: Bounds, warns: bool) -> TimerKit:
         samples,
         scope.time("off_delay", off_delay, meaning, check.period),
         f"(uint8_t)(((uint_fast16_t){count} * {gain}) >> 8)",
-        _name(scope, "gauge_warning" if warns else "gauge_alarm"),
+        scope.macro("gauge_warning" if warns else "gauge_alarm"),
         has_clear,
         not check.inputs,
         check.keeps_time,
@@ -160,5 +156,5 @@ def _timer_fields(scope: Scope, check: Check, test: Bounds) -> Iterator[Field]:
         yield counter("calm", test.off_delay, "samples in a row that would clear it")
     if check.keeps_time and test.uncleared:
         yield Field(U8, "running", "the last valid sample was past the bound", 1, "false", "bool")
-    start = _name(scope, "unknown" if check.inputs else "ok")
+    start = scope.macro("unknown" if check.inputs else "ok")
     yield Field(U8, "level", "its own", Level.ALARM, start)

@@ -158,8 +158,8 @@ class Helpers(Scope):
         """A gauge between low and high, held to its level's part of the scale."""
         warning, (least, beyond) = self.plan.design.gauge_warning, self.band(level)
         marks = {
-            warning: self.name("gauge_warning").upper(),
-            GAUGE_ALARM: self.name("gauge_alarm").upper(),
+            warning: self.macro("gauge_warning"),
+            GAUGE_ALARM: self.macro("gauge_alarm"),
         }
         if high <= least:
             return marks[least] if least else "0U"

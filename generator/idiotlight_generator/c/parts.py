@@ -18,6 +18,7 @@ class Kit:
     parameters: str
     """Those that a sample comes in, after its status."""
     users: str = field(default="", kw_only=True)
+    """The parts that have it, in words."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class SignalKit(Kit):
     outside: str
     """When an input is outside the fit."""
     dividends: tuple[str, ...]
+    """The roles of the words that it divides."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class TimerKit(Kit):
     off_delay: str
     gauge: str
     tripped: str
-    """Its verdict while the timer runs, and once it has."""
+    """Those two are its verdict while the timer runs, and once it has run out."""
     has_clear: bool
     is_limit: bool
     keeps_time: bool

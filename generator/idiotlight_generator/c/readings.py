@@ -60,7 +60,7 @@ def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry
         *(test.reads for test, *_ in cases[:-1]), *(f.signals for f in called)
     )
     function = helpers.function("read" if final else "screen", reads, stage.stage.signals)
-    none, bad = (helpers.name(f"reason_{role}").upper() for role in ("none", "bad_code"))
+    none, bad = (helpers.macro(f"reason_{role}") for role in ("none", "bad_code"))
     at_limit = gauge = ""
     if limit:
         at_limit, gauge = (
@@ -70,11 +70,11 @@ def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry
         if guard and guard.branches[0].reason == Reason.BAD_CODE.name:
             at_limit = f"(fault == {bad}) ? {none} : {at_limit}"
         if any(branch.reason == Reason.INVALID.name for branch in limit.branches):
-            gauge = f"(limit == {helpers.name('reason_invalid').upper()}) ? {GAUGE_FULL}U : {gauge}"
+            gauge = f"(limit == {helpers.macro('reason_invalid')}) ? {GAUGE_FULL}U : {gauge}"
     fault, unsound = guard.function.call if guard else none, _unsound(helpers, stage, guard)
     if guard and len(stage.stage.signals) == 1 and not helpers.plan.design.timers:
         # Only a code that is known to be unsound would come to it, so it needs no function.
-        *earlier, fault = (helpers.name(f"reason_{b.reason}").upper() for b in guard.branches[:-1])
+        *earlier, fault = (helpers.macro(f"reason_{b.reason}") for b in guard.branches[:-1])
         fault, guard = (
             "".join(f"({guard.branches[0].condition}) ? {bad} : " for _ in earlier) + fault,
             None,
@@ -129,7 +129,7 @@ def _unsound(helpers: Helpers, stage: StagePlan, guard: Chain | None) -> str:
     """A lone sensor's two ends are tested together, which a compiler folds into one comparison."""
     first, *others = helpers.plan.design.guards_of(stage.stage)
     if guard and others:
-        return f"{guard.function.call} != {helpers.name('reason_none').upper()}"
+        return f"{guard.function.call} != {helpers.macro('reason_none')}"
     cells = any_argument([first])
     invalid = Cells.every([first.sensor]).needed(first.invalid)
     return (

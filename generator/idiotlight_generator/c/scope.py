@@ -52,6 +52,9 @@ class Scope:
         """Of something that the whole header shares."""
         return f"{self.constants.prefix}_{suffix}"
 
+    def macro(self, suffix: str) -> str:
+        return self.name(suffix).upper()
+
     def time(self, suffix: str, count: int, meaning: str, period: int = 1) -> str:
         """A constant for so many samples, each of `period` calls; empty if there are none."""
         assert self.design.timers

@@ -29,11 +29,11 @@ def shortcut(scope: Scope, design: RuleSet, signals: list[SignalPart]) -> Shortc
     )
     return Shortcut(
         all_of(
-            f"held == {scope.name('status_valid').upper()}",
+            f"held == {scope.macro('status_valid')}",
             "state->doubt == 0U",
             "!state->failed",
             *(f"state->{guard.sensor.name}_at_rail == 0U" for guard in design.guards if guard.rail),
-            *("state->rule.limit.count == 0U", f"(on & {scope.name('rule_limit').upper()}) == 0U")
+            *("state->rule.limit.count == 0U", f"(on & {scope.macro('rule_limit')}) == 0U")
             * bool(design.limit),
         ),
         all_of(
@@ -50,7 +50,7 @@ def _status(scope: Scope, design: RuleSet, part: SignalPart) -> str:
     signal = design.sources[part.name].derived
     assert signal
     derived = [source for source in signal.inputs if source.derived]
-    return status_of(derived) if derived else scope.name("status_valid").upper()
+    return status_of(derived) if derived else scope.macro("status_valid")
 
 
 def _tests(scope: Scope, guard: Guard) -> Iterator[Code]:

@@ -100,7 +100,7 @@ def _kit(scope: Scope, signal: Derived, polynomials: Mapping[str, Node]) -> Sign
             function, f"{polynomial.note}, in codes of {signal.name}.", steps
         )
         calls[role] = function.call
-    waiting = scope.name(f"status_{Status.WAITING.name}").upper()
+    waiting = scope.macro(f"status_{Status.WAITING.name}")
     fields = [
         *(Field(_word(each), name, each.note, each.value) for name, each in layout.fields.items()),
         Field(words.argument(output), "code", "the signal", output.highest),

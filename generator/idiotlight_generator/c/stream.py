@@ -99,7 +99,7 @@ def _judge(helpers: Helpers) -> Judge:
 
 
 def _lone_fields(scope: Scope, timers: Timers, judge: Judge) -> Iterator[Field]:
-    unknown, none = scope.name("unknown").upper(), scope.name("reason_none").upper()
+    unknown, none = scope.macro("unknown"), scope.macro("reason_none")
     note = "the rule's own answer, which a sensor fault may hide"
     yield Field(U8, "rule_level", note, Level.ALARM, unknown)
     yield Field(U8, "rule_reason", "of that answer", Reason.INHIBITED, none)
@@ -111,7 +111,7 @@ def _lone_fields(scope: Scope, timers: Timers, judge: Judge) -> Iterator[Field]:
 
 
 def _own_fields(scope: Scope, timers: Timers, names: dict[str, str]) -> Iterator[Field]:
-    design, none = scope.design, scope.name("reason_none").upper()
+    design, none = scope.design, scope.macro("reason_none")
     yield Field(
         U32, "inhibit", "samples left for which the statistics are ignored", start=names["startup"]
     )
