@@ -292,6 +292,8 @@ def test_faults_of_two_kinds_get_a_rule_each(tmp_path, monkeypatch):
     amps = 4 + noise + 1.5 * (state == "jam") - 1.2 * (state == "slip")
     board = rng.normal(30 + noise, 1)  # It correlates a little, but no fault moves it.
     pl.DataFrame({"amps": amps, "board": board, "state": state}).write_csv("belt.csv")
+    with pytest.raises(idiotlight.InputError, match=r"on no row: column 'state' holds .*'slip'"):
+        write_starter("belt", None, ["belt.csv"], "state", ["jam", "slide"])
     path, _ = write_starter("belt", None, ["belt.csv"], "state", ["jam", "slip"])
     result = idiotlight.solve(path)
     assert not result.shortfall and [rule.name for rule in result.rules] == ["jam", "slip"]

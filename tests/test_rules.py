@@ -341,6 +341,21 @@ def test_solve_answers_in_one_screen(name, shared_data):
     assert 5 < len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 100
 
 
+def test_solve_says_when_the_rules_cannot_light_it():
+    spec = stated({"startup": "8 s"}, above=100)
+    spec["sensor"] = [
+        {
+            "name": "v",
+            "bits": 10,
+            "range": [-30, 150],
+            "ntc": {"r25": 1e4, "beta": 3950, "series": 1e3},
+        }
+    ]
+    first, second = idiotlight.solve(spec).exceptions
+    assert first == "For 8 s after init, nothing can light it." and "end of its curve, v" in second
+    assert idiotlight.explain(spec, {"v": 160}).steady_level == "SENSOR_FAULT"
+
+
 def test_solve_names_a_sensor_whose_loose_wire_would_pass_for_a_short_excursion():
     spec = {
         "name": "boiler",

@@ -296,6 +296,15 @@ def test_init_offers_a_residual_or_a_baseline_where_the_logs_call_for_one(tmp_pa
         assert words in "".join(result.signals.values()) and not result.shortfall
 
 
+def test_init_keeps_an_ambient_that_changes_only_slowly(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(8)
+    rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 60_000))[::5]
+    pl.DataFrame(rows, ["temp", "amps", "room"]).write_csv("motor.csv")
+    advice = write_starter("m", None, ["motor.csv"], None, None)[1]
+    assert "temp follows amps and room" in " ".join(advice.split())
+
+
 @pytest.mark.parametrize("order", [["speed", "head"], ["head", "speed"]])
 def test_init_finds_the_effect_whatever_the_order_of_the_columns(tmp_path, monkeypatch, order):
     monkeypatch.chdir(tmp_path)

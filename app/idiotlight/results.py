@@ -253,6 +253,8 @@ class SolvedRules:
     """What each is, in words."""
     sensor_faults: list[str]
     unguarded: list[str]
+    exceptions: list[str]
+    """When the rules cannot light it, in words."""
     samples_to_false_alarm: float | None
     false_alarms_per_year: float | None
     """Of all solved rules together."""

@@ -5,9 +5,9 @@
  * rise is outlet less inlet.
  * surge is the change in rise per second, over about 20 s. All is ready 88 s after init.
  * Alarm worn: It comes on when wear stays at or above 4.016 sigmas: in 24 s at 8 sigmas, in 24 s at
- * 16 sigmas. A fault is caught in 114 s on average, and 99% within 5.6 min. Healthy readings lie
- * 4.02 sigmas short of where it comes on. Healthy wear may rise by 0.919 sigmas, beyond its
- * tolerance, before the false-alarm budget breaks. It latches until it is acknowledged.
+ * 16 sigmas. A fault is caught in 114 s on average, and 99% within 5.6 min. Healthy wear may rise
+ * by 0.919 sigmas, beyond its tolerance, before the false-alarm budget breaks. It latches until it
+ * is acknowledged.
  * Alarm hot: It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
  * back down to 35 degC for 3 s. Until then the time adds up, even with breaks.
  * Warning surging: It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).

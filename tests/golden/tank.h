@@ -1,6 +1,7 @@
 /* tank.h, from tank.toml by idiotlight 0.2.1.
  *
- * The light comes on when level stays at or above 12.08 cm: in 4.5 s at 14 cm, in 2 s at 20 cm.
+ * The light comes on when level stays at or above 12.08 cm: in 4.5 s at 14 cm, in 2 s at 20 cm. For
+ * 10 s after init, nothing can light it.
  * False alarms: once in 507 years (± 4%). Sensor faults on healthy equipment: once in 253 years.
  * A fault is caught in 4.58 s on average, and 99% within 8 s.
  * Healthy readings lie 4.08 cm short of where it comes on.

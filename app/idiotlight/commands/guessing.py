@@ -132,11 +132,13 @@ def first_guess(
     spec = load_spec(trial | ({} if label else {"fault": {"shift": [1] * len(tables)}}))
     logged = read_rows(paths, sensors_of(spec), spec)
     account = logged.account
-    if label_was_given and not any(piece.faults for piece in logged.rows.pieces):
+    found = {each.label.casefold() for each in account.labels if each.meaning == "fault"}
+    if label_was_given and len(found) < max(len({kind.casefold() for kind in fault or ()}), 1):
         labels = ", ".join(repr(each.label) for each in account.labels[:_MOST_LISTED])
+        what = "a label in --fault is on no row" if found else "no row is labelled a fault"
         raise InputError(
-            f"no row is labelled a fault: column {label!r} holds {labels}; name a fault's label "
-            "with --fault, or leave --label out if every row is healthy"
+            f"{what}: column {label!r} holds {labels}; name a fault's label with --fault, or leave "
+            "--label out if every row is healthy"
         )
     fits = (
         f"{c.name} has mean {c.values.mean():.4g} and sigma {c.values.std():.3g}." for c in used

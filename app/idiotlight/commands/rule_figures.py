@@ -11,8 +11,10 @@ from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 
 from ..results import Replayed, RuleFigures, Solved, SolvedRules
+from ..text.describe import startup_sentences
 from ..text.rules import (
     contrary_sentences,
+    cut_off_sentences,
     guard_sentences,
     signal_sentences,
     stated_sentences,
@@ -45,6 +47,7 @@ def solved_rules(alarm: RuleAlarm, *, brief: bool = False) -> SolvedRules:
         signal_sentences(design),
         guard_sentences(design),
         unguarded(design),
+        [*startup_sentences(design), *cut_off_sentences(design)],
         between,
         between and design.timers.sample_rate * units.YEAR / between,
         logged.account if logged else None,

@@ -31,11 +31,13 @@ from ..results import (
 )
 from ..text.describe import (
     assumptions,
+    creep_sentences,
     filter_setting,
     light_sentence,
     limit_sentences,
     margin_sentence,
     region_lines,
+    startup_sentences,
 )
 from . import evidence
 from .making import Alarm
@@ -90,7 +92,12 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         stakes.expected(1, 0) if stakes else None,
         stakes.expected(0, 1) if stakes else None,
         None if shipped.cost is None or optimum.cost is None else shipped.cost - optimum.cost,
-        [*(light_sentence(design, onset) for onset in ways), *limit_sentences(design)],
+        [
+            *(light_sentence(design, onset) for onset in ways),
+            *creep_sentences(design, ways),
+            *limit_sentences(design),
+            *startup_sentences(design),
+        ],
         [margin_sentence(design, *pair) for pair in zip(ways, shifts, strict=True)],
         assumptions(design),
         blocks.logged.account if blocks else None,

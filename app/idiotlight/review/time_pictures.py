@@ -85,7 +85,10 @@ def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> 
 
     signals = design.signals if isinstance(design, RuleSet) else ()
     pairs = zip(design.sensors, run.codes, strict=True)
-    values = {s.name: s.value(np.clip(codes, *s.rated)) for s, codes in pairs} | run.signals
+    values = {
+        s.name: np.where(np.isin(codes, s.missing), np.nan, s.value(np.clip(codes, *s.rated)))
+        for s, codes in pairs
+    } | run.signals
     shown = [*design.sensors, *(signal.output.signal for signal in signals)]
     for axes, each, colour in zip(panels[:-1], shown, cycle(_LINES)):
         label = axis_label(each)

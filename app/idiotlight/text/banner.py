@@ -13,6 +13,6 @@ def banner(design: Wiring, result: Solved | SolvedRules) -> list[str]:
     parts = (
         f"{heading} {text}" if heading in ("Alarm", "Warning") else text
         for heading, text in plain_words(result)
-        if heading not in ("Read", "Note")
+        if heading != "Read"
     )
     return [f", from {design.spec.path.name} by idiotlight {version('idiotlight')}.", *parts]

@@ -1,9 +1,11 @@
 """The alarm in words: when the light comes on, in physical units and in codes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from idiotlight_generator.common.arrays import Floats
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.design import Design, Wiring
 from idiotlight_generator.model.regions import Bound, Cells, Region
 from idiotlight_generator.model.signals import Signal
 from idiotlight_generator.model.stages import Distance
@@ -44,6 +46,18 @@ def light_sentence(design: Design, onset: Onset) -> str:
     return f"{subject} comes on when {where}: {', '.join(times)}."
 
 
+def creep_sentences(design: Design, onsets: Sequence[Onset]) -> list[str]:
+    """A residual that follows its reading forgets most of a slow fault."""
+    problem = design.rule.problem
+    if problem.course.kept == 1 or not onsets:
+        return []
+    size = abs(onsets[0].reading[0] - problem.normal.mean[0]) / problem.course.kept
+    remedy = "; state fault.over to catch it smaller" * (problem.course.over == 1)
+    return [
+        f"A fault that creeps up slowly must reach {_amount(problem.signals[0], size)}{remedy}."
+    ]
+
+
 def _way(design: Design, onset: Onset, reading: Floats) -> float:
     """As a share of the way from normal to the fault."""
     normal = design.rule.problem.normal
@@ -63,6 +77,13 @@ def limit_sentences(design: Design) -> list[str]:
         wait = f" for {units.spoken(timers.confirm / timers.sample_rate)}"
     where = at_limits(design.limit) if len(design.limit) <= _LISTED else "a sensor is at its limit"
     return [f"It also comes on when {where}{wait}."] if design.limit else []
+
+
+def startup_sentences(design: Wiring) -> list[str]:
+    if not (design.timers and (samples := design.timers.startup)):
+        return []
+    time = units.spoken(samples / design.timers.sample_rate)
+    return [f"For {time} after init, {'only a limit' if design.limit else 'nothing'} can light it."]
 
 
 def _amount(signal: Signal, value: float) -> str:
@@ -95,7 +116,9 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
         for i, s in moved
     )
     more = ", beyond its tolerance," * any(any(s.tolerance) for _, s in moved)
-    return f"{sentence} Healthy {' and '.join(ways)}{more} before the false-alarm budget breaks."
+    spare = f"Healthy {' and '.join(ways)}{more} before the false-alarm budget breaks."
+    # One of several rules has less room on the screen.
+    return spare if isinstance(design.spec, RuleSpec) else f"{sentence} {spare}"
 
 
 def _error(signal: Signal) -> str:

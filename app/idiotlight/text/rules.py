@@ -17,7 +17,7 @@ from .describe import at_limits
 from .verdict import assumes, counted, lit_on_logs, often, read_sentences, rightly
 
 _DESCRIBED_CHECKS = 2
-"""Of a rule with more, the rest are left to --details."""
+"""A change has a check for each way. The second gets a sentence; more are left to --details."""
 _SLOW_RATE = 0.1
 """Units a second, below which a rate is also given for each minute."""
 
@@ -126,6 +126,24 @@ def unguarded(design: RuleSet) -> list[str]:
     ]
 
 
+def cut_off_sentences(design: RuleSet) -> list[str]:
+    """Of sensors whose curve ends on the side where a stated rule alarms."""
+    checks = (check for rule in design.rules if not rule.warns for check in rule.checks)
+    sides = {
+        (bound.signal.name, bound.outward)
+        for check in checks
+        if isinstance(check.test, Bounds)
+        for (bound,) in check.test.past
+    }
+    return [
+        f"Past the end of its curve, {sensor.name} gives a sensor fault and no alarm; a limit "
+        "would alarm there too."
+        for guard in design.guards
+        if not ((sensor := guard.sensor).linear or guard.limit)
+        and any((sensor.name, bound.outward) in sides for (bound,) in guard.invalid)
+    ]
+
+
 def _sensors(result: SolvedRules) -> Iterator[str]:
     if result.sensor_faults:
         yield f"It shows a sensor fault if {', or if '.join(result.sensor_faults)}."
@@ -141,6 +159,8 @@ def rule_verdict(result: SolvedRules, details: bool = False) -> Iterator[tuple[s
     yield from (("Signal", text) for text in result.signals.values())
     for rule in result.rules:
         yield rule.level.capitalize(), " ".join(_rule(result, rule, details))
+    if result.exceptions:
+        yield "But", " ".join(result.exceptions)
     yield "Wrongly", " ".join(_wrongly(result))
     if sensors := " ".join(_sensors(result)):
         yield "Sensors", sensors
@@ -165,8 +185,11 @@ def _rule(result: SolvedRules, rule: RuleFigures, details: bool) -> Iterator[str
     yield f"{rule.name}:"
     yield from rule.light * (not rule.checks)
     checks = list(rule.checks.values())
-    for check in checks if details else checks[:_DESCRIBED_CHECKS]:
+    for check in checks if details else checks[:1]:
         yield from (*check.light, *rightly(check), *check.margin)
+    yield from (
+        check.light[0] for check in checks[1:_DESCRIBED_CHECKS] if check.light and not details
+    )
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
         yield f"It watches {', '.join(others)} likewise."

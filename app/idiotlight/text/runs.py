@@ -17,6 +17,9 @@ from ..results import (
 )
 from .cells import Block, Table, number, percent, seconds
 
+_ROWS = ("true_alarms", "false_alarms", "misses", "true_quiet", "alarms", "warnings")
+"""Counts of rows, where a budget counts onsets."""
+_OF_FAULTS = ("true_alarms", "misses", "events", "events_detected")
 _LISTED = 5
 
 
@@ -95,7 +98,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
     shares = ("sensitivity", "specificity", "accuracy", "accuracy_at_prior")
     rows = [
         [
-            name.replace("_", " ").replace("delay", "delay, samples"),
+            name.replace("_", " ").replace("delay", "delay, samples") + ", rows" * (name in _ROWS),
             percent(value)
             if name in shares
             else f"{value:,}"
@@ -105,7 +108,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
         for name, value in vars(result).items()
         if value is not None
         and name not in ("rules", "assumed_healthy", "first_alarms")
-        and not (result.assumed_healthy and name in shares)
+        and not (result.assumed_healthy and name in (*shares, *_OF_FAULTS))
         and (
             value
             or name

@@ -155,14 +155,14 @@ def noise_words(stream: StreamFigures) -> str:
 
 
 def assumes(result: Solved, read_at: float = 0.0) -> Iterator[str]:
-    """`read_at` is the sensors' rate, if that may be more than the rule's own."""
+    """`read_at` is the sensors' rate, for one of several rules. Those have no Gaussian figures."""
     yield from result.assumes
     stream = result.stream
     rate = f"{stream.sample_rate:.4g} Hz" if stream else ""
     if result.logs:
         rate = f"{read_at:.4g} Hz" if read_at else rate
         yield f"Equipment in the field is like that in the logs{f', read at {rate}' * bool(rate)}."
-        if result.optimum.basis == "withheld":
+        if result.optimum.basis == "withheld" and not read_at:
             yield "Its noise is not Gaussian, so figures that assume so are withheld."
     else:
         yield f"The noise is Gaussian{f', with {noise_words(stream)} at {rate}' if stream else ''}."

@@ -236,9 +236,9 @@ def _filter_from_model(alarm: Alarm[R], model: OverTime) -> Alarm[R]:
         every = units.spoken(choice.figures.between.mean / model.stream.sample_rate)
         if unproven := choice.setting.between_false_alarms() >= budget:
             alarm.notes.append(
-                "The logs are too short or too few to show that the budget is kept. It is, if "
-                "healthy equipment varies no more than in them; if it does, a false alarm could "
-                f"come every {every}. Log for longer, or more units."
+                "The false-alarm budget is not proven: the logs are too short or too few. If "
+                "equipment in the field varies more than they show, a false alarm could come "
+                f"every {every}. Log for longer, or more units."
             )
         else:
             late = (

@@ -123,10 +123,13 @@ class OnLogs(OverTime):
         between = (self.problem.samples_between_false_alarms or 0) / healthy.hold
         rows = replace(course, over=math.ceil(course.over / healthy.hold))
         share = standing_out(envelope, rows, scores.shift / course.peak, between).max()
-        if not (self.untimed.rule.main.score.straight and 0 < share < 1):
-            return "state a larger fault, or allow more false alarms"
-        times = math.ceil(10 * _TO_SPARE / share) / 10
-        return f"state a fault about {times:g} times as large, or allow more false alarms"
+        fault = "a larger fault"
+        if self.untimed.rule.main.score.straight and 0 < share < 1:
+            fault = f"a fault about {math.ceil(10 * _TO_SPARE / share) / 10:g} times as large"
+        return (
+            "if load or ambient moves the reading, name each in a residual's from; or else state "
+            f"{fault}, or allow more false alarms"
+        )
 
     def limit_rate(self, chosen: Filter | None = None) -> float:
         """A stated limit is the user's own word, so it takes none of the budget."""

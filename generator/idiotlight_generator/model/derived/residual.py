@@ -293,8 +293,7 @@ class Residual(Derived):
             text += " and ".join(times)
         if lags and lags.follow:
             text += (
-                f". The expectation also follows the reading in about {self.spoken(lags.memory)}, "
-                f"so {lags.kept:.2g} of a slow departure shows"
+                f". The expectation also follows the reading in about {self.spoken(lags.memory)}"
             )
         text += f". That fits the logs to {float(f'{self.error:.2g}'):g} {unit}".rstrip()
         limits = [

@@ -12,9 +12,12 @@ _ROWS, _FEWEST_ROWS = 20_000, 300
 _LEFT, _CHANGES = 0.6, 100
 """A column follows others if they leave less than this share of its changes, each taken over that
 fraction of the log."""
-_WORTH_AN_INPUT = 0.7
-"""A further one must cut what is left to this share."""
+_WORTH_AN_INPUT, _WORTH_A_SLOW_INPUT = 0.7, 0.55
+"""A further one must cut the changes that are left to this share; or else what is left itself to
+this, which is stricter because any two drifts look a little alike."""
 _LAGS, _LAGS_IN_LOG, _MOST_INPUTS = 10, 8, 3
+_NEARBY = 2 ** np.linspace(-1, 1, 21)
+"""The best lag is then refined by these factors, or its error would hide a weaker cause."""
 _ACTS_LATE = 0.8
 """A lag must cut what is left to this share to show which of two columns is the cause."""
 _DIFFER = 1.0
@@ -108,8 +111,13 @@ def _explained(
         tried = np.array([[change(errors(terms(o, share))) for share in shares] for o in rest])
         i, lag = np.unravel_index(tried.argmin(), tried.shape)
         if tried[i, lag] >= _WORTH_AN_INPUT * left * change(target):
-            break
+            # An ambient changes too slowly to show there, so it must explain the level instead.
+            levels = np.array([[np.std(errors(terms(o, share))) for share in shares] for o in rest])
+            i, lag = np.unravel_index(levels.argmin(), levels.shape)
+            if not columns or levels[i, lag] >= _WORTH_A_SLOW_INPUT * np.std(errors([])):
+                break
         late |= len(used) == 1 and tried[i, lag] < _ACTS_LATE * tried[i, 0]
-        columns += terms(rest[i], shares[lag])
-        used, left = [*used, rest[i]], float(tried[i, lag]) / change(target)
+        nearby = (terms(rest[i], min(shares[lag] * factor, 1.0)) for factor in _NEARBY)
+        columns += min(nearby, key=lambda more: change(errors(more)))
+        used, left = [*used, rest[i]], change(errors([])) / change(target)
     return used, left, late, float(errors([]).std()) if columns else 0.0
