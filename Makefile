@@ -71,7 +71,8 @@ lint: .venv/.with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.with-bench
+# Some benchmarks use the tests' random specs.
+bench: .venv/.with-bench .venv/.with-test
 	$(BIN)/python bench/run.py $(ONLY)
 
 clean:

@@ -199,6 +199,12 @@ def test_logs_of_nothing_but_holding_a_temperature_are_refused(tmp_path):
         idiotlight.solve(spec)
 
 
+def test_one_warm_up_in_a_long_print_still_shows_the_heaters_gain(tmp_path):
+    spec = equipment.printer(tmp_path, [equipment.print_job(np.random.default_rng(1), 15_000)])
+    (residual,) = alarm_of(spec).design.signals
+    assert 100 * residual.influences[0].linear * residual.lags.slow == approx(40 / 14, rel=0.3)
+
+
 def test_a_fault_that_the_logs_hide_is_refused_with_a_size_that_can_be_caught(tmp_path):
     wander = np.cumsum(np.random.default_rng(5).normal(0, 0.05, 5000))
     pl.DataFrame({"v": 100 + wander}).write_csv(tmp_path / "log.csv")

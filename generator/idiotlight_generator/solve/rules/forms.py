@@ -16,6 +16,8 @@ _STEADY = 0.25
 """An input is steady if less than this share of its spread lies within the runs."""
 _EXPLAINED = 0.9
 """A model that leaves more of the reading's standard deviation than this explains nothing."""
+_JUMPIER, _EXPLAINED_IF_JUMPY = 3, 0.3
+"""If its errors step so many times as far as the reading does, it may leave only this share."""
 _WORTH_A_TERM, _WORTH_LAGS = 1.1, 1.25
 """By these factors, each must lower the squared error on held-out rows."""
 _LASTING, _PROBING_FOLLOW = 3, 1 / 8
@@ -62,7 +64,10 @@ def simplest(data: Runs) -> Fit | None:
         better = _WORTH_LAGS * timed.held_out < np.mean(errors**2)
         if better and not long and _needs_lags(data, timed):
             return timed
-    return _pruned(data, static) if errors.std() <= _EXPLAINED * reading.std() else None
+    # A reading that stays still while the model jumps does not follow its inputs at once.
+    jumps = np.diff(errors).std() > _JUMPIER * np.diff(reading).std()
+    most = _EXPLAINED_IF_JUMPY if jumps else _EXPLAINED
+    return _pruned(data, static) if errors.std() <= most * reading.std() else None
 
 
 def _needs_lags(data: Runs, fit: Fit) -> bool:
@@ -111,6 +116,9 @@ def _best_speed(data: Runs, form: Form) -> Fit:
     assert lags
     fast = lags.fast if lags.fast < 1 else min(math.sqrt(lags.slow), 1 / 2)
     one, two = (data.with_best_lags(replace(form, lags=replace(lags, fast=f))) for f in (1.0, fast))
+    # A fast lag shows only in a log's few sharp changes, so none of those can be held out.
+    if lags.follow:
+        return two if _WORTH_A_TERM * two.worst < one.worst else one
     return two if _WORTH_A_TERM * two.held_out < one.held_out else one
 
 

@@ -21,6 +21,8 @@ _WILD = 5
 _PRICE_OF_DELAY = 0.1
 """A fast lag delays every alarm, and under a controller a longer one fits a little better than the
 true one. So the error counts as multiplied by this power of it."""
+_LEVELS, _CROWD = 16, 600
+"""Of so many levels of the reading, each counts as at most so many rows."""
 _FOLDS, _HISTORY_STEPS = 4, 3
 _LAGS_IN_RUN = 2
 """A run shows no lag that does not fit into it so many times."""
@@ -44,15 +46,21 @@ class Fit:
     """The run of each row."""
     power: int = 2
     """Of the errors, whose mean is made least."""
+    emphasis: Floats | float = 1.0
+    """Each row's error counts so many times."""
 
     @property
     def follow(self) -> float:
         return self.form.lags.follow if self.form.lags else 0.0
 
     @cached_property
+    def _weighted(self) -> tuple[Floats, Floats]:
+        return (self.columns.T * self.emphasis).T, self.target * self.emphasis
+
+    @cached_property
     def gains(self) -> Floats:
         """The constant, then each input's gain, and its square's if it has one."""
-        return _solved(self.columns, self.target, self.power)
+        return _solved(*self._weighted, self.power)
 
     @cached_property
     def errors(self) -> Floats:
@@ -60,7 +68,7 @@ class Fit:
 
     @cached_property
     def loss(self) -> float:
-        return _size(self.errors, self.power)
+        return _size(self.errors * self.emphasis, self.power)
 
     @cached_property
     def worst(self) -> float:
@@ -71,9 +79,9 @@ class Fit:
     def held_out(self) -> float:
         """Blocks are dealt in turn, so that no fold has to predict past the ends of a sweep."""
         fold = np.arange(len(self.target)) * _FOLDS**2 // len(self.target) % _FOLDS
+        columns, target = self._weighted
         errors = [
-            self.target[out]
-            - self.columns[out] @ _solved(self.columns[~out], self.target[~out], self.power)
+            target[out] - columns[out] @ _solved(columns[~out], target[~out], self.power)
             for out in (fold == i for i in range(_FOLDS))
         ]
         return _size(np.concatenate(errors), self.power)
@@ -124,6 +132,13 @@ class Runs:
         self._sizes, self._starts = np.array(sizes), np.flatnonzero(self.age == 0)
         self.longest_lag = max(min(self.longest / _LAGS_IN_RUN, LONGEST_LAG), 2)
 
+    @cached_property
+    def _emphasis(self) -> Floats:
+        """Hours at one reading must not outweigh the minutes that it took to get there."""
+        counts, edges = np.histogram(self.reading, _LEVELS)
+        crowd = np.clip(counts[np.digitize(self.reading, edges[1:-1])] / _CROWD, 1, None)
+        return np.asarray(crowd ** (-1 / _GAINS_POWER))
+
     def within(self, values: Floats) -> Floats:
         """Less each run's own mean."""
         return values - self._spread(self._summed(values) / self._sizes)
@@ -146,7 +161,8 @@ class Runs:
         if lags.fast < 1:
             drives = np.array([values * late for values, late in terms]).T
             target = self._less_history(target, columns, drives, table[-1])
-        return Fit(form, columns, target, self.run, _GAINS_POWER if lags.follow else 2)
+        how = (_GAINS_POWER, self._emphasis) if lags.follow else (2, 1.0)
+        return Fit(form, columns, target, self.run, *how)
 
     def _lagged(self, values: Floats, lags: Lags) -> Floats:
         """What an input adds to the expectation through the lags, if each run starts at rest."""

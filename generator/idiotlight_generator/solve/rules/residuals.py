@@ -47,7 +47,7 @@ def fitted(
         names = " and ".join(source.name for source in inputs[1:])
         raise InputError(
             f"{inputs[0].name} does not follow {names} in the logs; log it while {names} changes "
-            f"enough to move it, or watch {inputs[0].name} itself"
+            f"enough to move it, without hours of steady running, or watch {inputs[0].name} itself"
         )
     if fit.form.lags and wanted:
         scaled = [Wanted(w.shift, max(w.over // pooled, 1), w.between / pooled) for w in wanted]
