@@ -131,3 +131,11 @@ def test_delays_are_true_of_a_fault_that_develops(logged, tmp_path):
         values = rng.standard_normal(400) + 4 * np.minimum(np.arange(1, 401) / 200, 1)
         delays.append(1 + np.argmax(device.run(values).level == Level.ALARM))
     assert idiotlight.solve(spec).stream.samples_to_detect == approx(np.mean(delays), rel=0.05)
+
+
+def test_a_long_mean_is_never_likelier_to_reach_a_level_than_its_parts_allow():
+    """Among so many logs, some fit a heavy tail to one excursion of a long window."""
+    for seed in range(40):
+        envelope = envelope_of([np.diff(np.random.default_rng(seed).normal(size=8001))], 1e-9)
+        level = envelope.centre + 4 * envelope.sigma[0]
+        assert envelope.chance(48, level) <= max(24 * envelope.chance(2, level), 1e-15) * 1.001

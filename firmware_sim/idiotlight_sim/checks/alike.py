@@ -9,7 +9,7 @@ from idiotlight_generator.c.header import Field
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.integer.words import U8
-from idiotlight_generator.model.answers import VERDICT_UNKNOWN, Level, Reason
+from idiotlight_generator.model.answers import GAUGE_ALARM, VERDICT_UNKNOWN, Level, Reason
 from idiotlight_generator.model.design import Wiring
 from idiotlight_generator.solve.runner import Answers, Integers
 
@@ -22,6 +22,8 @@ from .scripts import script
 _TRIALS = 100_000
 _SECONDS = 20
 """Sound headers take under one."""
+_VERDICTS = [*range(VERDICT_UNKNOWN - 1, VERDICT_UNKNOWN + 3), GAUGE_ALARM - 1, GAUGE_ALARM]
+"""Either side of each edge on a verdict's scale."""
 _READING = [
     Field(U8, "reading.level", "", Level.SENSOR_FAULT),
     Field(U8, "reading.reason", "", max(Reason)),
@@ -127,6 +129,7 @@ def _trials(design: Wiring, fields: list[Field]) -> Integers:
         low = max(low, -high - 1)
         near = rng.integers(3, size=_TRIALS)
         choices: list[Any] = [0, 0, near, high - near, rng.integers(low, high + 1, _TRIALS), *codes]
+        choices += [rng.choice(_VERDICTS, _TRIALS)] * 2 if field.name.endswith(".verdict") else []
         columns.append(
             np.clip(np.choose(rng.integers(len(choices), size=_TRIALS), choices), low, high)
         )

@@ -87,14 +87,20 @@ def _timed(data: Runs, curved: tuple[bool, ...], follow: float) -> Fit:
     times = np.geomspace(2, data.longest_lag, 8)
     starts = (data.fit(Form(every, none, Lags(1, 1 / time, follow))) for time in times)
     best = _best_speed(data, min(starts, key=lambda fit: fit.loss).form)
-    squared = data.fit(replace(best.form, squared=curved))
-    if _WORTH_A_TERM * squared.held_out < best.held_out:
-        best = _best_speed(data, squared.form)
+    best = _curved(data, best, curved)
     for i in range(len(curved)):
         if sum(best.form.lagged) > 1:
             other = data.with_best_lags(replace(best.form, lagged=_off(best.form.lagged, i)))
-            best = other if other.held_out < best.held_out else best
+            best = _curved(data, other, curved) if other.held_out < best.held_out else best
     return _pruned(data, best)
+
+
+def _curved(data: Runs, best: Fit, curved: tuple[bool, ...]) -> Fit:
+    """With every square, if they help."""
+    if best.form.squared == curved:
+        return best
+    other = data.with_best_lags(replace(best.form, squared=curved))
+    return _best_speed(data, other.form) if _WORTH_A_TERM * other.held_out < best.held_out else best
 
 
 def _pruned(data: Runs, best: Fit) -> Fit:
