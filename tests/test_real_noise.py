@@ -1,5 +1,7 @@
 """Budgets on noise that is not Gaussian, on fleets, and within tolerances."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -134,8 +136,9 @@ def test_delays_are_true_of_a_fault_that_develops(logged, tmp_path):
 
 
 def test_a_long_mean_is_never_likelier_to_reach_a_level_than_its_parts_allow():
-    """Among so many logs, some fit a heavy tail to one excursion of a long window."""
-    for seed in range(40):
-        envelope = envelope_of([np.diff(np.random.default_rng(seed).normal(size=8001))], 1e-9)
-        level = envelope.centre + 4 * envelope.sigma[0]
-        assert envelope.chance(48, level) <= max(24 * envelope.chance(2, level), 1e-15) * 1.001
+    """As when one excursion gives the windows from 11 rows on a heavy tail."""
+    white = envelope_of([np.random.default_rng(0).normal(size=8000)], 1e-9)
+    long = np.arange(len(white.sigma)) > 5
+    heavy = replace(white, share=0.002 * long, width=1.0 + long, heaviness=0.33 * long + 1e-6)
+    assert heavy.chance(45, 1.0) > 1e-5
+    assert heavy.chance(45, 4.0) < 1e-12
