@@ -1,7 +1,5 @@
 """Budgets on noise that is not Gaussian, on fleets, and within tolerances."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -133,12 +131,3 @@ def test_delays_are_true_of_a_fault_that_develops(logged, tmp_path):
         values = rng.standard_normal(400) + 4 * np.minimum(np.arange(1, 401) / 200, 1)
         delays.append(1 + np.argmax(device.run(values).level == Level.ALARM))
     assert idiotlight.solve(spec).stream.samples_to_detect == approx(np.mean(delays), rel=0.05)
-
-
-def test_a_long_mean_is_never_likelier_to_reach_a_level_than_its_parts_allow():
-    """As when one excursion gives the windows from 11 rows on a heavy tail."""
-    white = envelope_of([np.random.default_rng(0).normal(size=8000)], 1e-9)
-    long = np.arange(len(white.sigma)) > 5
-    heavy = replace(white, share=0.002 * long, width=1.0 + long, heaviness=0.33 * long + 1e-6)
-    assert heavy.chance(45, 1.0) > 1e-5
-    assert heavy.chance(45, 4.0) < 1e-12

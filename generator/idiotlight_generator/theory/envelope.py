@@ -91,24 +91,12 @@ class Envelope:
     def chance(self, windows: ArrayLike, levels: ArrayLike) -> Floats:
         """That the mean over each window is at or above its level."""
         i = self.at(windows)
-        fitted, student = self._tails(i, levels)
-        # A tail that rests on one or two excursions can claim the impossible. A long mean reaches
-        # a level only if that of one of its parts does.
-        for part in range(1, min(_TELLING, len(self.sigma)) if np.any(fitted > student) else 0):
-            parts = np.ceil(np.asarray(windows) / WINDOWS[part])
-            most = parts * np.maximum(*self._tails(np.array(part), levels))
-            fitted = np.where(i > part, np.minimum(fitted, most), fitted)
-        return np.asarray(np.maximum(fitted, student))
-
-    def _tails(self, i: NDArray[np.intp], levels: ArrayLike) -> tuple[Floats, Floats]:
-        """That chance by each entry's own fitted tail, and by Student's."""
         z = (np.asarray(levels) - self.centre) / self.sigma[i]
         heavy, past = self.heaviness[i], np.maximum(z - _KNEE, 0) / self.width[i]
         fitted = self.share[i] * (1 + heavy * past) ** (-1 / heavy) * (z > 0)
         plateau = self.plateau[i] * (not self.caution)
-        return fitted, _beyond(
-            (z - plateau) / np.sqrt(1 - plateau**2), self.doubt[i] * self.caution
-        )
+        z = (z - plateau) / np.sqrt(1 - plateau**2)
+        return np.asarray(np.maximum(fitted, _beyond(z, self.doubt[i] * self.caution)))
 
     def crossings(self, windows: ArrayLike, levels: ArrayLike) -> Floats:
         """How often a row each mean rises through its level (Rice's formula)."""
