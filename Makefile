@@ -20,7 +20,7 @@ ifeq ($(filter-out firmware-constants,$(MAKECMDGOALS)),)
 MAKEFLAGS += --jobs=$(JOBS)
 endif
 
-.PHONY: firmware-constants test lint bench golden clean
+.PHONY: firmware-constants test test-slow lint bench golden clean
 .DELETE_ON_ERROR:
 .PRECIOUS: .venv/.with-%
 
@@ -58,8 +58,13 @@ $(foreach spec,$(SPEC),$(eval $(call headers,$(spec))))
 	@$(touch)
 
 # The two settings are those that the command line makes for itself.
+PYTEST = OPENBLAS_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
 test: .venv/.with-test
-	OPENBLAS_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.with-test
+	$(PYTEST) -m slow
 
 golden: .venv/.installed
 	for spec in $(patsubst %,examples/%.toml,screening overheat bearing triage tyre fridge) tests/golden/*.toml; do \

@@ -8,10 +8,9 @@ import gx2
 import numpy as np
 
 import idiotlight
-from idiotlight_generator.model.problem import pose
-from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory import boundaries as rules
 from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
+from problems import problem_of
 
 SPECS = ROOT.parent / "shared" / "specs"
 SCREENING, BEARING = EXAMPLES / "screening.toml", EXAMPLES / "bearing.toml"
@@ -22,7 +21,7 @@ def fastest(function, number=1):
 
 
 def error_rates():
-    problem = pose(load_spec(SCREENING))
+    problem = problem_of(SCREENING)
     normal, fault, level = problem.normal, problem.fault, problem.stakes.threshold
     form = rules.quadratic(normal, fault, level).score.substitute(np.zeros(2), np.eye(2))
     quad = {"q2": form.a, "q1": form.b, "q0": form.c}

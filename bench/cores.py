@@ -75,11 +75,11 @@ def main():
         found = {"idiotlight, bare rule": ours(core, compiled, "score")}
         for path in sorted((Path(__file__).parent / "baselines").glob("*.c")):
             found[f"`{path.name}`"] = theirs(core, compiled, path.read_text())[0]
-        found["m2cgen"] = theirs(core, compiled, m2cgen_source(design.rule.main))[0]
+        found["m2cgen"] = theirs(core, compiled, m2cgen_source(design.main))[0]
         found["emlearn"] = theirs(
             with_libc(core),
             compiled,
-            emlearn_source(design.rule.problem),
+            emlearn_source(design.problem),
             [f"-I{emlearn.includedir}"],
         )[0]
         columns[f"{core.name} {core.unit}"] = found

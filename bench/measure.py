@@ -46,14 +46,14 @@ def compiled_for(spec, core, **overrides):
 
 
 def ours(core, compiled, function):
-    return profile(core, compiled.design, compiled.interface, [function])[0]
+    return profile(core, compiled.alarm, compiled.interface, [function])[0]
 
 
 def theirs(core, compiled, source, flags=(), function="score"):
     """Times `int decide(...)` on the inputs that one of our functions gets. Also its answers."""
     api = compiled.interface
     subject = next(s for s in subjects(api) if s.label.split()[0] == function)
-    given = requests_for(compiled.design, api, subject)
+    given = requests_for(compiled.alarm, api, subject)
     subject = replace(subject, name="decide", result="int")
     found, trace = time_function(core, api, subject, given, {"peer.c": source}, flags)
     # Any routine agrees on the healthy readings that follow the last start, so those are left out.

@@ -16,7 +16,7 @@ from problems import alarm_of
 
 def fates(path):
     compiled = alarm_of(path).compiled
-    design, api = compiled.design, compiled.interface
+    design, api = compiled.alarm, compiled.interface
 
     def fate(mutant):
         what, files = mutant

@@ -41,7 +41,7 @@ def judged(kind):
         for seed in range(SEEDS):
             with tempfile.TemporaryDirectory() as folder:
                 alarm = designed(kind, shift, seed, Path(folder))
-            codes = alarm.design.sensors[0].code(units[:, :HORIZON].reshape(1, -1) + shift)
+            codes = alarm.alarm.sensors[0].code(units[:, :HORIZON].reshape(1, -1) + shift)
             waits = alarm.compiled.first_alarms(codes, HORIZON)
             delay = np.median(np.where(waits > 0, waits, HORIZON))
             said = "refused" if alarm.shortfall else "unproven" if alarm.unproven else "kept"

@@ -47,9 +47,9 @@ SHAPES = {
 def float_source(compiled):
     """Horner's form in float32 on centred codes, with the scaling folded in."""
     design, api = compiled.design, compiled.interface
-    solution, sensors = design.rule.solution, design.sensors
+    solution, sensors = design.solution, design.sensors
     centre = [
-        int(c.code(mean)) for c, mean in zip(sensors, design.rule.problem.normal.mean, strict=True)
+        int(c.code(mean)) for c, mean in zip(sensors, design.problem.normal.mean, strict=True)
     ]
     # Centring costs an integer subtraction, and only 24-bit codes need it.
     centre = [code * (c.bits > 16) for c, code in zip(sensors, centre, strict=True)]
@@ -89,7 +89,7 @@ def main():
         rows.append([name])
         for core in CORES.values():
             compiled = compiled_for(spec, core, **overrides)
-            own = ours(core, compiled, "read" if compiled.design.rule.screens else "score").worst
+            own = ours(core, compiled, "read" if compiled.design.screens else "score").worst
             plain = theirs(core, compiled, float_source(compiled))[0].worst
             rows[-1].append(f"{own} / {plain} ({plain / own:.1f}x)")
     table(

@@ -47,6 +47,6 @@ def sanitised(alarm):
 
 
 def every_code(alarm):
-    (sensor,) = alarm.problem.signals
+    (sensor,) = alarm.sole.problem.signals
     codes = np.arange(sensor.lowest, sensor.highest + 1, dtype=np.int32)[None]
     return values_of([sensor], codes)[:, 0], alarm.compiled.host.run(Op.READ, codes)

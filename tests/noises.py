@@ -60,6 +60,6 @@ def designed(kind, shift, seed, folder):
 
 
 def onsets(alarm, runs):
-    (sensor,) = alarm.design.sensors
+    (sensor,) = alarm.alarm.sensors
     pieces = [Piece(sensor.code(run[None]), np.zeros(len(run), bool)) for run in runs]
     return replay(alarm.compiled, pieces).onsets

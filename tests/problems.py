@@ -7,8 +7,12 @@ from pathlib import Path
 import numpy as np
 from hypothesis import strategies as st
 
+from idiotlight.commands.figures import figures
 from idiotlight.commands.making import make
+from idiotlight_generator.model.problem import Question, pose
+from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.spec import load_spec
+from idiotlight_generator.spec.alarm import rules_of
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -30,6 +34,17 @@ def alarm_of(spec, **overrides):
 @cache
 def _example_alarm(path):
     return make(load_spec(path))
+
+
+def solved(made, brief=False):
+    return figures(made, brief=brief).unnamed
+
+
+def problem_of(spec, overrides=None):
+    """What the solver is given for a spec with no logs."""
+    spec = load_spec(spec, overrides)
+    (rule,) = rules_of(spec)
+    return pose(Question(sensors_of(spec), rule.normal, rule.fault, spec.decision, None))
 
 
 def lone(normal=(60, 8), fault=(90, 3), stream=None, decision=None, **sensor):

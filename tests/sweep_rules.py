@@ -8,7 +8,7 @@ from scipy import optimize, signal, stats
 
 from idiotlight import GoalError, InputError, Level, Reason
 from idiotlight.commands.building import verified
-from idiotlight.commands.solving import solved
+from idiotlight.commands.figures import figures
 from idiotlight.text.banner import banner
 from idiotlight_generator.model.rows import codes_of
 from idiotlight_sim.backends.calls import Op
@@ -91,7 +91,7 @@ def judged(seed):
         return f"refused: {error}", []
     if refusal := alarm.defect or alarm.shortfall:
         return f"refused: {refusal}", []
-    banner(alarm.design, solved(alarm))
+    banner(alarm.spec, figures(alarm))
     if failure := verified(alarm).failure:
         return "built", [f"cross-check: {failure}"]
     return "built", list(Trial(spec, alarm, np.random.default_rng(seed)).breaches())
@@ -100,7 +100,7 @@ def judged(seed):
 class Trial:
     def __init__(self, spec, alarm, rng):
         self.spec, self.alarm, self.rng, self.stream = spec, alarm, rng, spec.get("stream")
-        self.sensors, self.host = alarm.design.sensors, alarm.compiled.host
+        self.sensors, self.host = alarm.alarm.sensors, alarm.compiled.host
         self.normal, self.fault = (
             stats.multivariate_normal(
                 p["mean"], p["correlation"] * np.outer(p["sigma"], p["sigma"])
@@ -191,7 +191,7 @@ class Trial:
         budgeted = (
             "false_alarms" in (self.stream or ()) or "max_false_alarm" in self.spec["decision"]
         )
-        everything = len(self.alarm.recipe.active) == len(self.sides)
+        everything = len(self.alarm.sole.recipe.active) == len(self.sides)
         if budgeted and everything and evidence(0) < 0 < evidence(1):
             reach = optimize.brentq(evidence, 0, 1) - 0.01 - 3 * max(self.steps / abs(self.shift))
             near = self.normal.mean + np.linspace(0, max(reach, 0), 40)[:, None] * self.shift

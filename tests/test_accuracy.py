@@ -11,7 +11,6 @@ from scipy import stats
 import idiotlight
 from c_programs import run_c, sanitised, write_headers
 from idiotlight import Level
-from idiotlight.commands.solving import solved
 from idiotlight_generator.model.regions import inside, named
 from idiotlight_generator.model.rows import codes_of, values_of
 from idiotlight_generator.solve.runner import Flag
@@ -25,6 +24,7 @@ from problems import (
     lone,
     random_spec,
     seeds,
+    solved,
 )
 
 
@@ -61,11 +61,12 @@ def test_the_screening_firmware_passes_on_every_input(name, tmp_path):
 def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
     spec = random_spec(seed)
     alarm = alarm_of(spec)
-    design, problem, firmware = alarm.compiled.design, alarm.problem, sanitised(alarm)
+    design, problem, firmware = alarm.alarm, alarm.sole.problem, sanitised(alarm)
     codes = aimed(design, 4000)
     got, values = firmware.run(Op.READ, codes), values_of(problem.signals, codes)
     assert (
-        got.value == alarm.compiled.plan.rule.main.score.node.evaluate(named(design.sensors, codes))
+        got.value
+        == alarm.compiled.plan.reading.main.score.node.evaluate(named(design.sensors, codes))
     ).all()
     assert ((got.gauge >= 192) == (got.level == Level.ALARM)).all()
     assert (firmware.run(Op.READ, beyond_bits(design, codes)).level == Level.SENSOR_FAULT).all()
@@ -74,17 +75,17 @@ def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
     for sensor, column, side in zip(spec["sensor"], values.T, sides, strict=True):
         limited |= side * (column - sensor["limit"]) > 0 if "limit" in sensor else False
     assert (got.level[limited] == Level.ALARM).all()
-    if alarm.recipe.strategy != "triage":
+    if alarm.sole.recipe.strategy != "triage":
         for sensor, column in zip(spec["sensor"], values.T, strict=True):
             low, high = sensor.get("valid", (-np.inf, np.inf))
             assert (
                 got.level[~limited & ((column < low) | (column > high))] == Level.SENSOR_FAULT
             ).all()
-    past = inside(design.rule.main.corner, named(design.sensors, codes))
-    if design.rule.solution.sides[0] or not design.rule.screens:
+    past = inside(design.reading.main.corner, named(design.sensors, codes))
+    if design.reading.solution.sides[0] or not design.reading.screens:
         assert np.isin(got.level[past & (got.level > 0)], (Level.ALARM, Level.SENSOR_FAULT)).all()
 
-    if alarm.recipe.strategy == "quadratic":
+    if alarm.sole.recipe.strategy == "quadratic":
         # Where the C and the textbook disagree, the textbook agrees somewhere within the tolerance.
         steps = problem.steps
         normal, fault = (
@@ -129,7 +130,7 @@ def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
 @settings(max_examples=12)
 def test_monte_carlo_through_the_c_agrees_with_shipped(seed):
     alarm = alarm_of(random_spec(seed))
-    shipped, problem, count = solved(alarm, brief=True).shipped, alarm.problem, 200_000
+    shipped, problem, count = solved(alarm, brief=True).shipped, alarm.sole.problem, 200_000
     rng = np.random.default_rng(seed)
     claims = (
         (shipped.p_false_alarm, shipped.p_false_alarm_error),
@@ -173,7 +174,8 @@ def test_the_last_resort_follows_a_parabola_on_narrow_24_bit_populations():
     }
     spec = lone() | populations | {"sensor": sensors}
     assert (
-        alarm_of(spec, strategy="quadratic").compiled.plan.rule.main.score.shape == "principal axes"
+        alarm_of(spec, strategy="quadratic").compiled.plan.reading.main.score.shape
+        == "principal axes"
     )
     assert idiotlight.verify(spec, overrides={"strategy": "quadratic"}).passed
 
@@ -185,7 +187,7 @@ def test_other_units_give_the_same_decisions(screening, factor):
         (spec[k], ["mean", "sigma"]) for k in ("normal", "fault")
     ]:
         table |= {key: np.multiply(table[key], factor) for key in keys}
-    codes = aimed(screening.compiled.design, 50_000)
+    codes = aimed(screening.alarm, 50_000)
     assert (
         not alarm_of(spec)
         .compiled.host.run(Op.READ, codes)

@@ -18,7 +18,7 @@ HEALTHY, HOT, DEAD = 60, 100, -40
 @cache
 def compiled(limit=None, **stream):
     sensor = {"limit": limit} if limit else {}
-    return alarm_of(lone((60, 8), (90, 8), stream={"sample_rate": 10, **stream}, **sensor)).compiled
+    return alarm_of(lone((60, 8), (90, 8), stream={"sample_rate": 10, **stream}, **sensor))
 
 
 def device(**settings):

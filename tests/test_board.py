@@ -20,6 +20,8 @@ import idiotlight
 from idiotlight import GoalError, cli
 from idiotlight_sim.backends import board
 
+pytestmark = pytest.mark.slow
+
 tty = pytest.importorskip("tty", reason="needs a pty")
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -302,6 +302,7 @@ def test_help_imports_nothing_heavy():
     )
 
 
+@pytest.mark.slow
 def test_make_redoes_only_what_changed(tmp_path):
     if not (ROOT / ".venv" / ".installed").exists():
         pytest.skip("the checkout has no .venv made by make")

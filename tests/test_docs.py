@@ -7,6 +7,8 @@ import pytest
 from manual import follow
 from problems import EXAMPLES, ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

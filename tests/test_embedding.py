@@ -10,6 +10,8 @@ import pytest
 
 import idiotlight
 
+pytestmark = pytest.mark.slow
+
 EMBED = Path(__file__).parents[1] / "examples" / "embed"
 # A log of pumps that are worn at 350 kPa, where the example's own log has them healthy.
 MORE_WORN = "pressure,worn\n" + "340,1\n350,1\n360,1\n" * 10

@@ -9,7 +9,6 @@ from scipy import stats
 import idiotlight
 from c_programs import every_code, run_c, write_headers
 from idiotlight import Level, Reason
-from idiotlight.commands.solving import solved
 from idiotlight_generator.solve.runner import Flag
 from problems import (
     EXAMPLES,
@@ -18,6 +17,7 @@ from problems import (
     lone,
     random_spec,
     seeds,
+    solved,
 )
 
 

@@ -68,8 +68,8 @@ def untidiness(files):
     yield from (
         word for word, n in counts.items() if n < 2 and not re.fullmatch(public, word.lower())
     )
-    state = re.search(rf"(?s)struct {{([^}}]*)}} {name}_state_t", code)
-    for field in re.findall(r"(\w+);", state[1]) if state and "_active" not in code else ():
+    state = re.search(r"struct {([^}]*?)\w+_reading_t reading;", code)
+    for field in re.findall(r"(\w+);", state[1]) if state else ():
         if not re.match("trip|fault", field) and not re.search(rf"state->{field}\b(?! = )", code):
             yield field
 
@@ -93,14 +93,14 @@ def of_another_build(api, life):
 def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
     need("gcc", "gcov")
     alarm = alarm_of(spec)
-    design, api = alarm.design, alarm.compiled.interface
+    design, api = alarm.alarm, alarm.compiled.interface
     assert list(untidiness(api.headers.files)) == []
     codes = aimed(design, 20_000)
     codes = np.hstack([codes, beyond_bits(design, codes)])
     ops = [Op.READ, *(Op.VALUE + i for i in range(len(codes)))]
     calls = [api.requests(np.full(codes.shape[1], op), codes) for op in ops]
     calls += [api.requests(*script(design, 100_000))] if api.stateful else []
-    calls += [api.requests(*of_another_build(api, calls[-1]))] if design.spec.persists else []
+    calls += [api.requests(*of_another_build(api, calls[-1]))] if design.persists else []
     loop = f"""#include <stdio.h>
         int main(void) {{
             static {api.name}_state_t state;
@@ -176,7 +176,7 @@ def test_auto_keeps_the_arguments_that_it_ignores(tmp_path):
         strategy="auto",
         **{"fault.mean": [40, 57], "normal.correlation": 0.0, "fault.correlation": 0.0},
     )
-    assert alarm.recipe.active == (1,)
+    assert alarm.sole.recipe.active == (1,)
     assert run_c(
         write_headers(alarm, tmp_path), "screening", "P(screening_read(1638, 2400).level);"
     ) == [Level.ALARM]

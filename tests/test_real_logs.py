@@ -13,11 +13,14 @@ from pytest import approx
 
 import idiotlight
 from idiotlight import InputError, Level
+from idiotlight.commands.figures import figures
 from idiotlight.commands.starter import write_starter
 from idiotlight.results import plain
-from idiotlight.text.verdict import verdict
+from idiotlight.text import plain_words
 from idiotlight_generator.logs import read_log
-from problems import ROOT
+from problems import ROOT, alarm_of
+
+pytestmark = pytest.mark.slow
 
 FAULTS = ROOT / "tests" / "faults"
 LOGS = sorted(path.name for path in FAULTS.iterdir() if path.suffix != ".toml")
@@ -196,12 +199,13 @@ def labelled(folder, labels, **data):
 
 def test_every_label_is_listed_and_an_empty_one_is_played_but_not_counted(tmp_path):
     spec, _ = labelled(tmp_path, (["ok"] * 50 + ["fault"] * 10 + ["faulty"] * 3 + [""] * 7) * 10)
-    result = idiotlight.solve(spec | {"decision": {"cost": {"false_alarm": 1, "miss": 10}}})
-    said = dict(verdict(result))["Read"]
+    result = figures(alarm_of(spec, cost={"false_alarm": 1, "miss": 10}))
+    said = dict(plain_words(result))["Read"]
     assert (
         "'ok' 500 (normal), 'fault' 100 (fault), '' 70 (not counted), 'faulty' 30 (normal)" in said
     )
-    assert (result.logs.counts.samples, result.logs.counts.unlabelled) == (630, 70)
+    counts = result.unnamed.logs.counts
+    assert (counts.samples, counts.unlabelled) == (630, 70)
     assert json.dumps(plain(result))
 
 

@@ -9,7 +9,8 @@ from scipy import stats
 
 import idiotlight
 from idiotlight import Level
-from idiotlight.text.verdict import verdict
+from idiotlight.commands.figures import figures
+from idiotlight.text import plain_words
 from idiotlight_generator.theory.envelope import envelope_of
 from noises import BUDGET, KINDS, designed, lagged, onsets, spec_of
 from problems import alarm_of, lone, seeds
@@ -24,7 +25,7 @@ def test_budgets_hold_on_every_kind_of_noise(tmp_path_factory):
             [noise(rng, 3000) for _ in range(1000)] if "fleet" in kind else [noise(rng, 3_000_000)]
         )
         spent.append(onsets(alarm, runs) / 3e6 / BUDGET)
-        assert alarm.choice.figures.delay.mean < 60 and not alarm.shortfall
+        assert alarm.sole.choice.figures.delay.mean < 60 and not alarm.shortfall
     assert np.mean(spent) <= 2 and max(spent) <= 10
 
 
@@ -69,11 +70,15 @@ def test_logs_that_come_near_the_fault_are_never_said_to_keep_the_budget(tmp_pat
 
 
 def test_an_extrapolated_rate_carries_no_error_bar(tmp_path):
-    result = idiotlight.solve(
-        spec_of([np.random.default_rng(0).standard_normal(9000)], 2, tmp_path)
+    result = figures(
+        alarm_of(spec_of([np.random.default_rng(0).standard_normal(9000)], 2, tmp_path))
     )
-    said = dict(verdict(result))["Wrongly"]
-    assert result.stream.false_alarm_error is None and "±" not in said and "extrapolated" in said
+    said = dict(plain_words(result))["Wrongly"]
+    assert (
+        result.unnamed.stream.false_alarm_error is None
+        and "±" not in said
+        and "extrapolated" in said
+    )
 
 
 def false_alarms(spec, gain=1.0, offset=0.0, samples=4_000_000):

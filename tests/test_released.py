@@ -10,6 +10,8 @@ import idiotlight
 from manual import follow
 from problems import EXAMPLES, ROOT
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests" / "released"
 
 

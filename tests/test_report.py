@@ -10,6 +10,8 @@ from c_programs import need
 from idiotlight.review.rule_pictures import strategies_picture
 from problems import EXAMPLES, example, lone
 
+pytestmark = pytest.mark.slow
+
 NASTY = '</script>*/ "°C" ??/ $x^$ <b>'
 
 

@@ -13,9 +13,10 @@ from pytest import approx
 import idiotlight
 from c_programs import STRICT, need, run_c, sanitised, write_headers
 from idiotlight import InputError, Level, Reason
+from idiotlight.commands.figures import figures
 from idiotlight.results import plain
 from idiotlight.text import solve_blocks
-from idiotlight_sim.checks.rule_sets import check_rule_set
+from idiotlight_sim.checks.sequences import check_sequences
 from problems import EXAMPLES, alarm_of, example, lone, random_rules, seeds, stated
 from test_headers import untidiness
 
@@ -300,7 +301,7 @@ def test_random_rule_sets_follow_the_reference_and_compile_clean(tmp_path_factor
     except InputError as error:
         assert re.search("valid readings of|it must be .* to|line up", str(error))
         return
-    assert check_rule_set(alarm.compiled.plan, sanitised(alarm), 3000).failure is None
+    assert check_sequences(alarm.compiled.plan, sanitised(alarm), 3000).failure is None
     assert list(untidiness(alarm.compiled.headers.files)) == []
     folder = write_headers(alarm, tmp_path_factory.mktemp("strict"))
     (folder / "unit.c").write_text('#include "fuzz.h"\n')
@@ -337,7 +338,7 @@ def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
 
 @pytest.mark.parametrize("name", ["fridge", "engine", "fan", "occupancy", "pump", "bearing"])
 def test_solve_answers_in_one_screen(name, shared_data):
-    (text,) = solve_blocks(idiotlight.solve(shared_data.parent / "specs" / f"{name}.toml"), False)
+    (text,) = solve_blocks(figures(alarm_of(shared_data.parent / "specs" / f"{name}.toml")), False)
     assert 5 < len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 100
 
 

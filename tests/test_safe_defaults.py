@@ -37,6 +37,7 @@ def steady(firmware, value, samples=5000):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_a_slice_of_the_sweep_breaks_no_rule(seed):
     assert judged(seed) == ("built", [])
 

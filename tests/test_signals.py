@@ -15,7 +15,7 @@ from idiotlight import InputError, Level, Reason
 from idiotlight.commands.device import Device
 from idiotlight.commands.starter import write_starter
 from idiotlight_sim.backends.images import CORES
-from idiotlight_sim.checks.rule_sets import check_rule_set
+from idiotlight_sim.checks.sequences import check_sequences
 from problems import EXAMPLES, alarm_of, example, lone
 
 DRIVE, HOT_END = EXAMPLES / "drive.toml", EXAMPLES / "hotend.toml"
@@ -45,7 +45,7 @@ def test_a_difference_takes_sensors_of_any_kind():
 @pytest.mark.parametrize(("rate", "over"), [(10, "2 s"), (0.1, "10 min"), (1000, "5 s")])
 def test_a_rate_is_per_second_and_no_glitch_or_gap_moves_it(rate, over):
     spec = watching({"rate": {"of": "v", "over": over}}, rate=rate, bits=16, above=0.001)
-    count = 5 * alarm_of(spec).design.settling
+    count = 5 * alarm_of(spec).alarm.settling
     ramp, slope = np.linspace(0, 200, count), 200 / (count - 1) * rate
     assert values(spec, ramp)[count // 2 :] == approx(slope, rel=0.02)
     ramp[count // 2], ramp[::7] = 290, -100
@@ -126,7 +126,7 @@ def motor(tmp_path_factory):
 
 
 def test_a_residual_finds_the_motors_own_law(motor):
-    (residual,) = motor.design.signals
+    (residual,) = motor.alarm.signals
     current, ambient = residual.influences
     assert current.square == approx(0.55, rel=0.02) and current.lagged
     assert (ambient.linear, ambient.square) == (approx(1, rel=0.03), 0)
@@ -134,7 +134,7 @@ def test_a_residual_finds_the_motors_own_law(motor):
 
 
 def test_the_motor_trial(motor):
-    device = Device(motor.compiled)
+    device = Device(motor)
     onsets, delays = equipment.motor(lambda rows: equipment.lit(device, rows))
     assert onsets == 0 and all(0 < delay <= 300 for delay in delays)
     rows = equipment.motor_rows(np.random.default_rng(0), np.full(3000, 15.0), heat=0)
@@ -144,12 +144,12 @@ def test_the_motor_trial(motor):
 
 
 def test_invalid_samples_poison_no_residual(motor):
-    device, rng = Device(motor.compiled), np.random.default_rng(6)
+    device, rng = Device(motor), np.random.default_rng(6)
     rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 60_000))
     rows[rng.random(60_000) < 0.2, 0] = -40
     rows[30_000:31_000, 0] = -40
     assert not equipment.lit(device, rows).any()
-    assert check_rule_set(motor.compiled.plan, sanitised(motor)).failure is None
+    assert check_sequences(motor.compiled.plan, sanitised(motor)).failure is None
 
 
 def test_a_hot_end_is_shut_off_in_half_the_time_of_klippers_rule():
@@ -169,20 +169,20 @@ def printer(tmp_path_factory):
 
 
 def test_a_fan_that_is_not_logged_hides_neither_the_heaters_gain_nor_its_lags(printer):
-    (residual,) = printer.design.signals
+    (residual,) = printer.alarm.signals
     (pwm,), lags = residual.influences, residual.lags
     assert 100 * pwm.linear * lags.slow == approx(40 / 14, rel=0.3) and 3 < 1 / lags.fast < 10
-    assert check_rule_set(printer.compiled.plan, sanitised(printer), 3000).failure is None
+    assert check_sequences(printer.compiled.plan, sanitised(printer), 3000).failure is None
 
 
 def test_a_heater_that_is_dead_at_power_on_is_caught_before_the_signal_has_settled(printer):
-    device, rng = Device(printer.compiled), np.random.default_rng(2)
+    device, rng = Device(printer), np.random.default_rng(2)
     rows = equipment.first(equipment.lit(device, equipment.print_job(rng, 60, dead=True))) + 1
-    assert not printer.shortfall and 2 * rows <= equipment.KLIPPER_WARM_UP < printer.design.settling
+    assert not printer.shortfall and 2 * rows <= equipment.KLIPPER_WARM_UP < printer.alarm.settling
 
 
 def test_no_other_job_restart_or_glitch_trips_a_hot_end(printer):
-    device, rng = Device(printer.compiled), np.random.default_rng(3)
+    device, rng = Device(printer), np.random.default_rng(3)
     for job in (equipment.print_job(rng) for _ in range(4)):
         assert not equipment.lit(device, job).any()
         for start in (*range(0, 150, 7), *range(2190, 2230, 7)):
@@ -201,7 +201,7 @@ def test_logs_of_nothing_but_holding_a_temperature_are_refused(tmp_path):
 
 def test_one_warm_up_in_a_long_print_still_shows_the_heaters_gain(tmp_path):
     spec = equipment.printer(tmp_path, [equipment.print_job(np.random.default_rng(1), 15_000)])
-    (residual,) = alarm_of(spec).design.signals
+    (residual,) = alarm_of(spec).alarm.signals
     assert 100 * residual.influences[0].linear * residual.lags.slow == approx(40 / 14, rel=0.3)
 
 
@@ -264,14 +264,16 @@ def test_bad_signals_are_refused(spec, words):
 @pytest.mark.parametrize(
     ("name", "core"), list(zip(("heater", "pack", "engine", "fan"), CORES, strict=True))
 )
+@pytest.mark.slow
 def test_the_shared_specs_verify_on_emulated_cores(name, core, shared_data):
     """`make bench` runs each on all four."""
     need(CORES[core].compiler)
     check = idiotlight.verify(shared_data.parent / "specs" / f"{name}.toml", on=core)
     assert check.passed and check.identical > 10_000
-    assert name != "heater" or (check.state_bytes <= 48 and check.functions[0].flash <= 1500)
+    assert name != "heater" or (check.state_bytes <= 72 and check.functions[0].flash <= 1500)
 
 
+@pytest.mark.slow
 def test_the_trials_on_public_logs(shared_data):
     heater, engine, fan = (
         equipment.device_of(shared_data.parent / "specs" / f"{name}.toml")

@@ -9,11 +9,10 @@ from pytest import approx
 from scipy import optimize, signal, stats
 
 import idiotlight
-from idiotlight.commands.solving import solved
 from idiotlight_generator.model.rows import codes_of
 from idiotlight_generator.theory import chain
 from idiotlight_sim.backends.calls import Op
-from problems import EXAMPLES, SCREENING, alarm_of, lone
+from problems import EXAMPLES, SCREENING, alarm_of, lone, solved
 
 BEARING = EXAMPLES / "bearing.toml"
 
@@ -72,7 +71,7 @@ def test_bearing_is_within_a_tenth_of_ideal(fault, most, ideal):
 def mean_run(alarm, population, rho, runs):
     """Noise of the test's own making, through `step`, from a fresh state to each alarm."""
     rng, lengths, noise = np.random.default_rng(5), [], np.empty((0, 0))
-    host, sensors = alarm.compiled.host, alarm.problem.signals
+    host, sensors = alarm.compiled.host, alarm.sole.problem.signals
     state, length, memory = host.new_state(), 0, rng.normal(size=(1, len(sensors))) * rho
     while len(lengths) < runs:
         draws = rng.standard_normal((1 << 18, len(sensors)), np.float32)
@@ -91,17 +90,18 @@ def mean_run(alarm, population, rho, runs):
 
 @pytest.mark.parametrize("rho", [0, 0.5, 0.9])
 @pytest.mark.parametrize("sensors", [1, 2])
+@pytest.mark.slow
 def test_long_runs_keep_the_budget_and_the_prediction(sensors, rho):
     stream = {"sample_rate": 1, "false_alarms": "1/2e4 s", "autocorrelation": rho}
     weak = {"fault.mean": [44, 42], "cost": None, "stream": stream}
     alarm = alarm_of(BEARING, stream=stream) if sensors == 1 else alarm_of(SCREENING, **weak)
     figures = solved(alarm).stream
     runs = 600
-    measured = mean_run(alarm, alarm.problem.normal, rho, runs)
+    measured = mean_run(alarm, alarm.sole.problem.normal, rho, runs)
     # The mean of so many exponential waits is good to 4%, and the prediction to about the same.
     assert measured == approx(figures.samples_to_false_alarm, rel=4 / runs**0.5)
     assert min(measured, figures.samples_to_false_alarm) >= 2e4
-    assert mean_run(alarm, alarm.problem.fault, rho, 1500) == approx(
+    assert mean_run(alarm, alarm.sole.problem.fault, rho, 1500) == approx(
         figures.samples_to_detect, rel=0.1
     )
 
@@ -110,10 +110,10 @@ def test_one_false_alarm_in_1e10_agrees_with_an_exact_chain_on_the_emitted_integ
     alarm = alarm_of(BEARING, false_alarms="1/1e10 samples", **{"sensor.vibration.bits": 11})
     text = alarm.compiled.headers.files["bearing_constants.h"]
     floor, ceiling, drain, height = (
-        int(re.search(rf"define BEARING_{name} +\S+?\((\d+)", text)[1])
+        int(re.search(rf"define BEARING_RULE_MAIN_{name} +\S+?\((\d+)", text)[1])
         for name in ("SCORE_FLOOR", "SCORE_CEILING", "DRAIN", "ALARM_EVIDENCE")
     )
-    shift = re.search(r"define BEARING_INPUT_UP +\S+?\((\d+)", text)
+    shift = re.search(r"define BEARING_RULE_MAIN_INPUT_UP +\S+?\((\d+)", text)
     steps = (np.arange(ceiling - floor + 1) << int(shift[1] if shift else 0)) - drain
     tail = np.r_[1, stats.norm(4, 0.5).sf((np.arange(floor, ceiling) + 0.5) * 20 / 2047), 0]
     # From each sum: the chance of alarming before it is next 0, and the samples until either.

@@ -29,6 +29,8 @@ from idiotlight_sim.backends import board
 from idiotlight_sim.backends.toolchain import host_compiler, split_command
 from problems import EXAMPLES, ROOT, alarm_of, lone
 
+pytestmark = pytest.mark.slow
+
 OVERHEAT = (EXAMPLES / "overheat.toml").read_text("utf-8")
 
 

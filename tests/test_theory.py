@@ -11,13 +11,11 @@ from pytest import approx
 from scipy import integrate, special
 
 import idiotlight
-from idiotlight_generator.model.problem import pose
 from idiotlight_generator.model.solution import Recipe
 from idiotlight_generator.solve.strategies import solve
-from idiotlight_generator.spec import load_spec
 from idiotlight_generator.theory.gaussian import Gaussian, log_ratio
 from idiotlight_generator.theory.tails import many_tails
-from problems import SCREENING, lone, random_spec, seeds
+from problems import SCREENING, lone, problem_of, random_spec, seeds
 
 CASES = json.loads((Path(__file__).parent / "reference" / "cases.json").read_text())
 
@@ -31,7 +29,7 @@ def shown(text):
 
 
 def solution_of(spec, strategy, **overrides):
-    problem = pose(load_spec(spec, overrides))
+    problem = problem_of(spec, overrides)
     return problem, solve(problem, Recipe(strategy, tuple(range(len(problem.signals)))))
 
 

@@ -11,7 +11,7 @@ from c_programs import write_headers
 from idiotlight_sim.backends.calls import Interface
 from idiotlight_sim.backends.host import HostFirmware
 from idiotlight_sim.checks.alike import first_difference, same_as_host
-from idiotlight_sim.checks.readings import crosscheck
+from idiotlight_sim.checks.readings import check_readings
 from idiotlight_sim.checks.sequences import check_sequences
 from mutants import mutants
 from problems import EXAMPLES, SCREENING, alarm_of, lone
@@ -50,7 +50,7 @@ def scaled(name, constant, factor):
 
 def loaded(name, files):
     return HostFirmware(
-        Interface(replace(compiled(name).headers, files=files), compiled(name).design.sensors)
+        Interface(replace(compiled(name).headers, files=files), compiled(name).alarm.sensors)
     )
 
 
@@ -72,13 +72,13 @@ def loaded(name, files):
     ],
 )
 def test_the_float_reference_finds_a_wrong_constant(name, constant, factor):
-    found = crosscheck(compiled(name).plan, loaded(name, scaled(name, constant, factor)))
+    found = check_readings(compiled(name).plan, loaded(name, scaled(name, constant, factor)))
     assert "gives" in found.failure
 
 
 @pytest.mark.parametrize(
     "constant",
-    ["ALARM_EVIDENCE", "DRAIN", "CONFIRM", "OFF_DELAY", "LAMP_TEST", "DOUBT_STEP", "FLASH_MASK"],
+    ["ALARM_EVIDENCE", "DRAIN", "CONFIRM", "OFF_DELAY", "LAMP_TEST", "PENALTY_STEP", "FLASH_MASK"],
 )
 def test_the_float_machine_finds_a_wrong_constant(constant):
     found = check_sequences(compiled("timed").plan, loaded("timed", scaled("timed", constant, 1.1)))
@@ -103,8 +103,11 @@ def test_verify_fails_on_a_lamp_or_a_field_that_is_wrong(old, new, named, tmp_pa
 
 
 def test_a_timer_too_long_to_run_is_still_checked_at_its_end():
-    files, own = altered("ten hours", ">= OIL_ON_DELAY", "> OIL_ON_DELAY"), compiled("ten hours")
-    assert "gives" in first_difference(own.design, own.interface, files)
+    files, own = (
+        altered("ten hours", ">= OIL_RULE_MAIN_ON_DELAY", "> OIL_RULE_MAIN_ON_DELAY"),
+        compiled("ten hours"),
+    )
+    assert "gives" in first_difference(own.alarm, own.interface, files)
 
 
 def test_an_edit_that_changes_no_answer_passes(tmp_path):
@@ -120,7 +123,7 @@ def test_an_edit_that_changes_no_answer_passes(tmp_path):
 def test_headers_that_crash_or_are_anothers_fail(tmp_path):
     crashing = altered("timed", r"state->evidence = sum;", "*(volatile int *)0 = 1;")
     assert (
-        first_difference(compiled("timed").design, compiled("timed").interface, crashing)
+        first_difference(compiled("timed").alarm, compiled("timed").interface, crashing)
         == "a function crashes"
     )
     write_headers(alarm_of(lone()), tmp_path)
@@ -132,7 +135,7 @@ def test_a_mutant_that_passes_changes_no_answer(name):
     """A slice; `make bench ONLY=mutation` runs every mutant of every example."""
     own, every = compiled(name), list(mutants(compiled(name).headers.files))
     some = every[:: len(every) // 15]
-    passing = [files for _, files in some if not first_difference(own.design, own.interface, files)]
+    passing = [files for _, files in some if not first_difference(own.alarm, own.interface, files)]
     assert len(passing) < len(some) / 3
     for files in passing:
-        assert same_as_host(own.design, own.host, loaded(name, files), 50_000).failure is None
+        assert same_as_host(own.alarm, own.host, loaded(name, files), 50_000).failure is None

@@ -15,7 +15,6 @@ from idiotlight_generator.logs import find_logs
 from idiotlight_generator.model.logged import Account, Logged, read_rows
 from idiotlight_generator.model.rows import Piece, Progress, Rows, silent
 from idiotlight_generator.model.sensors import sensors_of
-from idiotlight_generator.solve.counts import count
 from idiotlight_generator.spec import Spec, blaming, load_spec
 from idiotlight_sim.backends.places import check_place, open_firmware
 from idiotlight_sim.compiled import play
@@ -26,11 +25,11 @@ from .commands.comparison import compared
 from .commands.device import Device, Values, to_codes
 from .commands.evidence import first_alarms, replayed
 from .commands.explanation import explained
-from .commands.making import RuleAlarm, make
-from .commands.rule_figures import figures, replayed_rules
+from .commands.figures import figures
+from .commands.making import make
 from .commands.simulation import long_run, played_scenarios, scenario_result
 from .commands.versus import versus
-from .results import Built, Explained, Replayed, Simulated, Solved, SolvedRules, Verified, Versus
+from .results import AlarmFigures, Built, Explained, Replayed, Simulated, Solved, Verified, Versus
 
 File = str | PathLike[str]
 Source = File | Mapping[str, object]
@@ -49,11 +48,17 @@ def _path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
 
-@_own_errstate
 def solve(
     spec: Source, *, overrides: Overrides = None, progress: Progress = silent
-) -> Solved | SolvedRules:
+) -> Solved | AlarmFigures:
     """When the light comes on, and how often wrongly."""
+    result = alarm_figures(spec, overrides=overrides, progress=progress)
+    return result.unnamed or result
+
+
+@_own_errstate
+def alarm_figures(spec: Source, *, overrides: Overrides, progress: Progress) -> AlarmFigures:
+    """The same, in one form however the spec is written."""
     return figures(make(_spec(spec, overrides), progress))
 
 
@@ -98,10 +103,10 @@ def build(
     progress: Progress = silent,
 ) -> Built:
     """Cross-checks the headers and writes those that changed; `check` only lists those."""
-    alarm = make(_spec(spec, overrides), progress)
+    made = make(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
     return built(
-        alarm, Path(out), check=check, agent=agent, self_test=self_test, depfile=_path(depfile)
+        made, Path(out), check=check, agent=agent, self_test=self_test, depfile=_path(depfile)
     )
 
 
@@ -116,9 +121,9 @@ def verify(
 ) -> Verified:
     """The compiled C against the float reference; then, `on` a core or board, against the host."""
     check_place(on)
-    alarm = make(_spec(spec, overrides), progress)
+    made = make(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
-    return verified(alarm, _path(headers), on)
+    return verified(made, _path(headers), on)
 
 
 @_own_errstate
@@ -137,25 +142,22 @@ def replay(
     check_place(on)
     timelines.check_plot(_path(plot))
     parsed = _spec(spec, overrides)
-    alarm = make(parsed, progress)
-    paths, logged = _rows(alarm.spec, logs, labels, progress)
+    made = make(parsed, progress)
+    paths, logged = _rows(made.spec, logs, labels, progress)
     rows = logged.rows
     with blaming(parsed.path):
         inputs = inputs_of(parsed)
     files.refuse_to_overwrite(map(_path, (csv, plot)), [*paths, *inputs])
     progress("replaying", 0, 0)
-    with closing(open_firmware(on, alarm.compiled.host)) as firmware:
+    with closing(open_firmware(on, made.compiled.host)) as firmware:
         answers = [play(firmware, piece) for piece in rows.pieces]
     if csv or plot:
         pairs = zip(rows.pieces, answers, strict=True)
-        runs = [timelines.of_log(alarm, *pair, rows.labelled) for pair in pairs]
-        timelines.save(alarm.design, runs, _path(csv), _path(plot))
+        runs = [timelines.of_log(made, *pair, rows.labelled) for pair in pairs]
+        timelines.save(made.alarm, runs, _path(csv), _path(plot))
     healthy = bool(parsed.logs and not parsed.learns_fault)
-    if isinstance(alarm, RuleAlarm):
-        result = replayed_rules(alarm.design, answers, logged, healthy=healthy)
-    else:
-        result = replayed(alarm.design, count(answers, rows.pieces), logged, healthy=healthy)
-    return replace(result, first_alarms=first_alarms(alarm.design, answers, rows))
+    result = replayed(made.alarm, answers, logged, healthy=healthy)
+    return replace(result, first_alarms=first_alarms(made.alarm, answers, rows))
 
 
 def _rows(
@@ -194,18 +196,18 @@ def simulate(
     """The spec's scenarios, or a default set; then `long` of healthy noise, on the host."""
     check_place(on)
     timelines.check_plot(_path(plot))
-    alarm = make(_spec(spec, overrides), progress)
-    files.refuse_to_overwrite(map(_path, (csv, plot)), inputs_of(alarm.spec))
-    with closing(open_firmware(on, alarm.compiled.host)) as firmware:
-        played = played_scenarios(alarm, firmware, seed)
-    healthy = long_run(alarm, long, seed, progress)
-    runs = [timelines.of_scenario(alarm, each) for each in played]
-    timelines.save(alarm.design, runs, _path(csv), _path(plot))
-    rate = alarm.spec.stream.sample_rate if alarm.spec.stream else None
+    made = make(_spec(spec, overrides), progress)
+    files.refuse_to_overwrite(map(_path, (csv, plot)), inputs_of(made.spec))
+    with closing(open_firmware(on, made.compiled.host)) as firmware:
+        played = played_scenarios(made, firmware, seed)
+    healthy = long_run(made, long, seed, progress)
+    runs = [timelines.of_scenario(made, each) for each in played]
+    timelines.save(made.alarm, runs, _path(csv), _path(plot))
+    rate = made.spec.stream.sample_rate if made.spec.stream else None
     return Simulated(
         all(p.passed is not False for p in played),
         rate,
-        [scenario_result(alarm.design, each) for each in played],
+        [scenario_result(made.alarm, each) for each in played],
         healthy,
     )
 
@@ -217,10 +219,10 @@ def report(
     """Writes one HTML file for a design review, and returns the cross-check that it shows."""
     from .review.page import page
 
-    alarm = make(_spec(spec, overrides), progress)
-    files.refuse_to_overwrite([Path(out)], inputs_of(alarm.spec))
+    made = make(_spec(spec, overrides), progress)
+    files.refuse_to_overwrite([Path(out)], inputs_of(made.spec))
     progress("drawing", 0, 0)
-    text, check = page(alarm)
+    text, check = page(made)
     files.write({Path(out): text.encode()})
     return check
 
@@ -228,4 +230,4 @@ def report(
 @_own_errstate
 def load(spec: Source, *, overrides: Overrides = None) -> Device:
     """The compiled firmware, to read arrays with or to step inside a plant model."""
-    return Device(make(_spec(spec, overrides), silent).compiled)
+    return Device(make(_spec(spec, overrides)))

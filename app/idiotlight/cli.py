@@ -83,8 +83,8 @@ def solve(
     from .text import terminal
 
     with _common(sets) as common:
-        result = api.solve(spec, **common)
-    terminal.show(result, text.solve_blocks(result, details), as_json)
+        result = api.alarm_figures(spec, **common)
+    terminal.show(result.unnamed or result, text.solve_blocks(result, details), as_json)
     if result.shortfall:
         _stop(f"{spec}: {result.shortfall}", 1)
 

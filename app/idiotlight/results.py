@@ -194,6 +194,8 @@ class LogEvidence:
 
 @dataclass(frozen=True)
 class Solved:
+    """One solved check."""
+
     name: str
     strategy: str
     use: list[str]
@@ -243,11 +245,11 @@ class RuleFigures:
 
 
 @dataclass(frozen=True)
-class SolvedRules:
-    """What `solve` answers for a spec with [[rule]]."""
+class AlarmFigures:
+    """The whole light. For a spec that names no rules, `solve` answers with its one check's."""
 
     name: str
-    sample_rate: float
+    sample_rate: float | None
     rules: list[RuleFigures]
     signals: dict[str, str]
     """What each is, in words."""
@@ -263,6 +265,13 @@ class SolvedRules:
     notes: list[str]
     defect: str | None
     shortfall: str | None
+    named: bool
+    """Whether the spec names its rules."""
+
+    @property
+    def unnamed(self) -> Solved | None:
+        """The one check of a spec that names no rules."""
+        return None if self.named else next(iter(self.rules[0].checks.values()))
 
 
 NONE_COUNTED = "at most (none counted)"

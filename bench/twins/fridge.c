@@ -6,15 +6,15 @@
         uint8_t count = s->rule.own.count; \
         if (!status) { \
             if (!(past)) count = 0; else if (count < length) count++; \
-            s->rule.own.level = 1; \
+            s->rule.own.verdict = 0; \
             if (count == length) on |= bit; \
         } else if (s->on & bit) { \
             on |= bit; \
         } else if (status > 1) { \
-            count = 0; s->rule.own.level = 0; unknown = 1; \
+            count = 0; s->rule.own.verdict = 143; unknown = 1; \
         } else { \
             if (count && count < length && ++count == length && s->invalid == 1) on |= bit; \
-            unknown |= !s->rule.own.level; \
+            unknown |= s->rule.own.verdict == 143; \
         } \
         s->rule.own.count = count; \
         const uint8_t share = (uint8_t)((count * (uint16_t)(36607U / length)) >> 8); \
@@ -29,17 +29,17 @@ int decide(fridge_state_t *s, int16_t code)
     if ((uint16_t)(code + 2048) > 4095U) fault = 6;
     else if (code == 85 * 16 || code == -127 * 16) fault = 7;
     if (fault) {
-        const uint8_t doubt = (uint8_t)(s->doubt + 32U);
+        const uint8_t penalty = (uint8_t)(s->penalty + 32U);
         status = 1;
-        if (s->invalid || doubt > 128U) s->failed = true;
+        if (s->invalid || penalty > 128U) s->failed = true;
         s->invalid = s->invalid ? 2 : 1;
-        s->doubt = doubt > 128U ? 128U : doubt;
+        s->penalty = penalty > 128U ? 128U : penalty;
         if (s->failed) { s->fault_reason = fault; s->fault_air_code = code; }
     } else {
         s->invalid = 0;
-        if (s->doubt) s->doubt--; else s->failed = false;
+        if (s->penalty) s->penalty--; else s->failed = false;
     }
-    if (s->inhibit) { status = 2; s->inhibit--; }
+    if (s->held) { status = 2; if (!--s->inhibit) s->held = 0; }
     TIMER(warm, 1, code > 8 * 16, 120)
     TIMER(frozen, 2, code < -8, 12)
     TIMER(door, 4, code > 8 * 16, 3)

@@ -11,13 +11,13 @@ int decide(heater_state_t *s, uint16_t block, uint16_t duty)
     float excess = 0.0F, most = 0.0F;
     if (s->lamp_test) s->lamp_test--;
     if (fault) {
-        s->doubt = s->doubt > 96U ? 128U : s->doubt + 32U;
-        if (s->invalid++ || s->doubt > 127U) s->failed = true;
+        s->penalty = s->penalty > 96U ? 128U : s->penalty + 32U;
+        if (s->invalid++ || s->penalty > 127U) s->failed = true;
         if (++gap > 4U) age = 0;
     } else {
         const float percent = duty * (100.0F / 255.0F);
         s->invalid = gap = 0;
-        if (s->doubt) s->doubt--; else s->failed = false;
+        if (s->penalty) s->penalty--; else s->failed = false;
         drive = 10.2F + (1.15F - 0.00269F * percent) * percent;
         excess = block * (150.0F / 4095.0F);
         if (!age) { fast = drive; slow = excess; }

@@ -1,9 +1,7 @@
-"""A design, carried through plan and headers to code that runs on this machine."""
+"""An alarm, carried through plan and headers to code that runs on this machine."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,13 +9,13 @@ from idiotlight_generator.c.headers import Headers, render
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.common.parallel import cached
-from idiotlight_generator.integer.plan import Plan, plan, plan_trials
-from idiotlight_generator.integer.rules import RuleSetPlan, plan_rules
+from idiotlight_generator.integer.checks import plan_trials
+from idiotlight_generator.integer.plan import Plan, plan_alarm
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import Level
-from idiotlight_generator.model.design import Design, Wiring
+from idiotlight_generator.model.design import Design
 from idiotlight_generator.model.filters import Timing
 from idiotlight_generator.model.rows import Piece
-from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve.rules.traces import Trace
 from idiotlight_generator.solve.runner import Answers, Integers, Outcomes, Ranks
 from idiotlight_generator.theory.gaussian import Gaussian
@@ -27,22 +25,29 @@ from .backends.host import HostFirmware, buffers, load
 from .measure.noise import NoiseRig
 from .measure.rates import outcomes
 
-D = TypeVar("D", bound=Wiring)
-
 
 @dataclass(frozen=True, eq=False)
-class _Built(ABC, Generic[D]):
-    """Each stage is made when it is first asked for."""
+class Compiled:
+    """The solver's `Runner`. Each stage is made when it is first asked for."""
 
-    design: D
+    alarm: Alarm
+
+    @property
+    def design(self) -> Design:
+        assert self.alarm.reading
+        return self.alarm.reading
 
     @cached
-    @abstractmethod
-    def headers(self) -> Headers: ...
+    def plan(self) -> Plan:
+        return plan_alarm(self.alarm)
+
+    @cached
+    def headers(self) -> Headers:
+        return render(self.plan)
 
     @cached
     def interface(self) -> Interface:
-        return Interface(self.headers, self.design.sensors)
+        return Interface(self.headers, self.alarm.sensors)
 
     @cached
     def host(self) -> HostFirmware:
@@ -66,67 +71,45 @@ class _Built(ABC, Generic[D]):
     def hold(self, codes: Codes, most: int) -> Integers:
         return self.host.hold(codes, most)[0]
 
-
-class CompiledRules(_Built[RuleSet]):
-    @cached
-    def plan(self) -> RuleSetPlan:
-        return plan_rules(self.design)
-
-    @cached
-    def headers(self) -> Headers:
-        return render(self.plan)
-
     def traces(self, piece: Piece) -> dict[str, Trace]:
         taps = self.host.tapped(ops_of(Op.SAMPLE, piece), piece.codes, piece.hold).taps
-        names = (signal.name for signal in self.design.signals)
-        return {
-            name: (taps[f"signal.{name}.code"], taps[f"signal.{name}.status"]) for name in names
-        }
+        return {s.name: (taps[s.code_path], taps[s.status_path]) for s in self.alarm.outputs}
 
     def values(self, taps: Mapping[str, Codes]) -> dict[str, Floats]:
         """Each signal's physical values, which are NaN where it has none."""
         return {
-            s.name: np.where(
-                taps[f"signal.{s.name}.status"], np.nan, taps[f"signal.{s.name}.code"] * s.scale
-            )
-            for s in self.design.signals
+            s.name: np.where(taps[s.status_path], np.nan, taps[s.code_path] * s.derived.scale)
+            for s in self.alarm.outputs
+            if s.derived
         }
-
-
-class Compiled(_Built[Design]):
-    """The solver's `Runner`."""
-
-    @cached
-    def plan(self) -> Plan:
-        return plan(self.design)
-
-    @cached
-    def headers(self) -> Headers:
-        return render(self.plan)
 
     @cached
     def outcomes(self) -> list[Outcomes]:
-        return outcomes(self.design, self.host, self.design.rule.worst, Op.DECIDE)
+        return outcomes(self.design, self.host, self.design.worst, Op.DECIDE)
 
     def first_step(self, population: Gaussian) -> Outcomes:
         return outcomes(self.design, self.host, [population], Op.FRESH)[0]
 
     def split(self, rho: float, ranks: Ranks) -> Iterator[Floats]:
-        return self._rig.split(self.design.rule.worst[0], rho, ranks, self.plan.rule)
+        assert self.plan.reading
+        return self._rig.split(self.design.worst[0], rho, ranks, self.plan.reading)
 
     def trials(self, timings: Sequence[Timing], runs: Sequence[Sequence[Piece]]) -> Integers:
         """The header is compiled once, with its filter's constants turned into variables."""
-        widest, filters = plan_trials(self.design, timings)
-        headers = render(widest)
-        assert headers.header.stream and widest.rule.filter
-        defined = {name for group in headers.header.groups for name in group.members}
+        widest, filters = plan_trials(self.design, self.alarm.target, timings)
+        (name,) = self.plan.solved
+        headers = render(replace(self.plan, solved={name: widest}))
+        assert widest.filter
+        defined = {constant for group in headers.header.groups for constant in group.members}
+        stems = self.alarm.name, f"{self.alarm.name}_rule_{name}"
         macros = {
-            role: f"{headers.header.name}_{role}".upper() for role in widest.rule.filter.numbers
+            role: macro
+            for role in widest.filter.numbers
+            for stem in stems
+            if (macro := f"{stem}_{role}".upper()) in defined
         }
-        macros = {role: macro for role, macro in macros.items() if macro in defined}
-        library = load(
-            Interface(headers, self.design.sensors), "trials.c", ["-O2"], macros=macros.values()
-        )
+        interface = Interface(headers, self.alarm.sensors)
+        library = load(interface, "trials.c", ["-O2"], macros=macros.values())
         numbers = np.array(
             [[each.numbers[role].value for role in macros] for each in filters], np.int64
         )

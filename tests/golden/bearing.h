@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x8A571B40U
+#if BEARING_FINGERPRINT != 0x415E2041U
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -67,30 +67,30 @@ static inline uint8_t bearing_gauge_of_score(int_fast16_t value)
 }
 
 /* The evidence on the gauge's scale. */
-static inline uint8_t bearing_gauge_of_evidence(uint16_t value)
+static inline uint8_t bearing_rule_main_gauge_of_evidence(uint16_t value)
 {
     uint8_t gauge = 0U;
     if (value > 0U) {
         const uint_fast16_t rise = (uint_fast16_t)value >> 1;
-        gauge = (uint8_t)((rise * BEARING_EVIDENCE_SLOPE) >> 8);
+        gauge = (uint8_t)((rise * BEARING_RULE_MAIN_EVIDENCE_SLOPE) >> 8);
     }
     return gauge;
 }
 
 /* Keeps the needle up with the light. */
-static inline uint8_t bearing_at_least(uint8_t gauge, uint8_t mark)
+static inline uint8_t bearing_at_least(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? mark : gauge;
+    return (uint8_t)((gauge < mark) ? mark : gauge);
 }
 
 /* Keeps the needle from running ahead of the light. */
-static inline uint8_t bearing_below(uint8_t gauge, uint8_t mark)
+static inline uint8_t bearing_below(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
+    return (uint8_t)((gauge < mark) ? gauge : (mark - 1U));
 }
 
-/* Whether a code cannot be believed, and why. Safe for any argument. */
-static inline uint8_t bearing_guard(uint16_t vibration_code)
+/* Whether a code of vibration cannot be believed, and why. Safe for any argument. */
+static inline uint8_t bearing_guard_vibration(uint16_t vibration_code)
 {
     uint8_t reason;
     if (vibration_code > BEARING_VIBRATION_CODE_MAX) {
@@ -110,7 +110,7 @@ static inline bearing_reading_t bearing_read(uint16_t vibration_code)
     if ((vibration_code < BEARING_VIBRATION_VALID_MIN)
             || (vibration_code > BEARING_VIBRATION_CODE_MAX)) {
         reading.level = BEARING_SENSOR_FAULT;
-        reading.reason = bearing_guard(vibration_code);
+        reading.reason = bearing_guard_vibration(vibration_code);
     } else {
         const int_fast16_t score = (int_fast16_t)bearing_score(vibration_code);
         int_fast16_t shown; /* the score, held to the level's part of the gauge */
@@ -133,24 +133,39 @@ static inline bearing_reading_t bearing_read(uint16_t vibration_code)
     return reading;
 }
 
-/* One for each instance. Write it only through the functions below, and from one context at a time.
- * bearing_latest(), bearing_lamp() and bearing_acknowledge() may be called from any other. */
+/* The state of the rule main. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the statistics are ignored */
+    uint16_t evidence; /* the sum of each input less the drain: 0..2142 */
+    uint8_t verdict; /* its gauge, or one of the VERDICT values */
+} bearing_rule_main_t;
+
+static inline void bearing_rule_main_start(volatile bearing_rule_main_t *state)
+{
+    state->evidence = 0U;
+    state->verdict = BEARING_VERDICT_UNKNOWN;
+}
+
+/* One for each instance. Write it only through the functions below, and from one context at a time.
+ * bearing_latest(), bearing_lamp(), bearing_active(), bearing_seen() and bearing_acknowledge() may
+ * be called from any other. */
+typedef struct {
+    uint32_t inhibit; /* samples left for which the rules are ignored */
     uint16_t trip_vibration_code; /* at the last onset of the alarm */
     uint16_t fault_vibration_code; /* at the last sensor fault */
-    uint16_t evidence; /* the sum of each input less the drain: 0..2142 */
-    bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
+    uint8_t held; /* the status that inhibit gives every sensor */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
-    uint8_t doubt; /* good samples until the sensors are trusted again */
+    uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
-    uint8_t rule_reason; /* of that answer */
-    uint8_t rule_gauge; /* of that answer */
+    uint8_t enabled; /* the rules that run */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    volatile bool acknowledged; /* until the rule is next on */
     bearing_reading_t reading; /* the latest answer */
+    struct {
+        bearing_rule_main_t main; /* The rule main, on vibration. */
+    } rule;
 } bearing_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */
@@ -168,20 +183,22 @@ static inline bearing_reading_t bearing_show(bearing_state_t *state, uint8_t lev
 /* The level is BEARING_UNKNOWN until the first valid sample. */
 static inline void bearing_init(bearing_state_t *state)
 {
-    state->inhibit = 0U;
-    state->trip_vibration_code = 0U;
-    state->fault_vibration_code = 0U;
-    state->evidence = 0U;
-    state->inhibited = false;
-    state->trip_reason = BEARING_REASON_NONE;
-    state->fault_reason = BEARING_REASON_NONE;
-    state->invalid = 0U;
-    state->doubt = 0U;
-    state->failed = false;
-    state->lamp_test = BEARING_LAMP_TEST;
-    state->rule_level = BEARING_UNKNOWN;
-    state->rule_reason = BEARING_REASON_NONE;
-    state->rule_gauge = 0U;
+    /* Volatile, or a compiler may drop what only an interrupt reads. */
+    volatile bearing_state_t *const fresh = state;
+    fresh->inhibit = 0U;
+    fresh->trip_vibration_code = 0U;
+    fresh->fault_vibration_code = 0U;
+    fresh->held = 0U;
+    fresh->trip_reason = BEARING_REASON_NONE;
+    fresh->fault_reason = BEARING_REASON_NONE;
+    fresh->invalid = 0U;
+    fresh->penalty = 0U;
+    fresh->failed = false;
+    fresh->lamp_test = BEARING_LAMP_TEST;
+    fresh->enabled = (uint8_t)BEARING_RULES_OPTIONAL;
+    fresh->trip_rule = 0U;
+    fresh->acknowledged = true;
+    bearing_rule_main_start(&state->rule.main);
     (void)bearing_show(state, BEARING_UNKNOWN, BEARING_REASON_NONE, 0U);
 }
 
@@ -208,92 +225,121 @@ static inline bool bearing_lamp(const volatile bearing_state_t *state, uint32_t 
     return testing || (level == BEARING_ALARM) || flash || wink;
 }
 
-/* This alarm does not latch, so there is nothing to release. */
+/* Empties bearing_seen(), and lets latched rules go out once their cause has gone. It is a single
+ * store of one byte, on which the next step acts. */
 static inline void bearing_acknowledge(bearing_state_t *state)
 {
-    (void)state;
+    state->acknowledged = true;
 }
 
-/* Ignores the statistics during a known transient, and forgets the evidence so far. Limits and
- * sensor faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
+ * faults still act, and an alarm that is on stays on. */
 static inline void bearing_inhibit(bearing_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->inhibited = samples > 0U;
+    state->held = (samples > 0U) ? BEARING_STATUS_HELD : BEARING_STATUS_VALID;
 }
 
-/* Sets the rule's own answer. */
-static inline void bearing_say(bearing_state_t *state, uint8_t level, uint8_t reason, uint8_t gauge)
+/* The rules that are on or latched, as BEARING_RULE_ bits. From any context. */
+static inline uint16_t bearing_active(const volatile bearing_state_t *state)
 {
-    state->rule_level = level;
-    state->rule_reason = reason;
-    state->rule_gauge = gauge;
+    return (state->rule.main.verdict >= BEARING_GAUGE_ALARM) ? BEARING_RULE_MAIN : 0U;
 }
 
-/* Takes one valid sample into the filter: a running sum of the excess. */
-static inline void bearing_judge(bearing_state_t *state, uint16_t vibration_code)
+/* Those that have been, since init or the last acknowledge. From any context. */
+static inline uint16_t bearing_seen(const volatile bearing_state_t *state)
 {
-    const bool was_on = state->rule_level == BEARING_ALARM;
-    const int_fast16_t score = (int_fast16_t)bearing_score(vibration_code);
+    const uint16_t seen = BEARING_RULE_MAIN;
+    return (uint16_t)(state->acknowledged ? 0U : seen);
+}
+
+/* Runs only these rules. The others are dark from the next step on, and will start afresh. */
+static inline void bearing_enable(bearing_state_t *state, uint16_t rules)
+{
+    if ((rules & BEARING_RULES_OPTIONAL) == 0U) {
+        state->rule.main.verdict = 0U;
+    } else if (state->enabled == 0U) {
+        bearing_rule_main_start(&state->rule.main);
+    } else {
+        /* It runs already. */
+    }
+    state->enabled = (uint8_t)(rules & BEARING_RULES_OPTIONAL);
+}
+
+/* Takes one valid sample into the filter of the rule main: a running sum of the excess. */
+static inline void bearing_rule_main_judge(bearing_rule_main_t *state, int_fast16_t score,
+    bool implausible)
+{
+    const bool was_on = state->verdict >= BEARING_GAUGE_ALARM;
     /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
     int_fast16_t held = score;
-    if (held < BEARING_SCORE_FLOOR) {
-        held = BEARING_SCORE_FLOOR;
+    if (held < BEARING_RULE_MAIN_SCORE_FLOOR) {
+        held = BEARING_RULE_MAIN_SCORE_FLOOR;
     }
-    if (held > BEARING_SCORE_CEILING) {
-        held = BEARING_SCORE_CEILING;
+    if (held > BEARING_RULE_MAIN_SCORE_CEILING) {
+        held = BEARING_RULE_MAIN_SCORE_CEILING;
     }
-    const uint16_t input = (uint16_t)(held - BEARING_SCORE_FLOOR);
-    const uint16_t drain = BEARING_DRAIN;
+    const uint16_t input = (uint16_t)(held - BEARING_RULE_MAIN_SCORE_FLOOR);
+    const uint16_t drain = BEARING_RULE_MAIN_DRAIN;
     uint16_t sum = (uint16_t)(state->evidence + input);
     sum = (sum > drain) ? (uint16_t)(sum - drain) : 0U;
     /* The sum stops at full scale, so a long fault takes no longer to clear than a short one. */
-    if (sum > BEARING_EVIDENCE_MAX) {
-        sum = BEARING_EVIDENCE_MAX;
+    if (sum > BEARING_RULE_MAIN_EVIDENCE_MAX) {
+        sum = BEARING_RULE_MAIN_EVIDENCE_MAX;
     }
     state->evidence = sum;
-    const uint8_t gauge = bearing_gauge_of_evidence(sum);
-    const bool high = sum >= BEARING_ALARM_EVIDENCE;
-    const bool nearly = sum >= BEARING_WARNING_EVIDENCE;
+    const uint8_t gauge = bearing_rule_main_gauge_of_evidence(sum);
+    const bool high = sum >= BEARING_RULE_MAIN_ALARM_EVIDENCE;
+    const bool nearly = sum >= BEARING_RULE_MAIN_WARNING_EVIDENCE;
     const bool low = sum == 0U;
     bool on = high;
     if (was_on) {
         on = !low;
     }
     if (on) {
-        bearing_say(state, BEARING_ALARM, BEARING_REASON_RULE,
-            bearing_at_least(gauge, BEARING_GAUGE_ALARM));
+        state->verdict = bearing_at_least(gauge, BEARING_GAUGE_ALARM);
     } else if (nearly) {
-        bearing_say(state, BEARING_WARNING, BEARING_REASON_RULE,
-            bearing_below(bearing_at_least(gauge, BEARING_GAUGE_WARNING), BEARING_GAUGE_ALARM));
-    } else if (vibration_code > BEARING_VIBRATION_PLAUSIBLE_MAX) {
-        bearing_say(state, BEARING_WARNING, BEARING_REASON_IMPLAUSIBLE, BEARING_GAUGE_WARNING);
+        state->verdict =
+            bearing_below(bearing_at_least(gauge, (uint8_t)(BEARING_VERDICT_IMPLAUSIBLE + 1U)),
+            BEARING_GAUGE_ALARM);
+    } else if (implausible) {
+        state->verdict = BEARING_VERDICT_IMPLAUSIBLE;
     } else {
-        bearing_say(state, BEARING_OK, BEARING_REASON_NONE,
-            bearing_below(gauge, BEARING_GAUGE_WARNING));
+        state->verdict = bearing_below(gauge, BEARING_VERDICT_UNKNOWN);
+    }
+}
+
+/* In its place, for a sample that is not valid. */
+static inline void bearing_rule_main_pause(bearing_rule_main_t *state, uint8_t status)
+{
+    if (status != BEARING_STATUS_INVALID) {
+        /* It is held off, but an alarm that is on stays on. */
+        if (state->verdict < BEARING_GAUGE_ALARM) {
+            bearing_rule_main_start(state);
+        }
     }
 }
 
 /* Keeps track of the sensors' health. A break of BEARING_CONFIRM samples is a sensor fault, and so
- * are many short ones. It ends once the doubt that they left has worn off. */
+ * are many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples
+ * have worked that off. */
 static inline void bearing_weigh_fault(bearing_state_t *state, uint8_t fault,
     uint16_t vibration_code)
 {
     if (fault == BEARING_REASON_NONE) {
         state->invalid = 0U;
-        if (state->doubt > 0U) {
-            state->doubt--;
+        if (state->penalty > 0U) {
+            state->penalty--;
         } else {
             state->failed = false;
         }
     } else {
-        const uint8_t doubt = (uint8_t)(state->doubt + BEARING_DOUBT_STEP);
-        const bool loose = (doubt > BEARING_DOUBT_MAX) && (state->invalid == 0U);
-        state->doubt = (doubt > BEARING_DOUBT_MAX) ? BEARING_DOUBT_MAX : doubt;
-        if (state->invalid < BEARING_CONFIRM) {
-            state->invalid++;
-        }
-        if (state->failed || loose || (state->invalid == BEARING_CONFIRM)) {
+        const uint8_t penalty = (uint8_t)(state->penalty + BEARING_PENALTY_STEP);
+        const uint8_t before = state->invalid;
+        state->penalty = (penalty > BEARING_PENALTY_MAX) ? BEARING_PENALTY_MAX : penalty;
+        state->invalid = (uint8_t)(before + ((before < BEARING_CONFIRM) ? 1U : 0U));
+        if (state->failed || ((before + 1U) >= BEARING_CONFIRM)
+                || ((penalty > BEARING_PENALTY_MAX) && (before == 0U))) {
             state->failed = true;
             state->fault_reason = fault;
             state->fault_vibration_code = vibration_code;
@@ -302,41 +348,65 @@ static inline void bearing_weigh_fault(bearing_state_t *state, uint8_t fault,
 }
 
 /* Moves the state on by one sample, valid or not. */
-static inline bearing_reading_t bearing_advance(bearing_state_t *state, uint8_t fault,
+static inline bearing_reading_t bearing_advance(bearing_state_t *state, uint8_t vibration_fault,
     uint16_t vibration_code)
 {
-    const bool was_on = state->rule_level == BEARING_ALARM;
-    const uint8_t lamp_test = state->lamp_test;
-    if (lamp_test > 0U) {
-        state->lamp_test = (uint8_t)(lamp_test - 1U);
-    }
+    const uint8_t fault = vibration_fault;
     bearing_weigh_fault(state, fault, vibration_code);
-    if (state->inhibited) {
-        bearing_inhibit(state, state->inhibit - 1U);
-        if (!was_on) {
-            state->evidence = 0U;
-            bearing_say(state, BEARING_UNKNOWN, BEARING_REASON_INHIBITED, 0U);
+    const uint8_t held = state->held;
+    if (held != BEARING_STATUS_VALID) {
+        state->inhibit--;
+        if (state->inhibit == 0U) {
+            state->held = BEARING_STATUS_VALID;
         }
-    } else if (fault == BEARING_REASON_NONE) {
-        bearing_judge(state, vibration_code);
-    } else {
-        /* An invalid sample is no evidence either way. */
     }
-    uint8_t level = state->rule_level;
-    uint8_t reason = state->rule_reason;
-    uint8_t gauge = state->rule_gauge;
-    if (level == BEARING_ALARM) {
+    const uint8_t vibration_status =
+        (uint8_t)(held | ((vibration_fault == BEARING_REASON_NONE) ? 0U : BEARING_STATUS_INVALID));
+
+    const bool was_on = state->rule.main.verdict >= BEARING_GAUGE_ALARM;
+    if ((state->enabled & BEARING_RULE_MAIN) != 0U) {
+        if (vibration_status == BEARING_STATUS_VALID) {
+            bearing_rule_main_judge(&state->rule.main, (int_fast16_t)bearing_score(vibration_code),
+                vibration_code > BEARING_VIBRATION_PLAUSIBLE_MAX);
+        } else {
+            bearing_rule_main_pause(&state->rule.main, vibration_status);
+        }
+    }
+
+    const uint8_t highest = state->rule.main.verdict;
+    const bool on = highest >= BEARING_GAUGE_ALARM;
+
+    uint8_t level = BEARING_OK;
+    uint8_t reason = BEARING_REASON_NONE;
+    uint8_t gauge = 0U;
+    if (on) {
+        state->acknowledged = false;
         if (!was_on) {
-            state->trip_reason = reason;
+            state->trip_rule = (uint8_t)BEARING_RULES_ALARMING;
+            state->trip_reason = BEARING_REASON_RULE;
             state->trip_vibration_code = vibration_code;
         }
+        level = BEARING_ALARM;
         reason = (fault == BEARING_REASON_NONE) ? state->trip_reason : fault;
+        gauge = highest;
     } else if (state->failed) {
         level = BEARING_SENSOR_FAULT;
         reason = state->fault_reason;
-        gauge = 0U;
+    } else if (highest >= BEARING_GAUGE_WARNING) {
+        level = BEARING_WARNING;
+        reason =
+            (highest == BEARING_VERDICT_IMPLAUSIBLE)
+            ? BEARING_REASON_IMPLAUSIBLE : BEARING_REASON_RULE;
+        gauge = highest;
+    } else if (highest == BEARING_VERDICT_UNKNOWN) {
+        level = BEARING_UNKNOWN;
+        reason = (held != BEARING_STATUS_VALID) ? BEARING_REASON_INHIBITED : BEARING_REASON_NONE;
     } else {
-        /* The rule's own answer stands. */
+        gauge = highest;
+    }
+    const uint8_t lamp_test = state->lamp_test;
+    if (lamp_test > 0U) {
+        state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     return bearing_show(state, level, reason, gauge);
 }
@@ -344,12 +414,12 @@ static inline bearing_reading_t bearing_advance(bearing_state_t *state, uint8_t 
 /* One sample; call it at 10 Hz. Safe for any argument. */
 static inline bearing_reading_t bearing_step(bearing_state_t *state, uint16_t vibration_code)
 {
-    const uint8_t fault = bearing_guard(vibration_code);
-    return bearing_advance(state, fault, vibration_code);
+    const uint8_t vibration_fault = bearing_guard_vibration(vibration_code);
+    return bearing_advance(state, vibration_fault, vibration_code);
 }
 
-/* In place of bearing_step(), when a read failed. It counts as an invalid sample, with codes of
- * 0. */
+/* In place of bearing_step(), when a read failed. It counts as an invalid sample of every sensor,
+ * with codes of 0. */
 static inline bearing_reading_t bearing_missed(bearing_state_t *state)
 {
     return bearing_advance(state, BEARING_REASON_INVALID, 0U);

@@ -21,16 +21,21 @@
     defined(BEARING_ALARM_SCORE) || defined(BEARING_SCORE_AT_ALARM) || defined(BEARING_SCORE_FULL) \
     || defined(BEARING_SCORE_ZERO) || defined(BEARING_SCORE_SLOPE) || \
     defined(BEARING_SAMPLE_PERIOD_US) || defined(BEARING_CONFIRM) || defined(BEARING_LAMP_TEST) || \
-    defined(BEARING_DOUBT_STEP) || defined(BEARING_DOUBT_MAX) || defined(BEARING_FLASH_MASK) || \
-    defined(BEARING_WINK_MASK) || defined(BEARING_SCORE_FLOOR) || defined(BEARING_SCORE_CEILING) \
-    || defined(BEARING_DRAIN) || defined(BEARING_WARNING_EVIDENCE) || \
-    defined(BEARING_ALARM_EVIDENCE) || defined(BEARING_EVIDENCE_MAX) || \
-    defined(BEARING_EVIDENCE_SLOPE)
+    defined(BEARING_PENALTY_STEP) || defined(BEARING_PENALTY_MAX) || defined(BEARING_FLASH_MASK) \
+    || defined(BEARING_WINK_MASK) || defined(BEARING_RULE_MAIN) || defined(BEARING_RULES_OPTIONAL) \
+    || defined(BEARING_RULES_ALARMING) || defined(BEARING_STATUS_VALID) || \
+    defined(BEARING_STATUS_INVALID) || defined(BEARING_STATUS_WAITING) || \
+    defined(BEARING_STATUS_OUTSIDE) || defined(BEARING_STATUS_HELD) || \
+    defined(BEARING_VERDICT_UNKNOWN) || defined(BEARING_VERDICT_IMPLAUSIBLE) || \
+    defined(BEARING_RULE_MAIN_SCORE_FLOOR) || defined(BEARING_RULE_MAIN_SCORE_CEILING) || \
+    defined(BEARING_RULE_MAIN_DRAIN) || defined(BEARING_RULE_MAIN_WARNING_EVIDENCE) || \
+    defined(BEARING_RULE_MAIN_ALARM_EVIDENCE) || defined(BEARING_RULE_MAIN_EVIDENCE_MAX) || \
+    defined(BEARING_RULE_MAIN_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x8A571B40UL
+#define BEARING_FINGERPRINT  0x415E2041UL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -81,20 +86,41 @@
 #define BEARING_SAMPLE_PERIOD_US  UINT32_C(100000)
 #define BEARING_CONFIRM           UINT8_C(2)       /* 0.2 s: confirms a limit or a sensor fault */
 #define BEARING_LAMP_TEST         UINT8_C(21)      /* 2.1 s: calls until the lamp test ends */
-#define BEARING_DOUBT_STEP        UINT8_C(32)      /* samples of doubt for each invalid one */
-#define BEARING_DOUBT_MAX         UINT8_C(128)     /* samples of doubt; more is a sensor fault */
+/* the penalty for an invalid sample; a good one takes 1 off */
+#define BEARING_PENALTY_STEP      UINT8_C(32)
+#define BEARING_PENALTY_MAX       UINT8_C(128)     /* a higher penalty is a sensor fault */
 #define BEARING_FLASH_MASK        UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
 #define BEARING_WINK_MASK         UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
 
-/* The filter: a running sum of the excess. */
-#define BEARING_SCORE_FLOOR       INT16_C(465)   /* 2.271 mm/s: a lower score counts as this */
-#define BEARING_SCORE_CEILING     INT16_C(1390)  /* 6.7888 mm/s: a higher score counts as this */
+/* The rules, as bits for active(), seen() and enable(). */
+#define BEARING_RULE_MAIN       UINT16_C(1) /* an alarm */
+#define BEARING_RULES_OPTIONAL  UINT16_C(1) /* those that enable() can turn off */
+#define BEARING_RULES_ALARMING  UINT16_C(1) /* those that light the lamp */
+
+/* What is amiss with a sensor's or a signal's value, as bits. */
+#define BEARING_STATUS_VALID    UINT8_C(0) /* it can be judged */
+#define BEARING_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
+#define BEARING_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
+#define BEARING_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
+#define BEARING_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+
+/* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
+ * highest verdict sets the light. */
+#define BEARING_VERDICT_UNKNOWN      UINT8_C(152) /* not ready, or held off */
+#define BEARING_VERDICT_IMPLAUSIBLE  UINT8_C(153) /* a warning that is not the rule's own */
+
+/* The rule main, on vibration. */
+/* 2.271 mm/s: a lower score counts as this */
+#define BEARING_RULE_MAIN_SCORE_FLOOR       INT16_C(465)
+/* 6.7888 mm/s: a higher score counts as this */
+#define BEARING_RULE_MAIN_SCORE_CEILING     INT16_C(1390)
 /* in evidence: taken off each sample: the threshold's input */
-#define BEARING_DRAIN             UINT16_C(458)
-#define BEARING_WARNING_EVIDENCE  UINT16_C(730)  /* in evidence: a warning from here */
+#define BEARING_RULE_MAIN_DRAIN             UINT16_C(458)
+#define BEARING_RULE_MAIN_WARNING_EVIDENCE  UINT16_C(730)  /* in evidence: a warning from here */
 /* in evidence: an alarm from here, until it is 0 again */
-#define BEARING_ALARM_EVIDENCE    UINT16_C(916)
-#define BEARING_EVIDENCE_MAX      UINT16_C(1217) /* in evidence: where the sum stops */
-#define BEARING_EVIDENCE_SLOPE    UINT16_C(107)  /* counts of the gauge for each unit, times 2^9 */
+#define BEARING_RULE_MAIN_ALARM_EVIDENCE    UINT16_C(916)
+#define BEARING_RULE_MAIN_EVIDENCE_MAX      UINT16_C(1217) /* in evidence: where the sum stops */
+/* counts of the gauge for each unit, times 2^9 */
+#define BEARING_RULE_MAIN_EVIDENCE_SLOPE    UINT16_C(107)
 
 #endif

@@ -25,7 +25,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0xCCDF5D2CU
+#if FRIDGE_FINGERPRINT != 0xEF47793BU
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -51,77 +51,68 @@ static inline int32_t fridge_air_value(int16_t air_code)
 }
 
 /* Keeps the needle up with the light. */
-static inline uint8_t fridge_at_least(uint8_t gauge, uint8_t mark)
+static inline uint8_t fridge_at_least(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? mark : gauge;
+    return (uint8_t)((gauge < mark) ? mark : gauge);
 }
 
 /* Keeps the needle from running ahead of the light. */
-static inline uint8_t fridge_below(uint8_t gauge, uint8_t mark)
+static inline uint8_t fridge_below(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
+    return (uint8_t)((gauge < mark) ? gauge : (mark - 1U));
 }
 
-/* The state of the rule warm. */
-typedef struct {
-    uint8_t count; /* samples past the bound */
-    uint8_t level; /* its own */
-} fridge_rule_warm_t;
-
-static inline void fridge_rule_warm_start(fridge_rule_warm_t *state)
+/* Whether a code of air cannot be believed, and why. Safe for any argument. */
+static inline uint8_t fridge_guard_air(int16_t air_code)
 {
-    state->count = 0U;
-    state->level = FRIDGE_UNKNOWN;
+    uint8_t reason;
+    if ((air_code < FRIDGE_AIR_CODE_MIN) || (air_code > FRIDGE_AIR_CODE_MAX)) {
+        reason = FRIDGE_REASON_BAD_CODE;
+    } else if ((air_code == FRIDGE_AIR_MISSING_1_CODE) || (air_code == FRIDGE_AIR_MISSING_2_CODE)) {
+        reason = FRIDGE_REASON_INVALID;
+    } else {
+        reason = FRIDGE_REASON_NONE;
+    }
+    return reason;
 }
 
-/* The state of the rule frozen. */
+/* The state of the rules warm, frozen, door. */
 typedef struct {
     uint8_t count; /* samples past the bound */
-    uint8_t level; /* its own */
-} fridge_rule_frozen_t;
+    uint8_t verdict; /* how far the timer has run, or that it has tripped */
+} fridge_rules_like_warm_t;
 
-static inline void fridge_rule_frozen_start(fridge_rule_frozen_t *state)
+static inline void fridge_rules_like_warm_start(volatile fridge_rules_like_warm_t *state)
 {
     state->count = 0U;
-    state->level = FRIDGE_UNKNOWN;
-}
-
-/* The state of the rule door. */
-typedef struct {
-    uint8_t count; /* samples past the bound */
-    uint8_t level; /* its own */
-} fridge_rule_door_t;
-
-static inline void fridge_rule_door_start(fridge_rule_door_t *state)
-{
-    state->count = 0U;
-    state->level = FRIDGE_UNKNOWN;
+    state->verdict = FRIDGE_VERDICT_UNKNOWN;
 }
 
 /* One for each instance. Write it only through the functions below, and from one context at a time.
  * fridge_latest(), fridge_lamp(), fridge_active(), fridge_seen() and fridge_acknowledge() may be
  * called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the statistics are ignored */
+    uint32_t inhibit; /* samples left for which the rules are ignored */
     int16_t trip_air_code; /* at the last onset of the alarm */
     int16_t fault_air_code; /* at the last sensor fault */
+    uint8_t held; /* the status that inhibit gives every sensor */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
-    uint8_t doubt; /* good samples until the sensors are trusted again */
+    uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t enabled; /* the rules that run */
-    volatile uint8_t on; /* those whose cause is present */
-    volatile uint8_t latched; /* those that wait to be acknowledged */
-    volatile uint8_t seen; /* those that have been on since the last acknowledge */
     uint8_t trip_rule; /* the one that began the last alarm */
+    volatile uint8_t latched; /* those that wait to be acknowledged */
+    volatile uint8_t on; /* those whose cause is present */
+    volatile uint8_t seen; /* those that have been on since the last acknowledge */
     volatile bool acknowledged; /* until the next step acts on it */
     fridge_reading_t reading; /* the latest answer */
     struct {
-        fridge_rule_warm_t warm; /* The rule warm, on air. */
-        fridge_rule_frozen_t frozen; /* The rule frozen, on air. */
-        fridge_rule_door_t door; /* The rule door, on air. */
+        fridge_rules_like_warm_t warm; /* The rule warm, on air. */
+        fridge_rules_like_warm_t frozen; /* The rule frozen, on air. */
+        fridge_rules_like_warm_t door; /* The rule door, on air. */
     } rule;
 } fridge_state_t;
 
@@ -140,24 +131,27 @@ static inline fridge_reading_t fridge_show(fridge_state_t *state, uint8_t level,
 /* The level is FRIDGE_UNKNOWN until the first valid sample. */
 static inline void fridge_init(fridge_state_t *state)
 {
-    state->inhibit = 0U;
-    state->trip_air_code = 0;
-    state->fault_air_code = 0;
-    state->trip_reason = FRIDGE_REASON_NONE;
-    state->fault_reason = FRIDGE_REASON_NONE;
-    state->invalid = 0U;
-    state->doubt = 0U;
-    state->failed = false;
-    state->lamp_test = FRIDGE_LAMP_TEST;
-    state->enabled = (uint8_t)FRIDGE_RULES_OPTIONAL;
-    state->on = 0U;
-    state->latched = 0U;
-    state->seen = 0U;
-    state->trip_rule = 0U;
-    state->acknowledged = false;
-    fridge_rule_warm_start(&state->rule.warm);
-    fridge_rule_frozen_start(&state->rule.frozen);
-    fridge_rule_door_start(&state->rule.door);
+    /* Volatile, or a compiler may drop what only an interrupt reads. */
+    volatile fridge_state_t *const fresh = state;
+    fresh->inhibit = 0U;
+    fresh->trip_air_code = 0;
+    fresh->fault_air_code = 0;
+    fresh->held = 0U;
+    fresh->trip_reason = FRIDGE_REASON_NONE;
+    fresh->fault_reason = FRIDGE_REASON_NONE;
+    fresh->invalid = 0U;
+    fresh->penalty = 0U;
+    fresh->failed = false;
+    fresh->lamp_test = FRIDGE_LAMP_TEST;
+    fresh->enabled = (uint8_t)FRIDGE_RULES_OPTIONAL;
+    fresh->trip_rule = 0U;
+    fresh->latched = 0U;
+    fresh->on = 0U;
+    fresh->seen = 0U;
+    fresh->acknowledged = false;
+    fridge_rules_like_warm_start(&state->rule.warm);
+    fridge_rules_like_warm_start(&state->rule.frozen);
+    fridge_rules_like_warm_start(&state->rule.door);
     (void)fridge_show(state, FRIDGE_UNKNOWN, FRIDGE_REASON_NONE, 0U);
 }
 
@@ -195,6 +189,7 @@ static inline void fridge_acknowledge(fridge_state_t *state)
 static inline void fridge_inhibit(fridge_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
+    state->held = (samples > 0U) ? FRIDGE_STATUS_HELD : FRIDGE_STATUS_VALID;
 }
 
 /* The rules that are on or latched, as FRIDGE_RULE_ bits. From any context. */
@@ -208,175 +203,84 @@ static inline uint16_t fridge_active(const volatile fridge_state_t *state)
 static inline uint16_t fridge_seen(const volatile fridge_state_t *state)
 {
     const uint16_t seen = state->seen;
-    return state->acknowledged ? 0U : seen;
+    return (uint16_t)(state->acknowledged ? 0U : seen);
 }
 
 /* Runs only these rules. The others are dark from the next step on, and will start afresh. */
 static inline void fridge_enable(fridge_state_t *state, uint16_t rules)
 {
     const uint8_t kept = (uint8_t)(rules | (uint16_t)~FRIDGE_RULES_OPTIONAL);
-    state->enabled = (uint8_t)(rules & FRIDGE_RULES_OPTIONAL);
     state->on = state->on & kept;
     state->latched = state->latched & kept;
     if ((rules & FRIDGE_RULE_WARM) == 0U) {
-        fridge_rule_warm_start(&state->rule.warm);
+        fridge_rules_like_warm_start(&state->rule.warm);
     }
     if ((rules & FRIDGE_RULE_FROZEN) == 0U) {
-        fridge_rule_frozen_start(&state->rule.frozen);
+        fridge_rules_like_warm_start(&state->rule.frozen);
     }
     if ((rules & FRIDGE_RULE_DOOR) == 0U) {
-        fridge_rule_door_start(&state->rule.door);
+        fridge_rules_like_warm_start(&state->rule.door);
     }
+    state->enabled = (uint8_t)(rules & FRIDGE_RULES_OPTIONAL);
 }
 
-/* One sample for the rule warm, whatever its status. */
-static inline void fridge_rule_warm_follow(fridge_rule_warm_t *state, uint8_t status, bool past,
-    bool lone_gap)
+/* One sample for the rules warm, frozen, door, whatever its status. */
+#if defined(__GNUC__)
+__attribute__((always_inline)) /* Each caller passes constants, which then cost nothing. */
+#endif
+static inline void fridge_rules_like_warm_follow(fridge_rules_like_warm_t *state, uint8_t status,
+    bool past, bool single_gap, uint8_t samples, uint16_t slope, uint8_t tripped)
 {
-    if (status == FRIDGE_STATUS_VALID) {
+    bool on = state->verdict == tripped;
+    bool moved = status == FRIDGE_STATUS_VALID;
+    if (moved) {
         if (past) {
-            if (state->count < FRIDGE_RULE_WARM_FOR) {
+            if (state->count < samples) {
                 state->count++;
             }
+            on = state->count >= samples;
         } else {
             state->count = 0U;
+            on = false;
         }
-        state->level = (state->count == FRIDGE_RULE_WARM_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
     } else if (status != FRIDGE_STATUS_INVALID) {
         /* It is held off, but an alarm that is on stays on. */
-        if (state->level != FRIDGE_ALARM) {
-            fridge_rule_warm_start(state);
+        if (!on) {
+            fridge_rules_like_warm_start(state);
         }
-    } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_WARM_FOR)) {
-        /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
+    } else if ((state->count > 0U) && (state->count < samples)) {
+        /* The timer keeps real time. It may run out on a single invalid sample, but not on a dead
+         * sensor. */
         state->count++;
-        if (lone_gap && (state->count == FRIDGE_RULE_WARM_FOR)) {
-            state->level = FRIDGE_ALARM;
-        }
+        on = single_gap && (state->count >= samples);
+        moved = true;
     } else {
         /* An invalid sample is no evidence either way. */
     }
-}
-
-static inline uint8_t fridge_rule_warm_verdict(const fridge_rule_warm_t *state)
-{
-    uint8_t verdict;
-    if (state->level == FRIDGE_ALARM) {
-        verdict = FRIDGE_GAUGE_ALARM;
-    } else if (state->level == FRIDGE_UNKNOWN) {
-        verdict = FRIDGE_VERDICT_UNKNOWN;
-    } else {
-        /* How far the timer has run. */
-        verdict = (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_WARM_SLOPE) >> 8);
+    if (moved) {
+        state->verdict = on ? tripped : (uint8_t)(((uint_fast16_t)state->count * slope) >> 8);
     }
-    return verdict;
-}
-
-/* One sample for the rule frozen, whatever its status. */
-static inline void fridge_rule_frozen_follow(fridge_rule_frozen_t *state, uint8_t status, bool past,
-    bool lone_gap)
-{
-    if (status == FRIDGE_STATUS_VALID) {
-        if (past) {
-            if (state->count < FRIDGE_RULE_FROZEN_FOR) {
-                state->count++;
-            }
-        } else {
-            state->count = 0U;
-        }
-        state->level = (state->count == FRIDGE_RULE_FROZEN_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
-    } else if (status != FRIDGE_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
-        if (state->level != FRIDGE_ALARM) {
-            fridge_rule_frozen_start(state);
-        }
-    } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_FROZEN_FOR)) {
-        /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
-        state->count++;
-        if (lone_gap && (state->count == FRIDGE_RULE_FROZEN_FOR)) {
-            state->level = FRIDGE_ALARM;
-        }
-    } else {
-        /* An invalid sample is no evidence either way. */
-    }
-}
-
-static inline uint8_t fridge_rule_frozen_verdict(const fridge_rule_frozen_t *state)
-{
-    uint8_t verdict;
-    if (state->level == FRIDGE_ALARM) {
-        verdict = FRIDGE_GAUGE_ALARM;
-    } else if (state->level == FRIDGE_UNKNOWN) {
-        verdict = FRIDGE_VERDICT_UNKNOWN;
-    } else {
-        /* How far the timer has run. */
-        verdict = (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_FROZEN_SLOPE) >> 8);
-    }
-    return verdict;
-}
-
-/* One sample for the rule door, whatever its status. */
-static inline void fridge_rule_door_follow(fridge_rule_door_t *state, uint8_t status, bool past,
-    bool lone_gap)
-{
-    if (status == FRIDGE_STATUS_VALID) {
-        if (past) {
-            if (state->count < FRIDGE_RULE_DOOR_FOR) {
-                state->count++;
-            }
-        } else {
-            state->count = 0U;
-        }
-        state->level = (state->count == FRIDGE_RULE_DOOR_FOR) ? FRIDGE_ALARM : FRIDGE_OK;
-    } else if (status != FRIDGE_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
-        if (state->level != FRIDGE_ALARM) {
-            fridge_rule_door_start(state);
-        }
-    } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_DOOR_FOR)) {
-        /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
-        state->count++;
-        if (lone_gap && (state->count == FRIDGE_RULE_DOOR_FOR)) {
-            state->level = FRIDGE_ALARM;
-        }
-    } else {
-        /* An invalid sample is no evidence either way. */
-    }
-}
-
-static inline uint8_t fridge_rule_door_verdict(const fridge_rule_door_t *state)
-{
-    uint8_t verdict;
-    if (state->level == FRIDGE_ALARM) {
-        verdict = FRIDGE_GAUGE_WARNING;
-    } else if (state->level == FRIDGE_UNKNOWN) {
-        verdict = FRIDGE_VERDICT_UNKNOWN;
-    } else {
-        /* How far the timer has run. */
-        verdict = (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_DOOR_SLOPE) >> 8);
-    }
-    return verdict;
 }
 
 /* Keeps track of the sensors' health. A break of FRIDGE_CONFIRM samples is a sensor fault, and so
- * are many short ones. It ends once the doubt that they left has worn off. */
+ * are many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples
+ * have worked that off. */
 static inline void fridge_weigh_fault(fridge_state_t *state, uint8_t fault, int16_t air_code)
 {
     if (fault == FRIDGE_REASON_NONE) {
         state->invalid = 0U;
-        if (state->doubt > 0U) {
-            state->doubt--;
+        if (state->penalty > 0U) {
+            state->penalty--;
         } else {
             state->failed = false;
         }
     } else {
-        const uint8_t doubt = (uint8_t)(state->doubt + FRIDGE_DOUBT_STEP);
-        const bool loose = (doubt > FRIDGE_DOUBT_MAX) && (state->invalid == 0U);
-        state->doubt = (doubt > FRIDGE_DOUBT_MAX) ? FRIDGE_DOUBT_MAX : doubt;
-        if (state->invalid < FRIDGE_CONFIRM) {
-            state->invalid++;
-        }
-        if (state->failed || loose || (state->invalid == FRIDGE_CONFIRM)) {
+        const uint8_t penalty = (uint8_t)(state->penalty + FRIDGE_PENALTY_STEP);
+        const uint8_t before = state->invalid;
+        state->penalty = (penalty > FRIDGE_PENALTY_MAX) ? FRIDGE_PENALTY_MAX : penalty;
+        state->invalid = (uint8_t)(before + ((before < FRIDGE_CONFIRM) ? 1U : 0U));
+        if (state->failed || ((before + 1U) >= FRIDGE_CONFIRM)
+                || ((penalty > FRIDGE_PENALTY_MAX) && (before == 0U))) {
             state->failed = true;
             state->fault_reason = fault;
             state->fault_air_code = air_code;
@@ -384,61 +288,49 @@ static inline void fridge_weigh_fault(fridge_state_t *state, uint8_t fault, int1
     }
 }
 
-/* Whether a code of air cannot be believed, and why. Safe for any argument. */
-static inline uint8_t fridge_guard_air(int16_t air_code)
-{
-    uint8_t reason;
-    if ((air_code < FRIDGE_AIR_CODE_MIN) || (air_code > FRIDGE_AIR_CODE_MAX)) {
-        reason = FRIDGE_REASON_BAD_CODE;
-    } else if ((air_code == FRIDGE_AIR_MISSING_1_CODE) || (air_code == FRIDGE_AIR_MISSING_2_CODE)) {
-        reason = FRIDGE_REASON_INVALID;
-    } else {
-        reason = FRIDGE_REASON_NONE;
-    }
-    return reason;
-}
-
 /* Moves the state on by one sample, valid or not. */
 static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air_fault,
     int16_t air_code)
 {
     const uint8_t fault = air_fault;
-    const uint8_t held = (state->inhibit > 0U) ? FRIDGE_STATUS_HELD : FRIDGE_STATUS_VALID;
-    const uint8_t air_status =
-        (air_fault == FRIDGE_REASON_NONE) ? held : (uint8_t)(held | FRIDGE_STATUS_INVALID);
-    const uint8_t lamp_test = state->lamp_test;
-    if (lamp_test > 0U) {
-        state->lamp_test = (uint8_t)(lamp_test - 1U);
-    }
     fridge_weigh_fault(state, fault, air_code);
-    if (held == FRIDGE_STATUS_HELD) {
-        fridge_inhibit(state, state->inhibit - 1U);
+    const uint8_t held = state->held;
+    if (held != FRIDGE_STATUS_VALID) {
+        state->inhibit--;
+        if (state->inhibit == 0U) {
+            state->held = FRIDGE_STATUS_VALID;
+        }
     }
+    const uint8_t air_status =
+        (uint8_t)(held | ((air_fault == FRIDGE_REASON_NONE) ? 0U : FRIDGE_STATUS_INVALID));
 
     uint8_t on = 0U;
     uint8_t highest = 0U;
     if ((state->enabled & FRIDGE_RULE_WARM) != 0U) {
-        fridge_rule_warm_follow(&state->rule.warm, air_status,
-            air_code > FRIDGE_RULE_WARM_AIR_ABOVE_CODE, state->invalid == 1U);
-        const uint8_t verdict = fridge_rule_warm_verdict(&state->rule.warm);
+        fridge_rules_like_warm_follow(&state->rule.warm, air_status,
+            air_code > FRIDGE_RULE_WARM_AIR_ABOVE_CODE, state->invalid == 1U, FRIDGE_RULE_WARM_FOR,
+            FRIDGE_RULE_WARM_SLOPE, FRIDGE_GAUGE_ALARM);
+        const uint8_t verdict = state->rule.warm.verdict;
         if (verdict >= FRIDGE_GAUGE_ALARM) {
             on |= (uint8_t)FRIDGE_RULE_WARM;
         }
         highest = fridge_at_least(highest, verdict);
     }
     if ((state->enabled & FRIDGE_RULE_FROZEN) != 0U) {
-        fridge_rule_frozen_follow(&state->rule.frozen, air_status,
-            air_code < FRIDGE_RULE_FROZEN_AIR_BELOW_CODE, state->invalid == 1U);
-        const uint8_t verdict = fridge_rule_frozen_verdict(&state->rule.frozen);
+        fridge_rules_like_warm_follow(&state->rule.frozen, air_status,
+            air_code < FRIDGE_RULE_FROZEN_AIR_BELOW_CODE, state->invalid == 1U,
+            FRIDGE_RULE_FROZEN_FOR, FRIDGE_RULE_FROZEN_SLOPE, FRIDGE_GAUGE_ALARM);
+        const uint8_t verdict = state->rule.frozen.verdict;
         if (verdict >= FRIDGE_GAUGE_ALARM) {
             on |= (uint8_t)FRIDGE_RULE_FROZEN;
         }
         highest = fridge_at_least(highest, verdict);
     }
     if ((state->enabled & FRIDGE_RULE_DOOR) != 0U) {
-        fridge_rule_door_follow(&state->rule.door, air_status,
-            air_code > FRIDGE_RULE_DOOR_AIR_ABOVE_CODE, state->invalid == 1U);
-        const uint8_t verdict = fridge_rule_door_verdict(&state->rule.door);
+        fridge_rules_like_warm_follow(&state->rule.door, air_status,
+            air_code > FRIDGE_RULE_DOOR_AIR_ABOVE_CODE, state->invalid == 1U, FRIDGE_RULE_DOOR_FOR,
+            FRIDGE_RULE_DOOR_SLOPE, FRIDGE_GAUGE_WARNING);
+        const uint8_t verdict = state->rule.door.verdict;
         if (verdict >= FRIDGE_GAUGE_WARNING) {
             on |= (uint8_t)FRIDGE_RULE_DOOR;
         }
@@ -482,9 +374,13 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
         gauge = fridge_below(fridge_at_least(highest, FRIDGE_GAUGE_WARNING), FRIDGE_GAUGE_ALARM);
     } else if (highest == FRIDGE_VERDICT_UNKNOWN) {
         level = FRIDGE_UNKNOWN;
-        reason = (held == FRIDGE_STATUS_HELD) ? FRIDGE_REASON_INHIBITED : FRIDGE_REASON_NONE;
+        reason = (held != FRIDGE_STATUS_VALID) ? FRIDGE_REASON_INHIBITED : FRIDGE_REASON_NONE;
     } else {
         gauge = highest;
+    }
+    const uint8_t lamp_test = state->lamp_test;
+    if (lamp_test > 0U) {
+        state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     return fridge_show(state, level, reason, gauge);
 }
@@ -576,13 +472,13 @@ static inline void fridge_keep_flags(fridge_state_t *state, uint16_t rule, const
     if ((flags & FRIDGE_SAVED_LATCHED) != 0U) {
         state->latched = (uint8_t)(state->latched | (rule & FRIDGE_RULES_LATCHING));
     }
-    if ((flags & FRIDGE_SAVED_SEEN) != 0U) {
+    if ((flags & (FRIDGE_SAVED_SEEN | FRIDGE_SAVED_LATCHED)) != 0U) {
         state->seen = (uint8_t)(state->seen | rule);
     }
     if ((flags & FRIDGE_SAVED_DISABLED) != 0U) {
-        state->enabled &= (uint8_t)~rule;
+        fridge_enable(state, (uint16_t)(state->enabled & (uint16_t)~rule));
     }
-    if ((flags & FRIDGE_SAVED_FIRST) != 0U) {
+    if (flags >= FRIDGE_SAVED_FIRST) {
         state->trip_rule = (uint8_t)rule;
         state->trip_reason = (uint8_t)(flags >> 4);
     }
@@ -608,27 +504,28 @@ static inline void fridge_save(const fridge_state_t *state, uint8_t bytes[FRIDGE
     fridge_put(&bytes[27], 4U, state->inhibit);
     fridge_put(&bytes[31], 2U, (uint32_t)state->trip_air_code);
     fridge_put(&bytes[33], 2U, (uint32_t)state->fault_air_code);
-    bytes[35] = state->trip_reason;
-    bytes[36] = state->fault_reason;
-    bytes[37] = state->invalid;
-    bytes[38] = state->doubt;
-    bytes[39] = state->failed ? 1U : 0U;
-    bytes[40] = state->lamp_test;
-    bytes[41] = state->enabled;
-    bytes[42] = state->on;
-    bytes[43] = state->latched;
-    bytes[44] = state->seen;
-    bytes[45] = state->trip_rule;
-    bytes[46] = state->acknowledged ? 1U : 0U;
-    bytes[47] = state->rule.warm.count;
-    bytes[48] = state->rule.warm.level;
-    bytes[49] = state->rule.frozen.count;
-    bytes[50] = state->rule.frozen.level;
-    bytes[51] = state->rule.door.count;
-    bytes[52] = state->rule.door.level;
-    bytes[53] = state->reading.level;
-    bytes[54] = state->reading.reason;
-    bytes[55] = state->reading.gauge;
+    bytes[35] = state->held;
+    bytes[36] = state->trip_reason;
+    bytes[37] = state->fault_reason;
+    bytes[38] = state->invalid;
+    bytes[39] = state->penalty;
+    bytes[40] = state->failed ? 1U : 0U;
+    bytes[41] = state->lamp_test;
+    bytes[42] = state->enabled;
+    bytes[43] = state->trip_rule;
+    bytes[44] = state->latched;
+    bytes[45] = state->on;
+    bytes[46] = state->seen;
+    bytes[47] = state->acknowledged ? 1U : 0U;
+    bytes[48] = state->rule.warm.count;
+    bytes[49] = state->rule.warm.verdict;
+    bytes[50] = state->rule.frozen.count;
+    bytes[51] = state->rule.frozen.verdict;
+    bytes[52] = state->rule.door.count;
+    bytes[53] = state->rule.door.verdict;
+    bytes[54] = state->reading.level;
+    bytes[55] = state->reading.reason;
+    bytes[56] = state->reading.gauge;
     fridge_put(&bytes[FRIDGE_SAVED_SIZE - 2U], 2U, fridge_crc(bytes, FRIDGE_SAVED_SIZE - 2U));
 }
 
@@ -648,25 +545,26 @@ static inline bool fridge_restore(fridge_state_t *state, const uint8_t bytes[FRI
         state->inhibit = fridge_get(&bytes[27], 4U);
         state->trip_air_code = (int16_t)fridge_get(&bytes[31], 2U);
         state->fault_air_code = (int16_t)fridge_get(&bytes[33], 2U);
-        state->trip_reason = bytes[35];
-        state->fault_reason = bytes[36];
-        state->invalid = bytes[37];
-        state->doubt = bytes[38];
-        state->failed = bytes[39] != 0U;
-        state->lamp_test = bytes[40];
-        state->enabled = bytes[41];
-        state->on = bytes[42];
-        state->latched = bytes[43];
-        state->seen = bytes[44];
-        state->trip_rule = bytes[45];
-        state->acknowledged = bytes[46] != 0U;
-        state->rule.warm.count = bytes[47];
-        state->rule.warm.level = bytes[48];
-        state->rule.frozen.count = bytes[49];
-        state->rule.frozen.level = bytes[50];
-        state->rule.door.count = bytes[51];
-        state->rule.door.level = bytes[52];
-        (void)fridge_show(state, bytes[53], bytes[54], bytes[55]);
+        state->held = bytes[35];
+        state->trip_reason = bytes[36];
+        state->fault_reason = bytes[37];
+        state->invalid = bytes[38];
+        state->penalty = bytes[39];
+        state->failed = bytes[40] != 0U;
+        state->lamp_test = bytes[41];
+        state->enabled = bytes[42];
+        state->trip_rule = bytes[43];
+        state->latched = bytes[44];
+        state->on = bytes[45];
+        state->seen = bytes[46];
+        state->acknowledged = bytes[47] != 0U;
+        state->rule.warm.count = bytes[48];
+        state->rule.warm.verdict = bytes[49];
+        state->rule.frozen.count = bytes[50];
+        state->rule.frozen.verdict = bytes[51];
+        state->rule.door.count = bytes[52];
+        state->rule.door.verdict = bytes[53];
+        (void)fridge_show(state, bytes[54], bytes[55], bytes[56]);
     }
     if (sound && !ours) {
         fridge_keep_flags(state, FRIDGE_RULE_WARM, bytes,
@@ -675,6 +573,9 @@ static inline bool fridge_restore(fridge_state_t *state, const uint8_t bytes[FRI
             fridge_find(bytes, lasting, FRIDGE_TAG_RULE_FROZEN, 1U));
         fridge_keep_flags(state, FRIDGE_RULE_DOOR, bytes,
             fridge_find(bytes, lasting, FRIDGE_TAG_RULE_DOOR, 1U));
+        /* The bytes may be from a spec that had one rule, and no name for it. */
+        fridge_keep_flags(state, FRIDGE_RULE_WARM, bytes,
+            fridge_find(bytes, lasting, FRIDGE_TAG_UNNAMED, 1U));
         if ((state->latched & FRIDGE_RULES_ALARMING) != 0U) {
             /* The rule that began the alarm may have gone from the spec. */
             state->trip_reason = fridge_at_least(state->trip_reason, FRIDGE_REASON_RULE);

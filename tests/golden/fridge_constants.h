@@ -17,28 +17,28 @@
     || defined(FRIDGE_AIR_CODE_MAX) || defined(FRIDGE_AIR_MISSING_1_CODE) || \
     defined(FRIDGE_AIR_MISSING_2_CODE) || defined(FRIDGE_AIR_VALUE_SCALE) || \
     defined(FRIDGE_AIR_VALUE_GAIN) || defined(FRIDGE_AIR_VALUE_OFFSET) || \
-    defined(FRIDGE_RULE_WARM) || defined(FRIDGE_RULE_FROZEN) || defined(FRIDGE_RULE_DOOR) || \
-    defined(FRIDGE_RULES_OPTIONAL) || defined(FRIDGE_RULES_ALARMING) || \
-    defined(FRIDGE_RULES_LATCHING) || defined(FRIDGE_STATUS_VALID) || \
+    defined(FRIDGE_SAMPLE_PERIOD_US) || defined(FRIDGE_CONFIRM) || defined(FRIDGE_LAMP_TEST) || \
+    defined(FRIDGE_PENALTY_STEP) || defined(FRIDGE_PENALTY_MAX) || defined(FRIDGE_FLASH_MASK) || \
+    defined(FRIDGE_WINK_MASK) || defined(FRIDGE_RULE_WARM) || defined(FRIDGE_RULE_FROZEN) || \
+    defined(FRIDGE_RULE_DOOR) || defined(FRIDGE_RULES_OPTIONAL) || defined(FRIDGE_RULES_ALARMING) \
+    || defined(FRIDGE_RULES_LATCHING) || defined(FRIDGE_STATUS_VALID) || \
     defined(FRIDGE_STATUS_INVALID) || defined(FRIDGE_STATUS_WAITING) || \
     defined(FRIDGE_STATUS_OUTSIDE) || defined(FRIDGE_STATUS_HELD) || \
-    defined(FRIDGE_VERDICT_UNKNOWN) || defined(FRIDGE_SAMPLE_PERIOD_US) || defined(FRIDGE_CONFIRM) \
-    || defined(FRIDGE_LAMP_TEST) || defined(FRIDGE_DOUBT_STEP) || defined(FRIDGE_DOUBT_MAX) || \
-    defined(FRIDGE_FLASH_MASK) || defined(FRIDGE_WINK_MASK) || defined(FRIDGE_RULE_WARM_FOR) || \
+    defined(FRIDGE_VERDICT_UNKNOWN) || defined(FRIDGE_RULE_WARM_FOR) || \
     defined(FRIDGE_RULE_WARM_SLOPE) || defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || \
     defined(FRIDGE_RULE_FROZEN_FOR) || defined(FRIDGE_RULE_FROZEN_SLOPE) || \
     defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || defined(FRIDGE_RULE_DOOR_FOR) || \
     defined(FRIDGE_RULE_DOOR_SLOPE) || defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || \
     defined(FRIDGE_TAG_RULE_WARM) || defined(FRIDGE_TAG_RULE_FROZEN) || \
-    defined(FRIDGE_TAG_RULE_DOOR) || defined(FRIDGE_SAVED_SIZE) || defined(FRIDGE_SAVED_VERSION) \
-    || defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) || \
-    defined(FRIDGE_SAVED_LATCHED) || defined(FRIDGE_SAVED_SEEN) || defined(FRIDGE_SAVED_DISABLED) \
-    || defined(FRIDGE_SAVED_FIRST)
+    defined(FRIDGE_TAG_RULE_DOOR) || defined(FRIDGE_TAG_UNNAMED) || defined(FRIDGE_SAVED_SIZE) || \
+    defined(FRIDGE_SAVED_VERSION) || defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) \
+    || defined(FRIDGE_SAVED_LATCHED) || defined(FRIDGE_SAVED_SEEN) || \
+    defined(FRIDGE_SAVED_DISABLED) || defined(FRIDGE_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0xCCDF5D2CUL
+#define FRIDGE_FINGERPRINT  0xEF47793BUL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -74,6 +74,18 @@
 #define FRIDGE_AIR_VALUE_GAIN      INT32_C(819200)
 #define FRIDGE_AIR_VALUE_OFFSET    INT32_C(65536)   /* the offset of value, in units of 2^-17 */
 
+/* Time, in samples at 0.00333333 Hz. */
+/* microseconds between calls of fridge_step() */
+#define FRIDGE_SAMPLE_PERIOD_US  UINT32_C(300000000)
+/* 10 min: confirms a limit or a sensor fault */
+#define FRIDGE_CONFIRM           UINT8_C(2)
+#define FRIDGE_LAMP_TEST         UINT8_C(2)          /* 10 min: calls until the lamp test ends */
+/* the penalty for an invalid sample; a good one takes 1 off */
+#define FRIDGE_PENALTY_STEP      UINT8_C(32)
+#define FRIDGE_PENALTY_MAX       UINT8_C(128)        /* a higher penalty is a sensor fault */
+#define FRIDGE_FLASH_MASK        UINT16_C(256)       /* of milliseconds: lit for 256 in 512 */
+#define FRIDGE_WINK_MASK         UINT16_C(1920)      /* of milliseconds: lit for 128 in 2048 */
+
 /* The rules, as bits for active(), seen() and enable(). */
 #define FRIDGE_RULE_WARM       UINT16_C(1) /* an alarm that latches */
 #define FRIDGE_RULE_FROZEN     UINT16_C(2) /* an alarm that latches */
@@ -92,17 +104,6 @@
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */
 #define FRIDGE_VERDICT_UNKNOWN  UINT8_C(143) /* not ready, or held off */
-
-/* Time, in samples at 0.00333333 Hz. */
-/* microseconds between calls of fridge_step() */
-#define FRIDGE_SAMPLE_PERIOD_US  UINT32_C(300000000)
-/* 10 min: confirms a limit or a sensor fault */
-#define FRIDGE_CONFIRM           UINT8_C(2)
-#define FRIDGE_LAMP_TEST         UINT8_C(2)          /* 10 min: calls until the lamp test ends */
-#define FRIDGE_DOUBT_STEP        UINT8_C(32)         /* samples of doubt for each invalid one */
-#define FRIDGE_DOUBT_MAX         UINT8_C(128)        /* samples of doubt; more is a sensor fault */
-#define FRIDGE_FLASH_MASK        UINT16_C(256)       /* of milliseconds: lit for 256 in 512 */
-#define FRIDGE_WINK_MASK         UINT16_C(1920)      /* of milliseconds: lit for 128 in 2048 */
 
 /* The rule warm, on air. */
 #define FRIDGE_RULE_WARM_FOR             UINT8_C(120)  /* 10 h: so long past the bound trips it */
@@ -128,7 +129,8 @@
 #define FRIDGE_TAG_RULE_WARM    UINT32_C(2566244566) /* finds its record */
 #define FRIDGE_TAG_RULE_FROZEN  UINT32_C(3847518071) /* finds its record */
 #define FRIDGE_TAG_RULE_DOOR    UINT32_C(2728623172) /* finds its record */
-#define FRIDGE_SAVED_SIZE       UINT16_C(58)         /* bytes */
+#define FRIDGE_TAG_UNNAMED      UINT32_C(1188605132) /* finds its record */
+#define FRIDGE_SAVED_SIZE       UINT16_C(59)         /* bytes */
 #define FRIDGE_SAVED_VERSION    UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
 #define FRIDGE_SAVED_LASTING    UINT16_C(25)

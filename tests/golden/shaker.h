@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xC21E66C0U
+#if SHAKER_FINGERPRINT != 0x49D29324U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -82,15 +82,6 @@ static inline int32_t shaker_outlet_value(uint16_t outlet_code)
     return (((int32_t)code * SHAKER_OUTLET_VALUE_GAIN) + SHAKER_OUTLET_VALUE_OFFSET) >> 17;
 }
 
-/* outlet less inlet, in codes of rise. */
-static inline int32_t shaker_signal_rise_gap(uint16_t outlet_code, uint16_t inlet_code)
-{
-    /* Its range: -10920..16380 */
-    return (((int32_t)outlet_code * SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN)
-        - ((int32_t)inlet_code * SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) + SHAKER_SIGNAL_RISE_GAP_OFFSET)
-        >> 16;
-}
-
 /* The evidence. */
 static inline int32_t shaker_rule_worn_score(int16_t wear_code)
 {
@@ -114,724 +105,15 @@ static inline uint8_t shaker_rule_worn_gauge_of_evidence(uint16_t value)
 }
 
 /* Keeps the needle up with the light. */
-static inline uint8_t shaker_at_least(uint8_t gauge, uint8_t mark)
+static inline uint8_t shaker_at_least(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? mark : gauge;
+    return (uint8_t)((gauge < mark) ? mark : gauge);
 }
 
 /* Keeps the needle from running ahead of the light. */
-static inline uint8_t shaker_below(uint8_t gauge, uint8_t mark)
+static inline uint8_t shaker_below(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
-}
-
-/* The state of the signal shake. */
-typedef struct {
-    int32_t squares; /* of all inputs, summed */
-    int16_t x_sum; /* in this window */
-    int16_t code; /* the signal */
-    uint8_t taken; /* valid samples in this window */
-    uint8_t age; /* all samples in it */
-    uint8_t marks; /* why it cannot be used, if it cannot */
-    uint8_t status; /* what is amiss with it, if anything */
-} shaker_signal_shake_t;
-
-static inline void shaker_signal_shake_start(shaker_signal_shake_t *state)
-{
-    state->squares = 0;
-    state->x_sum = 0;
-    state->code = 0;
-    state->taken = 0U;
-    state->age = 0U;
-    state->marks = 0U;
-    state->status = SHAKER_STATUS_WAITING;
-}
-
-/* The state of the signal wear. */
-typedef struct {
-    int64_t squares; /* of the inputs so far */
-    int32_t sum; /* of the inputs so far */
-    int32_t level; /* their mean, once it has learned */
-    int32_t spread; /* their standard deviation */
-    int16_t lowest; /* of them */
-    int16_t highest; /* of them */
-    int16_t code; /* the signal */
-    uint8_t taken; /* how many they are */
-    uint8_t status; /* what is amiss with it, if anything */
-} shaker_signal_wear_t;
-
-static inline void shaker_signal_wear_start(shaker_signal_wear_t *state)
-{
-    state->squares = 0;
-    state->sum = 0;
-    state->level = 0;
-    state->spread = 0;
-    state->lowest = 0;
-    state->highest = 0;
-    state->code = 0;
-    state->taken = 0U;
-    state->status = SHAKER_STATUS_WAITING;
-}
-
-/* The state of the signal rise. */
-typedef struct {
-    int16_t code; /* the signal */
-    uint8_t status; /* what is amiss with it, if anything */
-} shaker_signal_rise_t;
-
-static inline void shaker_signal_rise_start(shaker_signal_rise_t *state)
-{
-    state->code = 0;
-    state->status = SHAKER_STATUS_WAITING;
-}
-
-/* The state of the signal surge. */
-typedef struct {
-    int32_t level; /* the input through the lag */
-    int32_t slope; /* the input's lead on that, through the lag again */
-    int16_t last; /* the input before */
-    int16_t older; /* and the one before that */
-    int16_t code; /* the signal */
-    uint8_t age; /* valid samples since it started */
-    uint8_t gap; /* invalid samples in a row */
-    uint8_t status; /* what is amiss with it, if anything */
-} shaker_signal_surge_t;
-
-static inline void shaker_signal_surge_start(shaker_signal_surge_t *state)
-{
-    state->level = 0;
-    state->slope = 0;
-    state->last = 0;
-    state->older = 0;
-    state->code = 0;
-    state->age = 0U;
-    state->gap = 0U;
-    state->status = SHAKER_STATUS_WAITING;
-}
-
-/* The state of the rule worn. */
-typedef struct {
-    uint16_t evidence; /* 4 times the average input: 0..6800 */
-    uint8_t verdict; /* its own */
-} shaker_rule_worn_t;
-
-static inline void shaker_rule_worn_start(shaker_rule_worn_t *state)
-{
-    state->evidence = SHAKER_RULE_WORN_FIRST_EVIDENCE;
-    state->verdict = SHAKER_VERDICT_UNKNOWN;
-}
-
-/* The state of the rule hot. */
-typedef struct {
-    uint8_t count; /* samples past the bound */
-    uint8_t calm; /* samples in a row that would clear it */
-    bool running; /* the last valid sample was past the bound */
-    uint8_t level; /* its own */
-} shaker_rule_hot_t;
-
-static inline void shaker_rule_hot_start(shaker_rule_hot_t *state)
-{
-    state->count = 0U;
-    state->calm = 0U;
-    state->running = false;
-    state->level = SHAKER_UNKNOWN;
-}
-
-/* The state of the rule surging. */
-typedef struct {
-    uint8_t count; /* samples past the bound */
-    uint8_t level; /* its own */
-} shaker_rule_surging_t;
-
-static inline void shaker_rule_surging_start(shaker_rule_surging_t *state)
-{
-    state->count = 0U;
-    state->level = SHAKER_UNKNOWN;
-}
-
-/* The state of the rule limit. */
-typedef struct {
-    uint8_t count; /* samples past the bound */
-    uint8_t calm; /* samples in a row that would clear it */
-    uint8_t level; /* its own */
-} shaker_rule_limit_t;
-
-static inline void shaker_rule_limit_start(shaker_rule_limit_t *state)
-{
-    state->count = 0U;
-    state->calm = 0U;
-    state->level = SHAKER_OK;
-}
-
-/* One for each instance. Write it only through the functions below, and from one context at a time.
- * shaker_latest(), shaker_lamp(), shaker_active(), shaker_seen() and shaker_acknowledge() may be
- * called from any other. */
-typedef struct {
-    uint32_t inhibit; /* samples left for which the statistics are ignored */
-    int16_t trip_x_code; /* at the last onset of the alarm */
-    uint16_t trip_inlet_code; /* at the last onset of the alarm */
-    uint16_t trip_outlet_code; /* at the last onset of the alarm */
-    int16_t fault_x_code; /* at the last sensor fault */
-    uint16_t fault_inlet_code; /* at the last sensor fault */
-    uint16_t fault_outlet_code; /* at the last sensor fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
-    uint8_t invalid; /* invalid samples in a row */
-    uint8_t doubt; /* good samples until the sensors are trusted again */
-    bool failed; /* whether there is a sensor fault */
-    volatile uint8_t lamp_test; /* calls left */
-    uint8_t x_at_rail; /* samples in a row where a dead sensor reads */
-    uint8_t enabled; /* the rules that run */
-    volatile uint8_t on; /* those whose cause is present */
-    volatile uint8_t latched; /* those that wait to be acknowledged */
-    volatile uint8_t seen; /* those that have been on since the last acknowledge */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    volatile bool acknowledged; /* until the next step acts on it */
-    shaker_reading_t reading; /* the latest answer */
-    struct {
-        shaker_rule_worn_t worn; /* The rule worn, on wear. */
-        shaker_rule_hot_t hot; /* The rule hot, on rise. */
-        shaker_rule_surging_t surging; /* The rule surging, on surge. */
-        shaker_rule_limit_t limit; /* The rule limit, on the sensors' limits. */
-    } rule;
-    struct {
-        /* shake is the RMS of x about the mean of each window of 8 s. A code is 0.0003125 g. */
-        shaker_signal_shake_t shake;
-        /* wear is shake in standard deviations from its level in the first 80 s. A code is
-         * 0.0078125 sigmas. */
-        shaker_signal_wear_t wear;
-        shaker_signal_rise_t rise; /* rise is outlet less inlet. A code is 0.00915751 degC. */
-        /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
-        shaker_signal_surge_t surge;
-    } signal;
-} shaker_state_t;
-
-/* Stores an answer where other contexts can see it, the level last. */
-static inline shaker_reading_t shaker_show(shaker_state_t *state, uint8_t level, uint8_t reason,
-    uint8_t gauge)
-{
-    const shaker_reading_t reading = { level, reason, gauge };
-    volatile shaker_reading_t *const shown = &state->reading;
-    shown->gauge = gauge;
-    shown->reason = reason;
-    shown->level = level;
-    return reading;
-}
-
-/* The level is SHAKER_UNKNOWN until the first valid sample. */
-static inline void shaker_init(shaker_state_t *state)
-{
-    state->inhibit = 0U;
-    state->trip_x_code = 0;
-    state->trip_inlet_code = 0U;
-    state->trip_outlet_code = 0U;
-    state->fault_x_code = 0;
-    state->fault_inlet_code = 0U;
-    state->fault_outlet_code = 0U;
-    state->trip_reason = SHAKER_REASON_NONE;
-    state->fault_reason = SHAKER_REASON_NONE;
-    state->invalid = 0U;
-    state->doubt = 0U;
-    state->failed = false;
-    state->lamp_test = SHAKER_LAMP_TEST;
-    state->x_at_rail = 0U;
-    state->enabled = (uint8_t)SHAKER_RULES_OPTIONAL;
-    state->on = 0U;
-    state->latched = 0U;
-    state->seen = 0U;
-    state->trip_rule = 0U;
-    state->acknowledged = false;
-    shaker_signal_shake_start(&state->signal.shake);
-    shaker_signal_wear_start(&state->signal.wear);
-    shaker_signal_rise_start(&state->signal.rise);
-    shaker_signal_surge_start(&state->signal.surge);
-    shaker_rule_worn_start(&state->rule.worn);
-    shaker_rule_hot_start(&state->rule.hot);
-    shaker_rule_surging_start(&state->rule.surging);
-    shaker_rule_limit_start(&state->rule.limit);
-    (void)shaker_show(state, SHAKER_UNKNOWN, SHAKER_REASON_NONE, 0U);
-}
-
-/* The latest answer, from any context. Each of its three bytes is whole, but if a step comes in
- * between, they may be of two successive answers. */
-static inline shaker_reading_t shaker_latest(const volatile shaker_state_t *state)
-{
-    shaker_reading_t reading = { 0U, 0U, 0U };
-    reading.level = state->reading.level;
-    reading.reason = state->reading.reason;
-    reading.gauge = state->reading.gauge;
-    return reading;
-}
-
-/* Lit for an alarm and the lamp test, flashing at 2 Hz for a sensor fault, and winking while there
- * is no verdict. Any clock in milliseconds will do; it may wrap. */
-static inline bool shaker_lamp(const volatile shaker_state_t *state, uint32_t milliseconds)
-{
-    const uint8_t level = state->reading.level;
-    const bool testing = state->lamp_test > 0U;
-    const bool flash = (level == SHAKER_SENSOR_FAULT) && ((milliseconds & SHAKER_FLASH_MASK) == 0U);
-    const bool wink = (level == SHAKER_UNKNOWN) && ((milliseconds & SHAKER_WINK_MASK) == 0U);
-    return testing || (level == SHAKER_ALARM) || flash || wink;
-}
-
-/* Empties shaker_seen(), and lets latched rules go out once their cause has gone. It is a single
- * store of one byte, on which the next step acts. */
-static inline void shaker_acknowledge(shaker_state_t *state)
-{
-    state->acknowledged = true;
-}
-
-/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
- * faults still act, and an alarm that is on stays on. */
-static inline void shaker_inhibit(shaker_state_t *state, uint32_t samples)
-{
-    state->inhibit = samples;
-}
-
-/* The rules that are on or latched, as SHAKER_RULE_ bits. From any context. */
-static inline uint16_t shaker_active(const volatile shaker_state_t *state)
-{
-    const uint16_t on = state->on;
-    return on | state->latched;
-}
-
-/* Those that have been, since init or the last acknowledge. From any context. */
-static inline uint16_t shaker_seen(const volatile shaker_state_t *state)
-{
-    const uint16_t seen = state->seen;
-    return state->acknowledged ? 0U : seen;
-}
-
-/* Runs only these rules, and the limits. The others are dark from the next step on, and will start
- * afresh. */
-static inline void shaker_enable(shaker_state_t *state, uint16_t rules)
-{
-    const uint8_t kept = (uint8_t)(rules | (uint16_t)~SHAKER_RULES_OPTIONAL);
-    state->enabled = (uint8_t)(rules & SHAKER_RULES_OPTIONAL);
-    state->on = state->on & kept;
-    state->latched = state->latched & kept;
-    if ((rules & SHAKER_RULE_WORN) == 0U) {
-        shaker_rule_worn_start(&state->rule.worn);
-    }
-    if ((rules & SHAKER_RULE_HOT) == 0U) {
-        shaker_rule_hot_start(&state->rule.hot);
-    }
-    if ((rules & SHAKER_RULE_SURGING) == 0U) {
-        shaker_rule_surging_start(&state->rule.surging);
-    }
-}
-
-/* Forgets what this unit has learned, and the evidence that rested on it. A latch stays. */
-static inline void shaker_relearn(shaker_state_t *state)
-{
-    shaker_signal_wear_start(&state->signal.wear);
-    shaker_rule_worn_start(&state->rule.worn);
-}
-
-/* Keeps what seldom runs out of step(), whose every call would pay for its stack. */
-#if defined(__GNUC__)
-#define SHAKER_SELDOM static __attribute__((noinline, unused))
-#else
-#define SHAKER_SELDOM static inline
-#endif
-
-/* The square root, rounded down. */
-static inline uint32_t shaker_root(uint64_t value)
-{
-    uint32_t rest = (uint32_t)value;
-    uint32_t root = 0U;
-    for (uint32_t bit = UINT32_C(0x40000000); bit != 0U; bit >>= 2) {
-        const uint32_t trial = root + bit;
-        root >>= 1;
-        if (rest >= trial) {
-            rest -= trial;
-            root += bit;
-        }
-    }
-    return root;
-}
-
-/* As a / b. On a core with no divider, this takes less flash than the signed routine. */
-static inline int32_t shaker_quotient(int32_t a, int32_t b)
-{
-    const int32_t size = (int32_t)((uint32_t)((a < 0) ? -a : a) / (uint32_t)((b < 0) ? -b : b));
-    return ((a < 0) == (b < 0)) ? size : -size;
-}
-
-/* Ends a window of the signal shake. The sums are exact, so a large mean costs no precision. */
-SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
-{
-    if (state->taken < SHAKER_SIGNAL_SHAKE_QUORUM) {
-        state->status = (uint8_t)(state->marks | SHAKER_STATUS_INVALID);
-    } else {
-        int64_t scatter = (int64_t)state->squares * (int64_t)state->taken;
-        scatter -= (int64_t)state->x_sum * state->x_sum;
-        const int32_t root = (int32_t)shaker_root((uint64_t)scatter);
-        const int32_t taken = (int32_t)state->taken;
-        const int32_t code = shaker_quotient(root * SHAKER_SIGNAL_SHAKE_UP, taken);
-        state->code =
-            (int16_t)((code > SHAKER_SIGNAL_SHAKE_CODE_MAX)
-            ? SHAKER_SIGNAL_SHAKE_CODE_MAX
-            : ((code < SHAKER_SIGNAL_SHAKE_CODE_MIN) ? SHAKER_SIGNAL_SHAKE_CODE_MIN : code));
-        state->status = state->marks;
-    }
-    state->x_sum = 0;
-    state->squares = 0;
-    state->taken = 0U;
-    state->age = 0U;
-    state->marks = 0U;
-}
-
-/* One sample into the window of the signal shake. An invalid one is left out. */
-static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint8_t status,
-    int16_t x_code)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        const int16_t x_input = (int16_t)x_code;
-        state->x_sum = (int16_t)(state->x_sum + x_input);
-        state->squares += ((int32_t)x_input * x_input);
-        state->taken++;
-    } else {
-        state->marks = (uint8_t)(state->marks | (status & (uint8_t)~SHAKER_STATUS_INVALID));
-    }
-    state->age++;
-    if (state->age == SHAKER_SIGNAL_SHAKE_WINDOW) {
-        shaker_signal_shake_finish(state);
-    }
-}
-
-/* Takes one valid sample into what is learned. */
-SHAKER_SELDOM void shaker_signal_wear_learn(shaker_signal_wear_t *state, int16_t input)
-{
-    if ((state->taken == 0U) || (input < state->lowest)) {
-        state->lowest = input;
-    }
-    if ((state->taken == 0U) || (input > state->highest)) {
-        state->highest = input;
-    }
-    state->sum = (int32_t)(state->sum + input);
-    state->squares = (int64_t)(state->squares + ((int32_t)input * input));
-    state->taken++;
-    if (state->taken == SHAKER_SIGNAL_WEAR_LEARN) {
-        /* The highest and the lowest are left out, so that one glitch teaches it nothing. */
-        const int32_t sum = (int32_t)state->sum - state->lowest - state->highest;
-        state->level =
-            (int32_t)shaker_quotient(sum * SHAKER_SIGNAL_WEAR_ONE, SHAKER_SIGNAL_WEAR_KEPT);
-        const int64_t squares =
-            (int64_t)state->squares - ((int32_t)state->lowest * state->lowest)
-            - ((int32_t)state->highest * state->highest);
-        const int64_t scatter = (squares * SHAKER_SIGNAL_WEAR_KEPT) - ((int64_t)sum * sum);
-        const int32_t root = (int32_t)shaker_root((uint64_t)scatter);
-        state->spread =
-            (int32_t)shaker_quotient(root * SHAKER_SIGNAL_WEAR_ONE, SHAKER_SIGNAL_WEAR_KEPT);
-    }
-}
-
-/* One sample of the signal wear. */
-static inline void shaker_signal_wear_update(shaker_signal_wear_t *state, uint8_t status,
-    int16_t input)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        if (state->taken < SHAKER_SIGNAL_WEAR_LEARN) {
-            shaker_signal_wear_learn(state, input);
-        }
-        const int32_t departure = ((int32_t)input * SHAKER_SIGNAL_WEAR_ONE) - state->level;
-        const int32_t spread =
-            (state->spread < SHAKER_SIGNAL_WEAR_DIVISOR_MIN)
-            ? SHAKER_SIGNAL_WEAR_DIVISOR_MIN : state->spread;
-        const int32_t code = shaker_quotient(departure * SHAKER_SIGNAL_WEAR_UNIT, spread);
-        state->code =
-            (int16_t)((code > SHAKER_SIGNAL_WEAR_CODE_MAX)
-            ? SHAKER_SIGNAL_WEAR_CODE_MAX
-            : ((code < SHAKER_SIGNAL_WEAR_CODE_MIN) ? SHAKER_SIGNAL_WEAR_CODE_MIN : code));
-    }
-    state->status =
-        (state->taken == SHAKER_SIGNAL_WEAR_LEARN)
-        ? status : (uint8_t)(status | SHAKER_STATUS_WAITING);
-}
-
-/* One sample of the signal rise. */
-static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_t status,
-    uint16_t outlet_code, uint16_t inlet_code)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        const int32_t code = shaker_signal_rise_gap(outlet_code, inlet_code);
-        state->code =
-            (int16_t)((code > SHAKER_SIGNAL_RISE_CODE_MAX)
-            ? SHAKER_SIGNAL_RISE_CODE_MAX
-            : ((code < SHAKER_SIGNAL_RISE_CODE_MIN) ? SHAKER_SIGNAL_RISE_CODE_MIN : code));
-    }
-    state->status = status;
-}
-
-/* One sample of the signal surge. On a steady ramp, the input leads its own lag by the slope times
- * that lag. */
-static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint8_t status,
-    int16_t input)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        /* The middle one of three, so that one glitch is no rise. */
-        const int16_t low = (state->last < state->older) ? state->last : state->older;
-        const int16_t high = (state->last < state->older) ? state->older : state->last;
-        const int32_t middle =
-            (int32_t)((input < low) ? low : ((input > high) ? high : input))
-            * SHAKER_SIGNAL_SURGE_ONE;
-        state->older = state->last;
-        state->last = input;
-        if (state->age < 3U) {
-            state->level = (int32_t)middle;
-            state->slope = 0;
-        }
-        const int32_t lead = middle - state->level;
-        state->level = (int32_t)(state->level + (lead >> SHAKER_SIGNAL_SURGE_LAG_BITS));
-        state->slope =
-            (int32_t)(state->slope + ((lead - state->slope) >> SHAKER_SIGNAL_SURGE_LAG_BITS));
-        const int32_t code = state->slope >> SHAKER_SIGNAL_SURGE_CODE_BITS;
-        state->code =
-            (int16_t)((code > SHAKER_SIGNAL_SURGE_CODE_MAX)
-            ? SHAKER_SIGNAL_SURGE_CODE_MAX
-            : ((code < SHAKER_SIGNAL_SURGE_CODE_MIN) ? SHAKER_SIGNAL_SURGE_CODE_MIN : code));
-        state->gap = 0U;
-        if (state->age < SHAKER_SIGNAL_SURGE_READY) {
-            state->age++;
-        }
-    } else if ((status == SHAKER_STATUS_INVALID) && (state->gap < SHAKER_SIGNAL_SURGE_GAP_MAX)) {
-        const int32_t level =
-            (int32_t)state->level + (state->slope >> SHAKER_SIGNAL_SURGE_LAG_BITS);
-        state->level =
-            (int32_t)((level > SHAKER_SIGNAL_SURGE_LEVEL_MAX)
-            ? SHAKER_SIGNAL_SURGE_LEVEL_MAX
-            : ((level < SHAKER_SIGNAL_SURGE_LEVEL_MIN) ? SHAKER_SIGNAL_SURGE_LEVEL_MIN : level));
-        state->gap++;
-    } else {
-        state->age = 0U;
-    }
-    state->status =
-        (state->age < SHAKER_SIGNAL_SURGE_READY)
-        ? (uint8_t)(status | SHAKER_STATUS_WAITING) : status;
-}
-
-/* Takes one valid sample into the filter of the rule worn: a moving average over 4 samples. */
-static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_t score,
-    bool implausible)
-{
-    const bool was_on = state->verdict >= SHAKER_GAUGE_ALARM;
-    /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
-    int_fast16_t held = score;
-    if (held < SHAKER_RULE_WORN_SCORE_FLOOR) {
-        held = SHAKER_RULE_WORN_SCORE_FLOOR;
-    }
-    if (held > SHAKER_RULE_WORN_SCORE_CEILING) {
-        held = SHAKER_RULE_WORN_SCORE_CEILING;
-    }
-    const uint16_t input = (uint16_t)(held - SHAKER_RULE_WORN_SCORE_FLOOR);
-    const uint16_t sum =
-        (uint16_t)((state->evidence - (state->evidence >> SHAKER_RULE_WORN_LENGTH_BITS)) + input);
-    state->evidence = sum;
-    const uint8_t gauge = shaker_rule_worn_gauge_of_evidence(sum);
-    const bool high = sum >= SHAKER_RULE_WORN_ALARM_EVIDENCE;
-    const bool nearly = sum >= SHAKER_RULE_WORN_WARNING_EVIDENCE;
-    const bool low = sum < SHAKER_RULE_WORN_CLEAR_EVIDENCE;
-    bool on = high;
-    if (was_on) {
-        on = !low;
-    }
-    if (on) {
-        state->verdict = shaker_at_least(gauge, SHAKER_GAUGE_ALARM);
-    } else if (nearly) {
-        state->verdict =
-            shaker_below(shaker_at_least(gauge, (uint8_t)(SHAKER_VERDICT_IMPLAUSIBLE + 1U)),
-            SHAKER_GAUGE_ALARM);
-    } else if (implausible) {
-        state->verdict = SHAKER_VERDICT_IMPLAUSIBLE;
-    } else {
-        state->verdict = shaker_below(gauge, SHAKER_VERDICT_UNKNOWN);
-    }
-}
-
-/* One sample, whatever its status. */
-static inline void shaker_rule_worn_follow(shaker_rule_worn_t *state, uint8_t status,
-    int_fast16_t score, bool implausible)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        shaker_rule_worn_judge(state, score, implausible);
-    } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
-        if (state->verdict < SHAKER_GAUGE_ALARM) {
-            shaker_rule_worn_start(state);
-        }
-    } else {
-        /* An invalid sample is no evidence either way. */
-    }
-}
-
-/* One sample for the rule hot, whatever its status. */
-static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t status, bool past,
-    bool uncleared, bool lone_gap)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        bool on = state->level == SHAKER_ALARM;
-        state->running = past;
-        if (state->running) {
-            if (state->count < SHAKER_RULE_HOT_FOR) {
-                state->count++;
-            }
-            on = on || (state->count == SHAKER_RULE_HOT_FOR);
-            state->calm = 0U;
-        } else if (uncleared) {
-            /* Short of the clear point, the timer neither runs nor restarts. */
-            state->calm = 0U;
-        } else {
-            state->count = 0U;
-            if (state->calm < SHAKER_RULE_HOT_OFF_DELAY) {
-                state->calm++;
-            }
-            on = on && (state->calm < SHAKER_RULE_HOT_OFF_DELAY);
-        }
-        state->level = on ? SHAKER_ALARM : SHAKER_OK;
-    } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
-        state->calm = 0U;
-        if (state->level != SHAKER_ALARM) {
-            shaker_rule_hot_start(state);
-        }
-    } else if (state->running && (state->count < SHAKER_RULE_HOT_FOR)) {
-        /* The timer keeps real time. A lone invalid sample may end it; a dead sensor may not. */
-        state->count++;
-        if (lone_gap && (state->count == SHAKER_RULE_HOT_FOR)) {
-            state->level = SHAKER_ALARM;
-        }
-    } else {
-        /* An invalid sample is no evidence either way. */
-    }
-}
-
-static inline uint8_t shaker_rule_hot_verdict(const shaker_rule_hot_t *state)
-{
-    uint8_t verdict;
-    if (state->level == SHAKER_ALARM) {
-        verdict = SHAKER_GAUGE_ALARM;
-    } else if (state->level == SHAKER_UNKNOWN) {
-        verdict = SHAKER_VERDICT_UNKNOWN;
-    } else {
-        /* How far the timer has run. */
-        verdict = (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_HOT_SLOPE) >> 8);
-    }
-    return verdict;
-}
-
-/* One sample for the rule surging, whatever its status. */
-static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint8_t status,
-    bool past)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        if (past) {
-            if (state->count < SHAKER_RULE_SURGING_FOR) {
-                state->count++;
-            }
-        } else {
-            state->count = 0U;
-        }
-        state->level = (state->count == SHAKER_RULE_SURGING_FOR) ? SHAKER_ALARM : SHAKER_OK;
-    } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
-        if (state->level != SHAKER_ALARM) {
-            shaker_rule_surging_start(state);
-        }
-    } else {
-        /* An invalid sample is no evidence either way. */
-    }
-}
-
-static inline uint8_t shaker_rule_surging_verdict(const shaker_rule_surging_t *state)
-{
-    uint8_t verdict;
-    if (state->level == SHAKER_ALARM) {
-        verdict = SHAKER_GAUGE_WARNING;
-    } else if (state->level == SHAKER_UNKNOWN) {
-        verdict = SHAKER_VERDICT_UNKNOWN;
-    } else {
-        /* How far the timer has run. */
-        verdict = (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_SURGING_SLOPE) >> 8);
-    }
-    return verdict;
-}
-
-/* One sample for the rule limit, whatever its status. */
-static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t status, bool past)
-{
-    if (status == SHAKER_STATUS_VALID) {
-        bool on = state->level == SHAKER_ALARM;
-        if (past) {
-            if (state->count < SHAKER_RULE_LIMIT_FOR) {
-                state->count++;
-            }
-            on = on || (state->count == SHAKER_RULE_LIMIT_FOR);
-            state->calm = 0U;
-        } else {
-            state->count = 0U;
-            if (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY) {
-                state->calm++;
-            }
-            on = on && (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY);
-        }
-        state->level = on ? SHAKER_ALARM : SHAKER_OK;
-    }
-}
-
-static inline uint8_t shaker_rule_limit_verdict(const shaker_rule_limit_t *state)
-{
-    uint8_t verdict;
-    if (state->level == SHAKER_ALARM) {
-        verdict = SHAKER_GAUGE_ALARM;
-    } else {
-        /* How far the timer has run. */
-        verdict = (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_LIMIT_SLOPE) >> 8);
-    }
-    return verdict;
-}
-
-/* Keeps track of the sensors' health. A break of SHAKER_CONFIRM samples is a sensor fault, and so
- * are many short ones. It ends once the doubt that they left has worn off. */
-static inline void shaker_weigh_fault(shaker_state_t *state, uint8_t fault, int16_t x_code,
-    uint16_t inlet_code, uint16_t outlet_code)
-{
-    if (fault == SHAKER_REASON_NONE) {
-        state->invalid = 0U;
-        if (state->doubt > 0U) {
-            state->doubt--;
-        } else {
-            state->failed = false;
-        }
-    } else {
-        const uint8_t doubt = (uint8_t)(state->doubt + SHAKER_DOUBT_STEP);
-        const bool loose = (doubt > SHAKER_DOUBT_MAX) && (state->invalid == 0U);
-        state->doubt = (doubt > SHAKER_DOUBT_MAX) ? SHAKER_DOUBT_MAX : doubt;
-        if (state->invalid < SHAKER_CONFIRM) {
-            state->invalid++;
-        }
-        if (state->failed || loose || (state->invalid == SHAKER_CONFIRM)) {
-            state->failed = true;
-            state->fault_reason = fault;
-            state->fault_x_code = x_code;
-            state->fault_inlet_code = inlet_code;
-            state->fault_outlet_code = outlet_code;
-        }
-    }
-}
-
-/* The sample's fault, or one that only time reveals in x. */
-static inline uint8_t shaker_watch_x(shaker_state_t *state, uint8_t fault, int16_t x_code)
-{
-    uint8_t found = SHAKER_REASON_NONE;
-    if (!((x_code < SHAKER_X_RAIL_LOW_CODE) || (x_code > SHAKER_X_RAIL_HIGH_CODE))) {
-        state->x_at_rail = 0U;
-    } else if (state->x_at_rail < SHAKER_X_RAIL_TIME) {
-        state->x_at_rail++;
-    } else {
-        found = SHAKER_REASON_INVALID;
-    }
-    return (fault == SHAKER_REASON_NONE) ? found : fault;
+    return (uint8_t)((gauge < mark) ? gauge : (mark - 1U));
 }
 
 /* Whether a code of x cannot be believed, and why. Safe for any argument. */
@@ -889,6 +171,729 @@ static inline uint8_t shaker_limit(uint16_t outlet_code)
     return reason;
 }
 
+/* The state of the signal shake. */
+typedef struct {
+    int32_t squares; /* of all inputs, summed: 0..2097152 */
+    int16_t code; /* the signal: -16384..16383 */
+    int16_t sum; /* in this window: -4096..4088 */
+    uint8_t age; /* samples in this window: 0..7 */
+    uint8_t taken; /* the valid ones among them: 0..7 */
+    uint8_t marks; /* why it cannot be used, if it cannot: 0..15 */
+    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+} shaker_signal_shake_t;
+
+static inline void shaker_signal_shake_start(volatile shaker_signal_shake_t *state)
+{
+    state->squares = 0;
+    state->code = 0;
+    state->sum = 0;
+    state->age = 0U;
+    state->taken = 0U;
+    state->marks = 0U;
+    state->status = SHAKER_STATUS_WAITING;
+}
+
+/* The state of the signal wear. */
+typedef struct {
+    int64_t squares; /* of those samples, summed: 0..2684354560 */
+    int32_t level; /* their mean: -262144..262128 */
+    int32_t spread; /* their standard deviation: 0..327680 */
+    int32_t sum; /* of those samples: -163840..163830 */
+    int16_t code; /* the signal: -16384..16383 */
+    int16_t lowest; /* of them: -16384..16383 */
+    int16_t highest; /* of them: -16384..16383 */
+    uint8_t taken; /* samples that it has learned from: 0..10 */
+    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+} shaker_signal_wear_t;
+
+static inline void shaker_signal_wear_start(volatile shaker_signal_wear_t *state)
+{
+    state->squares = 0;
+    state->level = 0;
+    state->spread = 0;
+    state->sum = 0;
+    state->code = 0;
+    state->lowest = 0;
+    state->highest = 0;
+    state->taken = 0U;
+    state->status = SHAKER_STATUS_WAITING;
+}
+
+/* The state of the signal rise. */
+typedef struct {
+    int16_t code; /* the signal: -16384..16383 */
+    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+} shaker_signal_rise_t;
+
+static inline void shaker_signal_rise_start(volatile shaker_signal_rise_t *state)
+{
+    state->code = 0;
+    state->status = SHAKER_STATUS_WAITING;
+}
+
+/* The state of the signal surge. */
+typedef struct {
+    int32_t level; /* the input through the lag: -262144..262128 */
+    int32_t slope; /* the input's lead on that, through the lag again: -524272..524272 */
+    int16_t code; /* the signal: -16384..16383 */
+    int16_t last; /* the input before: -16384..16383 */
+    int16_t older; /* and the one before that: -16384..16383 */
+    uint8_t age; /* valid samples since it started: 0..23 */
+    uint8_t gap; /* invalid samples in a row: 0..4 */
+    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+} shaker_signal_surge_t;
+
+static inline void shaker_signal_surge_start(volatile shaker_signal_surge_t *state)
+{
+    state->level = 0;
+    state->slope = 0;
+    state->code = 0;
+    state->last = 0;
+    state->older = 0;
+    state->age = 0U;
+    state->gap = 0U;
+    state->status = SHAKER_STATUS_WAITING;
+}
+
+/* The state of the rule worn. */
+typedef struct {
+    uint16_t evidence; /* 4 times the average input: 0..6800 */
+    uint8_t verdict; /* its gauge, or one of the VERDICT values */
+} shaker_rule_worn_t;
+
+static inline void shaker_rule_worn_start(volatile shaker_rule_worn_t *state)
+{
+    state->evidence = SHAKER_RULE_WORN_FIRST_EVIDENCE;
+    state->verdict = SHAKER_VERDICT_UNKNOWN;
+}
+
+/* The state of the rule hot. */
+typedef struct {
+    uint8_t count; /* samples past the bound */
+    uint8_t calm; /* samples in a row that would clear it */
+    bool running; /* the last valid sample was past the bound */
+    uint8_t verdict; /* how far the timer has run, or that it has tripped */
+} shaker_rule_hot_t;
+
+static inline void shaker_rule_hot_start(volatile shaker_rule_hot_t *state)
+{
+    state->count = 0U;
+    state->calm = 0U;
+    state->running = false;
+    state->verdict = SHAKER_VERDICT_UNKNOWN;
+}
+
+/* The state of the rule surging. */
+typedef struct {
+    uint8_t count; /* samples past the bound */
+    uint8_t verdict; /* how far the timer has run, or that it has tripped */
+} shaker_rule_surging_t;
+
+static inline void shaker_rule_surging_start(volatile shaker_rule_surging_t *state)
+{
+    state->count = 0U;
+    state->verdict = SHAKER_VERDICT_UNKNOWN;
+}
+
+/* The state of the rule limit. */
+typedef struct {
+    uint8_t count; /* samples past the bound */
+    uint8_t calm; /* samples in a row that would clear it */
+    uint8_t verdict; /* how far the timer has run, or that it has tripped */
+} shaker_rule_limit_t;
+
+static inline void shaker_rule_limit_start(volatile shaker_rule_limit_t *state)
+{
+    state->count = 0U;
+    state->calm = 0U;
+    state->verdict = 0U;
+}
+
+/* One for each instance. Write it only through the functions below, and from one context at a time.
+ * shaker_latest(), shaker_lamp(), shaker_active(), shaker_seen() and shaker_acknowledge() may be
+ * called from any other. */
+typedef struct {
+    uint32_t inhibit; /* samples left for which the rules are ignored */
+    int16_t trip_x_code; /* at the last onset of the alarm */
+    uint16_t trip_inlet_code; /* at the last onset of the alarm */
+    uint16_t trip_outlet_code; /* at the last onset of the alarm */
+    int16_t fault_x_code; /* at the last sensor fault */
+    uint16_t fault_inlet_code; /* at the last sensor fault */
+    uint16_t fault_outlet_code; /* at the last sensor fault */
+    uint8_t held; /* the status that inhibit gives every sensor */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    uint8_t invalid; /* invalid samples in a row */
+    uint8_t penalty; /* good samples until the sensors are trusted again */
+    bool failed; /* whether there is a sensor fault */
+    volatile uint8_t lamp_test; /* calls left */
+    uint8_t x_at_rail; /* samples in a row where a dead sensor reads */
+    uint8_t enabled; /* the rules that run */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    volatile uint8_t latched; /* those that wait to be acknowledged */
+    volatile uint8_t on; /* those whose cause is present */
+    volatile uint8_t seen; /* those that have been on since the last acknowledge */
+    volatile bool acknowledged; /* until the next step acts on it */
+    shaker_reading_t reading; /* the latest answer */
+    struct {
+        shaker_rule_worn_t worn; /* The rule worn, on wear. */
+        shaker_rule_hot_t hot; /* The rule hot, on rise. */
+        shaker_rule_surging_t surging; /* The rule surging, on surge. */
+        shaker_rule_limit_t limit; /* The rule limit, on the sensors' limits. */
+    } rule;
+    struct {
+        /* shake is the RMS of x about the mean of each window of 8 s. A code is 0.0003125 g. */
+        shaker_signal_shake_t shake;
+        /* wear is shake in standard deviations from its level in the first 80 s. A code is
+         * 0.0078125 sigmas. */
+        shaker_signal_wear_t wear;
+        shaker_signal_rise_t rise; /* rise is outlet less inlet. A code is 0.00915751 degC. */
+        /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
+        shaker_signal_surge_t surge;
+    } signal;
+} shaker_state_t;
+
+/* Stores an answer where other contexts can see it, the level last. */
+static inline shaker_reading_t shaker_show(shaker_state_t *state, uint8_t level, uint8_t reason,
+    uint8_t gauge)
+{
+    const shaker_reading_t reading = { level, reason, gauge };
+    volatile shaker_reading_t *const shown = &state->reading;
+    shown->gauge = gauge;
+    shown->reason = reason;
+    shown->level = level;
+    return reading;
+}
+
+/* The level is SHAKER_UNKNOWN until the first valid sample. */
+static inline void shaker_init(shaker_state_t *state)
+{
+    /* Volatile, or a compiler may drop what only an interrupt reads. */
+    volatile shaker_state_t *const fresh = state;
+    fresh->inhibit = 0U;
+    fresh->trip_x_code = 0;
+    fresh->trip_inlet_code = 0U;
+    fresh->trip_outlet_code = 0U;
+    fresh->fault_x_code = 0;
+    fresh->fault_inlet_code = 0U;
+    fresh->fault_outlet_code = 0U;
+    fresh->held = 0U;
+    fresh->trip_reason = SHAKER_REASON_NONE;
+    fresh->fault_reason = SHAKER_REASON_NONE;
+    fresh->invalid = 0U;
+    fresh->penalty = 0U;
+    fresh->failed = false;
+    fresh->lamp_test = SHAKER_LAMP_TEST;
+    fresh->x_at_rail = 0U;
+    fresh->enabled = (uint8_t)SHAKER_RULES_OPTIONAL;
+    fresh->trip_rule = 0U;
+    fresh->latched = 0U;
+    fresh->on = 0U;
+    fresh->seen = 0U;
+    fresh->acknowledged = false;
+    shaker_signal_shake_start(&state->signal.shake);
+    shaker_signal_wear_start(&state->signal.wear);
+    shaker_signal_rise_start(&state->signal.rise);
+    shaker_signal_surge_start(&state->signal.surge);
+    shaker_rule_worn_start(&state->rule.worn);
+    shaker_rule_hot_start(&state->rule.hot);
+    shaker_rule_surging_start(&state->rule.surging);
+    shaker_rule_limit_start(&state->rule.limit);
+    (void)shaker_show(state, SHAKER_UNKNOWN, SHAKER_REASON_NONE, 0U);
+}
+
+/* The latest answer, from any context. Each of its three bytes is whole, but if a step comes in
+ * between, they may be of two successive answers. */
+static inline shaker_reading_t shaker_latest(const volatile shaker_state_t *state)
+{
+    shaker_reading_t reading = { 0U, 0U, 0U };
+    reading.level = state->reading.level;
+    reading.reason = state->reading.reason;
+    reading.gauge = state->reading.gauge;
+    return reading;
+}
+
+/* Lit for an alarm and the lamp test, flashing at 2 Hz for a sensor fault, and winking while there
+ * is no verdict. Any clock in milliseconds will do; it may wrap. */
+static inline bool shaker_lamp(const volatile shaker_state_t *state, uint32_t milliseconds)
+{
+    const uint8_t level = state->reading.level;
+    const bool testing = state->lamp_test > 0U;
+    const bool flash = (level == SHAKER_SENSOR_FAULT) && ((milliseconds & SHAKER_FLASH_MASK) == 0U);
+    const bool wink = (level == SHAKER_UNKNOWN) && ((milliseconds & SHAKER_WINK_MASK) == 0U);
+    return testing || (level == SHAKER_ALARM) || flash || wink;
+}
+
+/* Empties shaker_seen(), and lets latched rules go out once their cause has gone. It is a single
+ * store of one byte, on which the next step acts. */
+static inline void shaker_acknowledge(shaker_state_t *state)
+{
+    state->acknowledged = true;
+}
+
+/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
+ * faults still act, and an alarm that is on stays on. */
+static inline void shaker_inhibit(shaker_state_t *state, uint32_t samples)
+{
+    state->inhibit = samples;
+    state->held = (samples > 0U) ? SHAKER_STATUS_HELD : SHAKER_STATUS_VALID;
+}
+
+/* The rules that are on or latched, as SHAKER_RULE_ bits. From any context. */
+static inline uint16_t shaker_active(const volatile shaker_state_t *state)
+{
+    const uint16_t on = state->on;
+    return on | state->latched;
+}
+
+/* Those that have been, since init or the last acknowledge. From any context. */
+static inline uint16_t shaker_seen(const volatile shaker_state_t *state)
+{
+    const uint16_t seen = state->seen;
+    return (uint16_t)(state->acknowledged ? 0U : seen);
+}
+
+/* Runs only these rules, and the limits. The others are dark from the next step on, and will start
+ * afresh. */
+static inline void shaker_enable(shaker_state_t *state, uint16_t rules)
+{
+    const uint8_t kept = (uint8_t)(rules | (uint16_t)~SHAKER_RULES_OPTIONAL);
+    state->on = state->on & kept;
+    state->latched = state->latched & kept;
+    if ((rules & SHAKER_RULE_WORN) == 0U) {
+        shaker_rule_worn_start(&state->rule.worn);
+    }
+    if ((rules & SHAKER_RULE_HOT) == 0U) {
+        shaker_rule_hot_start(&state->rule.hot);
+    }
+    if ((rules & SHAKER_RULE_SURGING) == 0U) {
+        shaker_rule_surging_start(&state->rule.surging);
+    }
+    state->enabled = (uint8_t)(rules & SHAKER_RULES_OPTIONAL);
+}
+
+/* Forgets what this unit has learned, and the evidence that rested on it. A latch stays. */
+static inline void shaker_relearn(shaker_state_t *state)
+{
+    shaker_signal_wear_start(&state->signal.wear);
+    shaker_rule_worn_start(&state->rule.worn);
+}
+
+/* Keeps what seldom runs out of step(), whose every call would pay for its stack. */
+#if defined(__GNUC__)
+#define SHAKER_SELDOM static __attribute__((noinline, unused))
+#else
+#define SHAKER_SELDOM static inline
+#endif
+
+/* The square root, rounded down. */
+static inline uint32_t shaker_root(uint64_t value)
+{
+    uint32_t rest = (uint32_t)value;
+    uint32_t root = 0U;
+    for (uint32_t bit = UINT32_C(0x40000000); bit != 0U; bit >>= 2) {
+        const uint32_t trial = root + bit;
+        root >>= 1;
+        if (rest >= trial) {
+            rest -= trial;
+            root += bit;
+        }
+    }
+    return root;
+}
+
+/* As a / b. On a core with no divider, this takes less flash than the signed routine. */
+static inline int32_t shaker_quotient(int32_t a, int32_t b)
+{
+    const int32_t size = (int32_t)((uint32_t)((a < 0) ? -a : a) / (uint32_t)((b < 0) ? -b : b));
+    return ((a < 0) == (b < 0)) ? size : -size;
+}
+
+/* Ends a window. The sums are exact, so a large mean costs no precision. */
+SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
+{
+    if (state->taken < SHAKER_SIGNAL_SHAKE_QUORUM) {
+        state->status = (uint8_t)(state->marks | SHAKER_STATUS_INVALID);
+    } else {
+        /* becomes the variance, times taken squared: -16777216..16777216 */
+        int32_t scatter = state->squares * (int32_t)state->taken;
+        scatter -= (int32_t)state->sum * state->sum;
+        /* its range: 0..4092 */
+        const uint16_t root =
+            (uint16_t)shaker_root((uint64_t)((scatter > SHAKER_SIGNAL_SHAKE_SCATTER_MAX)
+            ? SHAKER_SIGNAL_SHAKE_SCATTER_MAX : ((scatter < 0) ? 0 : scatter)));
+        /* in codes: 0..32736 */
+        const uint16_t rms = (uint16_t)(((uint32_t)root * SHAKER_SIGNAL_SHAKE_UP) / state->taken);
+        state->code =
+            (int16_t)(((int16_t)rms > SHAKER_SIGNAL_SHAKE_CODE_MAX)
+            ? SHAKER_SIGNAL_SHAKE_CODE_MAX : (int16_t)rms);
+        state->status = state->marks;
+    }
+    state->sum = 0;
+    state->squares = 0;
+    state->taken = 0U;
+    state->age = 0U;
+    state->marks = 0U;
+}
+
+/* One sample of the signal shake. Every range here is proven, given inputs that are within their
+ * own ranges while the status is valid. */
+static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint8_t status,
+    int16_t input)
+{
+    if (status == SHAKER_STATUS_VALID) {
+        state->sum = (int16_t)(state->sum + input);
+        state->squares += (int32_t)input * input;
+        state->taken++;
+    } else {
+        state->marks = (uint8_t)(state->marks | (status & (uint8_t)~SHAKER_STATUS_INVALID));
+    }
+    state->age++;
+    if (state->age == SHAKER_SIGNAL_SHAKE_WINDOW) {
+        shaker_signal_shake_finish(state);
+    }
+}
+
+/* Takes one valid sample into what is learned. */
+SHAKER_SELDOM void shaker_signal_wear_learn(shaker_signal_wear_t *state, int16_t input)
+{
+    if ((state->taken == 0U) || (input < state->lowest)) {
+        state->lowest = input;
+    }
+    if ((state->taken == 0U) || (input > state->highest)) {
+        state->highest = input;
+    }
+    state->sum += input;
+    state->squares += (int64_t)((int32_t)input * input);
+    state->taken++;
+    if (state->taken == SHAKER_SIGNAL_WEAR_LEARN) {
+        /* The highest and lowest are left out, so one glitch teaches it nothing. */
+        /* its range: -163839..163831 */
+        const int32_t trimmed = state->sum - state->lowest - state->highest;
+        /* its range: -131072..131064 */
+        const int32_t sum =
+            (trimmed > SHAKER_SIGNAL_WEAR_SUM_MAX)
+            ? SHAKER_SIGNAL_WEAR_SUM_MAX
+            : ((trimmed < SHAKER_SIGNAL_WEAR_SUM_MIN) ? SHAKER_SIGNAL_WEAR_SUM_MIN : trimmed);
+        state->level = shaker_quotient(sum * SHAKER_SIGNAL_WEAR_ONE, SHAKER_SIGNAL_WEAR_KEPT);
+        /* its range: -536870912..2684354560 */
+        const int64_t squares =
+            state->squares - (int64_t)((int32_t)state->lowest * state->lowest)
+            - (int64_t)((int32_t)state->highest * state->highest);
+        /* the variance, times KEPT squared: -21474836480..21474836480 */
+        const int64_t scatter = (squares * SHAKER_SIGNAL_WEAR_KEPT) - ((int64_t)sum * sum);
+        /* its range: 0..65532 */
+        const uint16_t root =
+            (uint16_t)shaker_root((uint64_t)((scatter > SHAKER_SIGNAL_WEAR_SCATTER_MAX)
+            ? SHAKER_SIGNAL_WEAR_SCATTER_MAX : ((scatter < 0) ? 0 : scatter)));
+        state->spread =
+            (int32_t)((uint32_t)((int32_t)root
+            * SHAKER_SIGNAL_WEAR_ONE) / (uint32_t)SHAKER_SIGNAL_WEAR_KEPT);
+    }
+}
+
+/* One sample of the signal wear. Every range here is proven, given inputs that are within their own
+ * ranges while the status is valid. */
+static inline void shaker_signal_wear_update(shaker_signal_wear_t *state, uint8_t status,
+    int16_t input)
+{
+    if (status == SHAKER_STATUS_VALID) {
+        if (state->taken < SHAKER_SIGNAL_WEAR_LEARN) {
+            shaker_signal_wear_learn(state, input);
+        }
+        /* its range: -524272..524272 */
+        const int32_t departure = ((int32_t)input * SHAKER_SIGNAL_WEAR_ONE) - state->level;
+        /* its range: 32..327680 */
+        const int32_t divisor =
+            (state->spread < SHAKER_SIGNAL_WEAR_DIVISOR_MIN)
+            ? SHAKER_SIGNAL_WEAR_DIVISOR_MIN : state->spread;
+        /* in codes: -2097088..2097088 */
+        const int32_t sigmas = shaker_quotient(departure * SHAKER_SIGNAL_WEAR_UNIT, divisor);
+        state->code =
+            (int16_t)((sigmas > SHAKER_SIGNAL_WEAR_CODE_MAX)
+            ? SHAKER_SIGNAL_WEAR_CODE_MAX
+            : ((sigmas < SHAKER_SIGNAL_WEAR_CODE_MIN) ? SHAKER_SIGNAL_WEAR_CODE_MIN : sigmas));
+    }
+    state->status =
+        (uint8_t)((state->taken == SHAKER_SIGNAL_WEAR_LEARN)
+        ? status : (status | SHAKER_STATUS_WAITING));
+}
+
+/* One sample of the signal rise. Every range here is proven, given inputs that are within their own
+ * ranges while the status is valid. */
+static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_t status,
+    uint16_t outlet_input, uint16_t inlet_input)
+{
+    if (status == SHAKER_STATUS_VALID) {
+        /* outlet less inlet, in codes: -10920..16380 */
+        const int32_t gap =
+            (((int32_t)outlet_input * SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN)
+            - ((int32_t)inlet_input * SHAKER_SIGNAL_RISE_GAP_INLET_GAIN)
+            + SHAKER_SIGNAL_RISE_GAP_OFFSET) >> 16;
+        state->code = (int16_t)gap;
+    }
+    state->status = status;
+}
+
+/* One sample of the signal surge. Every range here is proven, given inputs that are within their
+ * own ranges while the status is valid. */
+static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint8_t status,
+    int16_t input)
+{
+    if (status == SHAKER_STATUS_VALID) {
+        /* The middle one of three, so that one glitch is no rise. */
+        /* its range: -16384..16383 */
+        const int16_t lower = (int16_t)((state->last > state->older) ? state->older : state->last);
+        /* its range: -16384..16383 */
+        const int16_t higher = (int16_t)((state->last < state->older) ? state->older : state->last);
+        /* its range: -262144..262128 */
+        const int32_t middle =
+            (int32_t)((input > higher) ? higher : ((input < lower) ? lower : input))
+            * SHAKER_SIGNAL_SURGE_ONE;
+        state->older = state->last;
+        state->last = input;
+        if (state->age < 3U) {
+            state->level = middle;
+            state->slope = 0;
+        }
+        /* On a steady ramp, the input leads its lag by the slope times that lag. */
+        const int32_t lead = middle - state->level; /* its range: -524272..524272 */
+        state->level += lead >> SHAKER_SIGNAL_SURGE_LAG_BITS;
+        state->slope += (lead - state->slope) >> SHAKER_SIGNAL_SURGE_LAG_BITS;
+        /* in codes: -32767..32767 */
+        const int16_t rise = (int16_t)(state->slope >> SHAKER_SIGNAL_SURGE_CODE_BITS);
+        state->code =
+            (int16_t)((rise > SHAKER_SIGNAL_SURGE_CODE_MAX)
+            ? SHAKER_SIGNAL_SURGE_CODE_MAX
+            : ((rise < SHAKER_SIGNAL_SURGE_CODE_MIN) ? SHAKER_SIGNAL_SURGE_CODE_MIN : rise));
+        state->gap = 0U;
+        if (state->age < SHAKER_SIGNAL_SURGE_READY) {
+            state->age++;
+        }
+    } else if ((status == SHAKER_STATUS_INVALID) && (state->gap < SHAKER_SIGNAL_SURGE_GAP_MAX)) {
+        /* its range: -327678..327662 */
+        const int32_t coasted = state->level + (state->slope >> SHAKER_SIGNAL_SURGE_LAG_BITS);
+        state->level =
+            (coasted > SHAKER_SIGNAL_SURGE_LEVEL_MAX)
+            ? SHAKER_SIGNAL_SURGE_LEVEL_MAX
+            : ((coasted < SHAKER_SIGNAL_SURGE_LEVEL_MIN) ? SHAKER_SIGNAL_SURGE_LEVEL_MIN : coasted);
+        state->gap++;
+    } else {
+        state->age = 0U;
+    }
+    state->status =
+        (uint8_t)((state->age < SHAKER_SIGNAL_SURGE_READY)
+        ? (status | SHAKER_STATUS_WAITING) : status);
+}
+
+/* Takes one valid sample into the filter of the rule worn: a moving average over 4 samples. */
+static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_t score,
+    bool implausible)
+{
+    const bool was_on = state->verdict >= SHAKER_GAUGE_ALARM;
+    /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
+    int_fast16_t held = score;
+    if (held < SHAKER_RULE_WORN_SCORE_FLOOR) {
+        held = SHAKER_RULE_WORN_SCORE_FLOOR;
+    }
+    if (held > SHAKER_RULE_WORN_SCORE_CEILING) {
+        held = SHAKER_RULE_WORN_SCORE_CEILING;
+    }
+    const uint16_t input = (uint16_t)(held - SHAKER_RULE_WORN_SCORE_FLOOR);
+    const uint16_t sum =
+        (uint16_t)((state->evidence - (state->evidence >> SHAKER_RULE_WORN_LENGTH_BITS)) + input);
+    state->evidence = sum;
+    const uint8_t gauge = shaker_rule_worn_gauge_of_evidence(sum);
+    const bool high = sum >= SHAKER_RULE_WORN_ALARM_EVIDENCE;
+    const bool nearly = sum >= SHAKER_RULE_WORN_WARNING_EVIDENCE;
+    const bool low = sum < SHAKER_RULE_WORN_CLEAR_EVIDENCE;
+    bool on = high;
+    if (was_on) {
+        on = !low;
+    }
+    if (on) {
+        state->verdict = shaker_at_least(gauge, SHAKER_GAUGE_ALARM);
+    } else if (nearly) {
+        state->verdict =
+            shaker_below(shaker_at_least(gauge, (uint8_t)(SHAKER_VERDICT_IMPLAUSIBLE + 1U)),
+            SHAKER_GAUGE_ALARM);
+    } else if (implausible) {
+        state->verdict = SHAKER_VERDICT_IMPLAUSIBLE;
+    } else {
+        state->verdict = shaker_below(gauge, SHAKER_VERDICT_UNKNOWN);
+    }
+}
+
+/* In its place, for a sample that is not valid. */
+static inline void shaker_rule_worn_pause(shaker_rule_worn_t *state, uint8_t status)
+{
+    if (status != SHAKER_STATUS_INVALID) {
+        /* It is held off, but an alarm that is on stays on. */
+        if (state->verdict < SHAKER_GAUGE_ALARM) {
+            shaker_rule_worn_start(state);
+        }
+    }
+}
+
+/* One sample, whatever its status. */
+static inline void shaker_rule_worn_follow(shaker_rule_worn_t *state, uint8_t status,
+    int_fast16_t score, bool implausible)
+{
+    if (status == SHAKER_STATUS_VALID) {
+        shaker_rule_worn_judge(state, score, implausible);
+    } else {
+        shaker_rule_worn_pause(state, status);
+    }
+}
+
+/* One sample for the rule hot, whatever its status. */
+static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t status, bool past,
+    bool uncleared, bool single_gap)
+{
+    bool on = state->verdict == SHAKER_GAUGE_ALARM;
+    bool moved = status == SHAKER_STATUS_VALID;
+    if (moved) {
+        state->running = past;
+        if (past) {
+            if (state->count < SHAKER_RULE_HOT_FOR) {
+                state->count++;
+            }
+            on = on || (state->count >= SHAKER_RULE_HOT_FOR);
+            state->calm = 0U;
+        } else if (uncleared) {
+            /* Short of the clear point, the timer neither runs nor restarts. */
+            state->calm = 0U;
+        } else {
+            state->count = 0U;
+            if (state->calm < SHAKER_RULE_HOT_OFF_DELAY) {
+                state->calm++;
+            }
+            on = on && (state->calm < SHAKER_RULE_HOT_OFF_DELAY);
+        }
+    } else if (status != SHAKER_STATUS_INVALID) {
+        /* It is held off, but an alarm that is on stays on. */
+        state->calm = 0U;
+        if (!on) {
+            shaker_rule_hot_start(state);
+        }
+    } else if (state->running && (state->count < SHAKER_RULE_HOT_FOR)) {
+        /* The timer keeps real time. It may run out on a single invalid sample, but not on a dead
+         * sensor. */
+        state->count++;
+        on = on || (single_gap && (state->count >= SHAKER_RULE_HOT_FOR));
+        moved = true;
+    } else {
+        /* An invalid sample is no evidence either way. */
+    }
+    if (moved) {
+        state->verdict =
+            on
+            ? SHAKER_GAUGE_ALARM
+            : (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_HOT_SLOPE) >> 8);
+    }
+}
+
+/* One sample for the rule surging, whatever its status. */
+static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint8_t status,
+    bool past)
+{
+    bool on = state->verdict == SHAKER_GAUGE_WARNING;
+    bool moved = status == SHAKER_STATUS_VALID;
+    if (moved) {
+        if (past) {
+            if (state->count < SHAKER_RULE_SURGING_FOR) {
+                state->count++;
+            }
+            on = state->count >= SHAKER_RULE_SURGING_FOR;
+        } else {
+            state->count = 0U;
+            on = false;
+        }
+    } else if (status != SHAKER_STATUS_INVALID) {
+        /* It is held off, but an alarm that is on stays on. */
+        if (!on) {
+            shaker_rule_surging_start(state);
+        }
+    } else {
+        /* An invalid sample is no evidence either way. */
+    }
+    if (moved) {
+        state->verdict =
+            on
+            ? SHAKER_GAUGE_WARNING
+            : (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_SURGING_SLOPE) >> 8);
+    }
+}
+
+/* One sample for the rule limit, whatever its status. */
+static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t status, bool past)
+{
+    bool on = state->verdict == SHAKER_GAUGE_ALARM;
+    const bool moved = status == SHAKER_STATUS_VALID;
+    if (moved) {
+        if (past) {
+            if (state->count < SHAKER_RULE_LIMIT_FOR) {
+                state->count++;
+            }
+            on = on || (state->count >= SHAKER_RULE_LIMIT_FOR);
+            state->calm = 0U;
+        } else {
+            state->count = 0U;
+            if (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY) {
+                state->calm++;
+            }
+            on = on && (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY);
+        }
+        state->verdict =
+            on
+            ? SHAKER_GAUGE_ALARM
+            : (uint8_t)(((uint_fast16_t)state->count * SHAKER_RULE_LIMIT_SLOPE) >> 8);
+    }
+}
+
+/* Keeps track of the sensors' health. A break of SHAKER_CONFIRM samples is a sensor fault, and so
+ * are many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples
+ * have worked that off. */
+static inline void shaker_weigh_fault(shaker_state_t *state, uint8_t fault, int16_t x_code,
+    uint16_t inlet_code, uint16_t outlet_code)
+{
+    if (fault == SHAKER_REASON_NONE) {
+        state->invalid = 0U;
+        if (state->penalty > 0U) {
+            state->penalty--;
+        } else {
+            state->failed = false;
+        }
+    } else {
+        const uint8_t penalty = (uint8_t)(state->penalty + SHAKER_PENALTY_STEP);
+        const uint8_t before = state->invalid;
+        state->penalty = (penalty > SHAKER_PENALTY_MAX) ? SHAKER_PENALTY_MAX : penalty;
+        state->invalid = (uint8_t)(before + ((before < SHAKER_CONFIRM) ? 1U : 0U));
+        if (state->failed || ((before + 1U) >= SHAKER_CONFIRM)
+                || ((penalty > SHAKER_PENALTY_MAX) && (before == 0U))) {
+            state->failed = true;
+            state->fault_reason = fault;
+            state->fault_x_code = x_code;
+            state->fault_inlet_code = inlet_code;
+            state->fault_outlet_code = outlet_code;
+        }
+    }
+}
+
+/* The sample's fault, or one that only time reveals in x. */
+static inline uint8_t shaker_watch_x(shaker_state_t *state, uint8_t fault, int16_t x_code)
+{
+    uint8_t found = SHAKER_REASON_NONE;
+    if (!((x_code < SHAKER_X_RAIL_LOW_CODE) || (x_code > SHAKER_X_RAIL_HIGH_CODE))) {
+        state->x_at_rail = 0U;
+    } else if (state->x_at_rail < SHAKER_X_RAIL_TIME) {
+        state->x_at_rail++;
+    } else {
+        found = SHAKER_REASON_INVALID;
+    }
+    return (fault == SHAKER_REASON_NONE) ? found : fault;
+}
+
 /* Moves the state on by one sample, valid or not. */
 static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_fault,
     uint8_t inlet_fault, uint8_t outlet_fault, uint8_t limit, int16_t x_code, uint16_t inlet_code,
@@ -897,31 +902,30 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     uint8_t fault = x_fault;
     fault = (fault == SHAKER_REASON_NONE) ? inlet_fault : fault;
     fault = (fault == SHAKER_REASON_NONE) ? outlet_fault : fault;
-    const uint8_t held = (state->inhibit > 0U) ? SHAKER_STATUS_HELD : SHAKER_STATUS_VALID;
-    const uint8_t x_status =
-        (x_fault == SHAKER_REASON_NONE) ? held : (uint8_t)(held | SHAKER_STATUS_INVALID);
-    const uint8_t inlet_status =
-        (inlet_fault == SHAKER_REASON_NONE) ? held : (uint8_t)(held | SHAKER_STATUS_INVALID);
-    const uint8_t outlet_status =
-        (outlet_fault == SHAKER_REASON_NONE) ? held : (uint8_t)(held | SHAKER_STATUS_INVALID);
-    const uint8_t lamp_test = state->lamp_test;
-    if (lamp_test > 0U) {
-        state->lamp_test = (uint8_t)(lamp_test - 1U);
-    }
     shaker_weigh_fault(state, fault, x_code, inlet_code, outlet_code);
-    if (held == SHAKER_STATUS_HELD) {
-        shaker_inhibit(state, state->inhibit - 1U);
+    const uint8_t held = state->held;
+    if (held != SHAKER_STATUS_VALID) {
+        state->inhibit--;
+        if (state->inhibit == 0U) {
+            state->held = SHAKER_STATUS_VALID;
+        }
     }
+    const uint8_t x_status =
+        (uint8_t)(held | ((x_fault == SHAKER_REASON_NONE) ? 0U : SHAKER_STATUS_INVALID));
+    const uint8_t inlet_status =
+        (uint8_t)(held | ((inlet_fault == SHAKER_REASON_NONE) ? 0U : SHAKER_STATUS_INVALID));
+    const uint8_t outlet_status =
+        (uint8_t)(held | ((outlet_fault == SHAKER_REASON_NONE) ? 0U : SHAKER_STATUS_INVALID));
     shaker_signal_shake_update(&state->signal.shake, x_status, x_code);
     const bool shake_due = (state->signal.shake.age == 0U);
     if (shake_due) {
         shaker_signal_wear_update(&state->signal.wear, state->signal.shake.status,
-            (int16_t)state->signal.shake.code);
+            state->signal.shake.code);
     }
     shaker_signal_rise_update(&state->signal.rise, (uint8_t)(outlet_status | inlet_status),
         outlet_code, inlet_code);
     shaker_signal_surge_update(&state->signal.surge, state->signal.rise.status,
-        (int16_t)state->signal.rise.code);
+        state->signal.rise.code);
 
     uint8_t on = 0U;
     uint8_t highest = 0U;
@@ -943,7 +947,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         shaker_rule_hot_follow(&state->rule.hot, state->signal.rise.status,
             rise_code > SHAKER_RULE_HOT_RISE_ABOVE_CODE,
             rise_code > SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE, state->invalid == 1U);
-        const uint8_t verdict = shaker_rule_hot_verdict(&state->rule.hot);
+        const uint8_t verdict = state->rule.hot.verdict;
         if (verdict >= SHAKER_GAUGE_ALARM) {
             on |= (uint8_t)SHAKER_RULE_HOT;
         }
@@ -953,7 +957,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         const int16_t surge_code = state->signal.surge.code;
         shaker_rule_surging_follow(&state->rule.surging, state->signal.surge.status,
             surge_code > SHAKER_RULE_SURGING_SURGE_ABOVE_CODE);
-        const uint8_t verdict = shaker_rule_surging_verdict(&state->rule.surging);
+        const uint8_t verdict = state->rule.surging.verdict;
         if (verdict >= SHAKER_GAUGE_WARNING) {
             on |= (uint8_t)SHAKER_RULE_SURGING;
         }
@@ -963,7 +967,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         shaker_rule_limit_follow(&state->rule.limit,
             ((limit == SHAKER_REASON_NONE) && (outlet_fault != SHAKER_REASON_NONE))
             ? SHAKER_STATUS_INVALID : SHAKER_STATUS_VALID, limit != SHAKER_REASON_NONE);
-        const uint8_t verdict = shaker_rule_limit_verdict(&state->rule.limit);
+        const uint8_t verdict = state->rule.limit.verdict;
         if (verdict >= SHAKER_GAUGE_ALARM) {
             on |= (uint8_t)SHAKER_RULE_LIMIT;
         }
@@ -992,8 +996,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         if (!was_lit) {
             /* If several trip at once, the first in the spec is recorded. */
             state->trip_rule = (uint8_t)(alarms & (0U - alarms));
-            state->trip_reason =
-                (state->trip_rule == SHAKER_RULE_LIMIT) ? limit : SHAKER_REASON_RULE;
+            state->trip_reason = ((alarms & SHAKER_RULE_LIMIT) != 0U) ? limit : SHAKER_REASON_RULE;
             state->trip_x_code = x_code;
             state->trip_inlet_code = inlet_code;
             state->trip_outlet_code = outlet_code;
@@ -1007,14 +1010,18 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     } else if ((active != 0U) || (highest >= SHAKER_GAUGE_WARNING)) {
         level = SHAKER_WARNING;
         reason =
-            ((active == 0U) && (highest == SHAKER_VERDICT_IMPLAUSIBLE))
-            ? SHAKER_REASON_IMPLAUSIBLE : SHAKER_REASON_RULE;
+            ((active != 0U) || (highest > SHAKER_VERDICT_IMPLAUSIBLE))
+            ? SHAKER_REASON_RULE : SHAKER_REASON_IMPLAUSIBLE;
         gauge = shaker_below(shaker_at_least(highest, SHAKER_GAUGE_WARNING), SHAKER_GAUGE_ALARM);
     } else if (highest == SHAKER_VERDICT_UNKNOWN) {
         level = SHAKER_UNKNOWN;
-        reason = (held == SHAKER_STATUS_HELD) ? SHAKER_REASON_INHIBITED : SHAKER_REASON_NONE;
+        reason = (held != SHAKER_STATUS_VALID) ? SHAKER_REASON_INHIBITED : SHAKER_REASON_NONE;
     } else {
         gauge = highest;
+    }
+    const uint8_t lamp_test = state->lamp_test;
+    if (lamp_test > 0U) {
+        state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     return shaker_show(state, level, reason, gauge);
 }
@@ -1111,13 +1118,13 @@ static inline void shaker_keep_flags(shaker_state_t *state, uint16_t rule, const
     if ((flags & SHAKER_SAVED_LATCHED) != 0U) {
         state->latched = (uint8_t)(state->latched | (rule & SHAKER_RULES_LATCHING));
     }
-    if ((flags & SHAKER_SAVED_SEEN) != 0U) {
+    if ((flags & (SHAKER_SAVED_SEEN | SHAKER_SAVED_LATCHED)) != 0U) {
         state->seen = (uint8_t)(state->seen | rule);
     }
     if ((flags & SHAKER_SAVED_DISABLED) != 0U) {
-        state->enabled &= (uint8_t)~rule;
+        shaker_enable(state, (uint16_t)(state->enabled & (uint16_t)~rule));
     }
-    if ((flags & SHAKER_SAVED_FIRST) != 0U) {
+    if (flags >= SHAKER_SAVED_FIRST) {
         state->trip_rule = (uint8_t)rule;
         state->trip_reason = (uint8_t)(flags >> 4);
     }
@@ -1155,60 +1162,61 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     shaker_put(&bytes[57], 2U, (uint32_t)state->fault_x_code);
     shaker_put(&bytes[59], 2U, state->fault_inlet_code);
     shaker_put(&bytes[61], 2U, state->fault_outlet_code);
-    bytes[63] = state->trip_reason;
-    bytes[64] = state->fault_reason;
-    bytes[65] = state->invalid;
-    bytes[66] = state->doubt;
-    bytes[67] = state->failed ? 1U : 0U;
-    bytes[68] = state->lamp_test;
-    bytes[69] = state->x_at_rail;
-    bytes[70] = state->enabled;
-    bytes[71] = state->on;
-    bytes[72] = state->latched;
-    bytes[73] = state->seen;
-    bytes[74] = state->trip_rule;
-    bytes[75] = state->acknowledged ? 1U : 0U;
-    shaker_put(&bytes[76], 4U, (uint32_t)state->signal.shake.squares);
-    shaker_put(&bytes[80], 2U, (uint32_t)state->signal.shake.x_sum);
-    shaker_put(&bytes[82], 2U, (uint32_t)state->signal.shake.code);
-    bytes[84] = state->signal.shake.taken;
+    bytes[63] = state->held;
+    bytes[64] = state->trip_reason;
+    bytes[65] = state->fault_reason;
+    bytes[66] = state->invalid;
+    bytes[67] = state->penalty;
+    bytes[68] = state->failed ? 1U : 0U;
+    bytes[69] = state->lamp_test;
+    bytes[70] = state->x_at_rail;
+    bytes[71] = state->enabled;
+    bytes[72] = state->trip_rule;
+    bytes[73] = state->latched;
+    bytes[74] = state->on;
+    bytes[75] = state->seen;
+    bytes[76] = state->acknowledged ? 1U : 0U;
+    shaker_put(&bytes[77], 4U, (uint32_t)state->signal.shake.squares);
+    shaker_put(&bytes[81], 2U, (uint32_t)state->signal.shake.code);
+    shaker_put(&bytes[83], 2U, (uint32_t)state->signal.shake.sum);
     bytes[85] = state->signal.shake.age;
-    bytes[86] = state->signal.shake.marks;
-    bytes[87] = state->signal.shake.status;
-    shaker_put(&bytes[88], 4U, (uint32_t)state->signal.wear.squares);
-    shaker_put(&bytes[92], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
-    shaker_put(&bytes[96], 4U, (uint32_t)state->signal.wear.sum);
-    shaker_put(&bytes[100], 4U, (uint32_t)state->signal.wear.level);
-    shaker_put(&bytes[104], 4U, (uint32_t)state->signal.wear.spread);
-    shaker_put(&bytes[108], 2U, (uint32_t)state->signal.wear.lowest);
-    shaker_put(&bytes[110], 2U, (uint32_t)state->signal.wear.highest);
-    shaker_put(&bytes[112], 2U, (uint32_t)state->signal.wear.code);
-    bytes[114] = state->signal.wear.taken;
-    bytes[115] = state->signal.wear.status;
-    shaker_put(&bytes[116], 2U, (uint32_t)state->signal.rise.code);
-    bytes[118] = state->signal.rise.status;
-    shaker_put(&bytes[119], 4U, (uint32_t)state->signal.surge.level);
-    shaker_put(&bytes[123], 4U, (uint32_t)state->signal.surge.slope);
-    shaker_put(&bytes[127], 2U, (uint32_t)state->signal.surge.last);
-    shaker_put(&bytes[129], 2U, (uint32_t)state->signal.surge.older);
-    shaker_put(&bytes[131], 2U, (uint32_t)state->signal.surge.code);
-    bytes[133] = state->signal.surge.age;
-    bytes[134] = state->signal.surge.gap;
-    bytes[135] = state->signal.surge.status;
-    shaker_put(&bytes[136], 2U, state->rule.worn.evidence);
-    bytes[138] = state->rule.worn.verdict;
-    bytes[139] = state->rule.hot.count;
-    bytes[140] = state->rule.hot.calm;
-    bytes[141] = state->rule.hot.running ? 1U : 0U;
-    bytes[142] = state->rule.hot.level;
-    bytes[143] = state->rule.surging.count;
-    bytes[144] = state->rule.surging.level;
-    bytes[145] = state->rule.limit.count;
-    bytes[146] = state->rule.limit.calm;
-    bytes[147] = state->rule.limit.level;
-    bytes[148] = state->reading.level;
-    bytes[149] = state->reading.reason;
-    bytes[150] = state->reading.gauge;
+    bytes[86] = state->signal.shake.taken;
+    bytes[87] = state->signal.shake.marks;
+    bytes[88] = state->signal.shake.status;
+    shaker_put(&bytes[89], 4U, (uint32_t)state->signal.wear.squares);
+    shaker_put(&bytes[93], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
+    shaker_put(&bytes[97], 4U, (uint32_t)state->signal.wear.level);
+    shaker_put(&bytes[101], 4U, (uint32_t)state->signal.wear.spread);
+    shaker_put(&bytes[105], 4U, (uint32_t)state->signal.wear.sum);
+    shaker_put(&bytes[109], 2U, (uint32_t)state->signal.wear.code);
+    shaker_put(&bytes[111], 2U, (uint32_t)state->signal.wear.lowest);
+    shaker_put(&bytes[113], 2U, (uint32_t)state->signal.wear.highest);
+    bytes[115] = state->signal.wear.taken;
+    bytes[116] = state->signal.wear.status;
+    shaker_put(&bytes[117], 2U, (uint32_t)state->signal.rise.code);
+    bytes[119] = state->signal.rise.status;
+    shaker_put(&bytes[120], 4U, (uint32_t)state->signal.surge.level);
+    shaker_put(&bytes[124], 4U, (uint32_t)state->signal.surge.slope);
+    shaker_put(&bytes[128], 2U, (uint32_t)state->signal.surge.code);
+    shaker_put(&bytes[130], 2U, (uint32_t)state->signal.surge.last);
+    shaker_put(&bytes[132], 2U, (uint32_t)state->signal.surge.older);
+    bytes[134] = state->signal.surge.age;
+    bytes[135] = state->signal.surge.gap;
+    bytes[136] = state->signal.surge.status;
+    shaker_put(&bytes[137], 2U, state->rule.worn.evidence);
+    bytes[139] = state->rule.worn.verdict;
+    bytes[140] = state->rule.hot.count;
+    bytes[141] = state->rule.hot.calm;
+    bytes[142] = state->rule.hot.running ? 1U : 0U;
+    bytes[143] = state->rule.hot.verdict;
+    bytes[144] = state->rule.surging.count;
+    bytes[145] = state->rule.surging.verdict;
+    bytes[146] = state->rule.limit.count;
+    bytes[147] = state->rule.limit.calm;
+    bytes[148] = state->rule.limit.verdict;
+    bytes[149] = state->reading.level;
+    bytes[150] = state->reading.reason;
+    bytes[151] = state->reading.gauge;
     shaker_put(&bytes[SHAKER_SAVED_SIZE - 2U], 2U, shaker_crc(bytes, SHAKER_SAVED_SIZE - 2U));
 }
 
@@ -1232,58 +1240,59 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
         state->fault_x_code = (int16_t)shaker_get(&bytes[57], 2U);
         state->fault_inlet_code = (uint16_t)shaker_get(&bytes[59], 2U);
         state->fault_outlet_code = (uint16_t)shaker_get(&bytes[61], 2U);
-        state->trip_reason = bytes[63];
-        state->fault_reason = bytes[64];
-        state->invalid = bytes[65];
-        state->doubt = bytes[66];
-        state->failed = bytes[67] != 0U;
-        state->lamp_test = bytes[68];
-        state->x_at_rail = bytes[69];
-        state->enabled = bytes[70];
-        state->on = bytes[71];
-        state->latched = bytes[72];
-        state->seen = bytes[73];
-        state->trip_rule = bytes[74];
-        state->acknowledged = bytes[75] != 0U;
-        state->signal.shake.squares = (int32_t)shaker_get(&bytes[76], 4U);
-        state->signal.shake.x_sum = (int16_t)shaker_get(&bytes[80], 2U);
-        state->signal.shake.code = (int16_t)shaker_get(&bytes[82], 2U);
-        state->signal.shake.taken = bytes[84];
+        state->held = bytes[63];
+        state->trip_reason = bytes[64];
+        state->fault_reason = bytes[65];
+        state->invalid = bytes[66];
+        state->penalty = bytes[67];
+        state->failed = bytes[68] != 0U;
+        state->lamp_test = bytes[69];
+        state->x_at_rail = bytes[70];
+        state->enabled = bytes[71];
+        state->trip_rule = bytes[72];
+        state->latched = bytes[73];
+        state->on = bytes[74];
+        state->seen = bytes[75];
+        state->acknowledged = bytes[76] != 0U;
+        state->signal.shake.squares = (int32_t)shaker_get(&bytes[77], 4U);
+        state->signal.shake.code = (int16_t)shaker_get(&bytes[81], 2U);
+        state->signal.shake.sum = (int16_t)shaker_get(&bytes[83], 2U);
         state->signal.shake.age = bytes[85];
-        state->signal.shake.marks = bytes[86];
-        state->signal.shake.status = bytes[87];
+        state->signal.shake.taken = bytes[86];
+        state->signal.shake.marks = bytes[87];
+        state->signal.shake.status = bytes[88];
         state->signal.wear.squares =
-            (int64_t)(((uint64_t)shaker_get(&bytes[92], 4U) << 32) | shaker_get(&bytes[88], 4U));
-        state->signal.wear.sum = (int32_t)shaker_get(&bytes[96], 4U);
-        state->signal.wear.level = (int32_t)shaker_get(&bytes[100], 4U);
-        state->signal.wear.spread = (int32_t)shaker_get(&bytes[104], 4U);
-        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[108], 2U);
-        state->signal.wear.highest = (int16_t)shaker_get(&bytes[110], 2U);
-        state->signal.wear.code = (int16_t)shaker_get(&bytes[112], 2U);
-        state->signal.wear.taken = bytes[114];
-        state->signal.wear.status = bytes[115];
-        state->signal.rise.code = (int16_t)shaker_get(&bytes[116], 2U);
-        state->signal.rise.status = bytes[118];
-        state->signal.surge.level = (int32_t)shaker_get(&bytes[119], 4U);
-        state->signal.surge.slope = (int32_t)shaker_get(&bytes[123], 4U);
-        state->signal.surge.last = (int16_t)shaker_get(&bytes[127], 2U);
-        state->signal.surge.older = (int16_t)shaker_get(&bytes[129], 2U);
-        state->signal.surge.code = (int16_t)shaker_get(&bytes[131], 2U);
-        state->signal.surge.age = bytes[133];
-        state->signal.surge.gap = bytes[134];
-        state->signal.surge.status = bytes[135];
-        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[136], 2U);
-        state->rule.worn.verdict = bytes[138];
-        state->rule.hot.count = bytes[139];
-        state->rule.hot.calm = bytes[140];
-        state->rule.hot.running = bytes[141] != 0U;
-        state->rule.hot.level = bytes[142];
-        state->rule.surging.count = bytes[143];
-        state->rule.surging.level = bytes[144];
-        state->rule.limit.count = bytes[145];
-        state->rule.limit.calm = bytes[146];
-        state->rule.limit.level = bytes[147];
-        (void)shaker_show(state, bytes[148], bytes[149], bytes[150]);
+            (int64_t)(((uint64_t)shaker_get(&bytes[93], 4U) << 32) | shaker_get(&bytes[89], 4U));
+        state->signal.wear.level = (int32_t)shaker_get(&bytes[97], 4U);
+        state->signal.wear.spread = (int32_t)shaker_get(&bytes[101], 4U);
+        state->signal.wear.sum = (int32_t)shaker_get(&bytes[105], 4U);
+        state->signal.wear.code = (int16_t)shaker_get(&bytes[109], 2U);
+        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[111], 2U);
+        state->signal.wear.highest = (int16_t)shaker_get(&bytes[113], 2U);
+        state->signal.wear.taken = bytes[115];
+        state->signal.wear.status = bytes[116];
+        state->signal.rise.code = (int16_t)shaker_get(&bytes[117], 2U);
+        state->signal.rise.status = bytes[119];
+        state->signal.surge.level = (int32_t)shaker_get(&bytes[120], 4U);
+        state->signal.surge.slope = (int32_t)shaker_get(&bytes[124], 4U);
+        state->signal.surge.code = (int16_t)shaker_get(&bytes[128], 2U);
+        state->signal.surge.last = (int16_t)shaker_get(&bytes[130], 2U);
+        state->signal.surge.older = (int16_t)shaker_get(&bytes[132], 2U);
+        state->signal.surge.age = bytes[134];
+        state->signal.surge.gap = bytes[135];
+        state->signal.surge.status = bytes[136];
+        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[137], 2U);
+        state->rule.worn.verdict = bytes[139];
+        state->rule.hot.count = bytes[140];
+        state->rule.hot.calm = bytes[141];
+        state->rule.hot.running = bytes[142] != 0U;
+        state->rule.hot.verdict = bytes[143];
+        state->rule.surging.count = bytes[144];
+        state->rule.surging.verdict = bytes[145];
+        state->rule.limit.count = bytes[146];
+        state->rule.limit.calm = bytes[147];
+        state->rule.limit.verdict = bytes[148];
+        (void)shaker_show(state, bytes[149], bytes[150], bytes[151]);
     }
     if (sound && !ours) {
         shaker_keep_flags(state, SHAKER_RULE_WORN, bytes,
@@ -1300,6 +1309,9 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
             state->signal.wear.level = (int32_t)shaker_get(&bytes[wear_at + 1U], 4U);
             state->signal.wear.spread = (int32_t)shaker_get(&bytes[wear_at + 5U], 4U);
         }
+        /* The bytes may be from a spec that had one rule, and no name for it. */
+        shaker_keep_flags(state, SHAKER_RULE_WORN, bytes,
+            shaker_find(bytes, lasting, SHAKER_TAG_UNNAMED, 1U));
         if ((state->latched & SHAKER_RULES_ALARMING) != 0U) {
             /* The rule that began the alarm may have gone from the spec. */
             state->trip_reason = shaker_at_least(state->trip_reason, SHAKER_REASON_RULE);

@@ -22,29 +22,29 @@
     defined(SHAKER_OUTLET_CODE_MAX) || defined(SHAKER_OUTLET_VALID_MIN) || \
     defined(SHAKER_OUTLET_VALID_MAX) || defined(SHAKER_OUTLET_LIMIT_CODE) || \
     defined(SHAKER_OUTLET_VALUE_SCALE) || defined(SHAKER_OUTLET_VALUE_GAIN) || \
-    defined(SHAKER_OUTLET_VALUE_OFFSET) || defined(SHAKER_RULE_WORN) || defined(SHAKER_RULE_HOT) \
-    || defined(SHAKER_RULE_SURGING) || defined(SHAKER_RULE_LIMIT) || \
-    defined(SHAKER_RULES_OPTIONAL) || defined(SHAKER_RULES_ALARMING) || \
-    defined(SHAKER_RULES_LATCHING) || defined(SHAKER_STATUS_VALID) || \
-    defined(SHAKER_STATUS_INVALID) || defined(SHAKER_STATUS_WAITING) || \
-    defined(SHAKER_STATUS_OUTSIDE) || defined(SHAKER_STATUS_HELD) || \
-    defined(SHAKER_VERDICT_UNKNOWN) || defined(SHAKER_VERDICT_IMPLAUSIBLE) || \
-    defined(SHAKER_SAMPLE_PERIOD_US) || defined(SHAKER_CONFIRM) || defined(SHAKER_LAMP_TEST) || \
-    defined(SHAKER_DOUBT_STEP) || defined(SHAKER_DOUBT_MAX) || defined(SHAKER_FLASH_MASK) || \
-    defined(SHAKER_WINK_MASK) || defined(SHAKER_X_RAIL_TIME) || \
-    defined(SHAKER_SIGNAL_SHAKE_WINDOW) || defined(SHAKER_SIGNAL_SHAKE_QUORUM) || \
-    defined(SHAKER_SIGNAL_SHAKE_UP) || defined(SHAKER_SIGNAL_SHAKE_CODE_MIN) || \
-    defined(SHAKER_SIGNAL_SHAKE_CODE_MAX) || defined(SHAKER_SIGNAL_WEAR_LEARN) || \
-    defined(SHAKER_SIGNAL_WEAR_KEPT) || defined(SHAKER_SIGNAL_WEAR_ONE) || \
-    defined(SHAKER_SIGNAL_WEAR_UNIT) || defined(SHAKER_SIGNAL_WEAR_DIVISOR_MIN) || \
+    defined(SHAKER_OUTLET_VALUE_OFFSET) || defined(SHAKER_SAMPLE_PERIOD_US) || \
+    defined(SHAKER_CONFIRM) || defined(SHAKER_LAMP_TEST) || defined(SHAKER_PENALTY_STEP) || \
+    defined(SHAKER_PENALTY_MAX) || defined(SHAKER_FLASH_MASK) || defined(SHAKER_WINK_MASK) || \
+    defined(SHAKER_X_RAIL_TIME) || defined(SHAKER_RULE_WORN) || defined(SHAKER_RULE_HOT) || \
+    defined(SHAKER_RULE_SURGING) || defined(SHAKER_RULE_LIMIT) || defined(SHAKER_RULES_OPTIONAL) \
+    || defined(SHAKER_RULES_ALARMING) || defined(SHAKER_RULES_LATCHING) || \
+    defined(SHAKER_STATUS_VALID) || defined(SHAKER_STATUS_INVALID) || \
+    defined(SHAKER_STATUS_WAITING) || defined(SHAKER_STATUS_OUTSIDE) || \
+    defined(SHAKER_STATUS_HELD) || defined(SHAKER_VERDICT_UNKNOWN) || \
+    defined(SHAKER_VERDICT_IMPLAUSIBLE) || defined(SHAKER_SIGNAL_SHAKE_WINDOW) || \
+    defined(SHAKER_SIGNAL_SHAKE_QUORUM) || defined(SHAKER_SIGNAL_SHAKE_SCATTER_MAX) || \
+    defined(SHAKER_SIGNAL_SHAKE_UP) || defined(SHAKER_SIGNAL_SHAKE_CODE_MAX) || \
+    defined(SHAKER_SIGNAL_WEAR_LEARN) || defined(SHAKER_SIGNAL_WEAR_SUM_MIN) || \
+    defined(SHAKER_SIGNAL_WEAR_SUM_MAX) || defined(SHAKER_SIGNAL_WEAR_ONE) || \
+    defined(SHAKER_SIGNAL_WEAR_KEPT) || defined(SHAKER_SIGNAL_WEAR_SCATTER_MAX) || \
+    defined(SHAKER_SIGNAL_WEAR_DIVISOR_MIN) || defined(SHAKER_SIGNAL_WEAR_UNIT) || \
     defined(SHAKER_SIGNAL_WEAR_CODE_MIN) || defined(SHAKER_SIGNAL_WEAR_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_RISE_CODE_MIN) || defined(SHAKER_SIGNAL_RISE_CODE_MAX) || \
     defined(SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN) || defined(SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) || \
     defined(SHAKER_SIGNAL_RISE_GAP_OFFSET) || defined(SHAKER_SIGNAL_SURGE_ONE) || \
-    defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || \
     defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || \
-    defined(SHAKER_SIGNAL_SURGE_READY) || defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || \
     defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || \
+    defined(SHAKER_SIGNAL_SURGE_READY) || defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || \
+    defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || \
     defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_WORN_SCORE_FLOOR) || \
     defined(SHAKER_RULE_WORN_SCORE_CEILING) || defined(SHAKER_RULE_WORN_LENGTH_BITS) || \
     defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || \
@@ -58,15 +58,15 @@
     defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
     defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
     defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
-    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_SAVED_SIZE) || defined(SHAKER_SAVED_VERSION) \
-    || defined(SHAKER_SAVED_LASTING) || defined(SHAKER_SAVED_SEED) || \
-    defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || defined(SHAKER_SAVED_DISABLED) \
-    || defined(SHAKER_SAVED_FIRST)
+    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) \
+    || defined(SHAKER_SAVED_VERSION) || defined(SHAKER_SAVED_LASTING) || \
+    defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || \
+    defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0xC21E66C0UL
+#define SHAKER_FINGERPRINT  0x49D29324UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -119,6 +119,17 @@
 #define SHAKER_OUTLET_VALUE_GAIN    INT32_C(480117)
 #define SHAKER_OUTLET_VALUE_OFFSET  INT32_C(65978)  /* the offset of value, in units of 2^-17 */
 
+/* Time, in samples at 1 Hz. */
+#define SHAKER_SAMPLE_PERIOD_US  UINT32_C(1000000) /* microseconds between calls of shaker_step() */
+#define SHAKER_CONFIRM           UINT8_C(2)        /* 2 s: confirms a limit or a sensor fault */
+#define SHAKER_LAMP_TEST         UINT8_C(3)        /* 3 s: calls until the lamp test ends */
+/* the penalty for an invalid sample; a good one takes 1 off */
+#define SHAKER_PENALTY_STEP      UINT8_C(32)
+#define SHAKER_PENALTY_MAX       UINT8_C(128)      /* a higher penalty is a sensor fault */
+#define SHAKER_FLASH_MASK        UINT16_C(256)     /* of milliseconds: lit for 256 in 512 */
+#define SHAKER_WINK_MASK         UINT16_C(1920)    /* of milliseconds: lit for 128 in 2048 */
+#define SHAKER_X_RAIL_TIME       UINT8_C(8)        /* 8 s: a healthy stay at the rail */
+
 /* The rules, as bits for active(), seen() and enable(). */
 #define SHAKER_RULE_WORN       UINT16_C(1)  /* an alarm that latches */
 #define SHAKER_RULE_HOT        UINT16_C(2)  /* an alarm */
@@ -140,42 +151,34 @@
 #define SHAKER_VERDICT_UNKNOWN      UINT8_C(143) /* not ready, or held off */
 #define SHAKER_VERDICT_IMPLAUSIBLE  UINT8_C(144) /* a warning that is not the rule's own */
 
-/* Time, in samples at 1 Hz. */
-#define SHAKER_SAMPLE_PERIOD_US  UINT32_C(1000000) /* microseconds between calls of shaker_step() */
-#define SHAKER_CONFIRM           UINT8_C(2)        /* 2 s: confirms a limit or a sensor fault */
-#define SHAKER_LAMP_TEST         UINT8_C(3)        /* 3 s: calls until the lamp test ends */
-#define SHAKER_DOUBT_STEP        UINT8_C(32)       /* samples of doubt for each invalid one */
-#define SHAKER_DOUBT_MAX         UINT8_C(128)      /* samples of doubt; more is a sensor fault */
-#define SHAKER_FLASH_MASK        UINT16_C(256)     /* of milliseconds: lit for 256 in 512 */
-#define SHAKER_WINK_MASK         UINT16_C(1920)    /* of milliseconds: lit for 128 in 2048 */
-#define SHAKER_X_RAIL_TIME       UINT8_C(8)        /* 8 s: a healthy stay at the rail */
-
 /* shake is the RMS of x about the mean of each window of 8 s. A code is 0.0003125 g. */
-#define SHAKER_SIGNAL_SHAKE_WINDOW    UINT8_C(8)        /* samples in a window: 8 s */
-#define SHAKER_SIGNAL_SHAKE_QUORUM    UINT8_C(4)        /* valid samples that a window needs */
-#define SHAKER_SIGNAL_SHAKE_UP        INT16_C(32)       /* codes to one unit of the input */
-#define SHAKER_SIGNAL_SHAKE_CODE_MIN  (-INT16_C(16384)) /* -5.12 g: it saturates here */
-#define SHAKER_SIGNAL_SHAKE_CODE_MAX  INT16_C(16383)    /* 5.11969 g: it saturates here */
+#define SHAKER_SIGNAL_SHAKE_WINDOW       UINT8_C(8)        /* samples in a window: 8 s */
+#define SHAKER_SIGNAL_SHAKE_QUORUM       UINT8_C(4)        /* valid samples that a window needs */
+#define SHAKER_SIGNAL_SHAKE_SCATTER_MAX  INT32_C(16744464) /* the most that samples can give */
+#define SHAKER_SIGNAL_SHAKE_UP           UINT8_C(32)       /* codes to one unit of the input */
+#define SHAKER_SIGNAL_SHAKE_CODE_MAX     INT16_C(16383)    /* 5.11969 g: it saturates here */
 
 /* wear is shake in standard deviations from its level in the first 80 s. A code is 0.0078125
  * sigmas. */
 /* valid samples that it learns from: 80 s */
 #define SHAKER_SIGNAL_WEAR_LEARN        UINT8_C(10)
-/* those less the highest and the lowest */
-#define SHAKER_SIGNAL_WEAR_KEPT         INT16_C(8)
+/* the least that the kept samples add up to */
+#define SHAKER_SIGNAL_WEAR_SUM_MIN      (-INT32_C(131072))
+#define SHAKER_SIGNAL_WEAR_SUM_MAX      INT32_C(131064)     /* and the most */
 /* one unit of the input, in what it learns */
 #define SHAKER_SIGNAL_WEAR_ONE          INT16_C(16)
-#define SHAKER_SIGNAL_WEAR_UNIT         INT16_C(128)      /* the code of 1 */
-#define SHAKER_SIGNAL_WEAR_DIVISOR_MIN  INT16_C(32)       /* half a code of the input */
-#define SHAKER_SIGNAL_WEAR_CODE_MIN     (-INT16_C(16384)) /* -128 sigmas: it saturates here */
-#define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)    /* 127.992 sigmas: it saturates here */
+/* those less the highest and the lowest */
+#define SHAKER_SIGNAL_WEAR_KEPT         INT16_C(8)
+#define SHAKER_SIGNAL_WEAR_SCATTER_MAX  INT64_C(4294443024) /* the most that samples can give */
+#define SHAKER_SIGNAL_WEAR_DIVISOR_MIN  INT16_C(32)         /* half a code of the input */
+#define SHAKER_SIGNAL_WEAR_UNIT         INT16_C(128)        /* the code of 1 */
+#define SHAKER_SIGNAL_WEAR_CODE_MIN     (-INT16_C(16384))   /* -128 sigmas: it saturates here */
+#define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)      /* 127.992 sigmas: it saturates here */
 
 /* rise is outlet less inlet. A code is 0.00915751 degC. */
-#define SHAKER_SIGNAL_RISE_CODE_MIN         (-INT16_C(16384)) /* -150.037 degC: it saturates here */
-#define SHAKER_SIGNAL_RISE_CODE_MAX         INT16_C(16383)    /* 150.027 degC: it saturates here */
-/* the weight of outlet_code in gap, in units of 2^-16 */
+/* the weight of outlet_input in gap, in units of 2^-16 */
 #define SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN  INT32_C(262144)
-/* the weight of inlet_code in gap, in units of 2^-16 */
+/* the weight of inlet_input in gap, in units of 2^-16 */
 #define SHAKER_SIGNAL_RISE_GAP_INLET_GAIN   INT32_C(699563)
 /* the offset of gap, in units of 2^-16 */
 #define SHAKER_SIGNAL_RISE_GAP_OFFSET       INT32_C(32682)
@@ -183,15 +186,15 @@
 /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
 /* one unit of the input, in level and slope */
 #define SHAKER_SIGNAL_SURGE_ONE        INT16_C(16)
-#define SHAKER_SIGNAL_SURGE_LEVEL_MIN  (-INT32_C(262144)) /* the lowest input */
-#define SHAKER_SIGNAL_SURGE_LEVEL_MAX  INT32_C(262128)    /* the highest input */
 #define SHAKER_SIGNAL_SURGE_LAG_BITS   UINT8_C(3)         /* each lag is 2^this samples */
 #define SHAKER_SIGNAL_SURGE_CODE_BITS  UINT8_C(4)         /* from the slope to the code */
+#define SHAKER_SIGNAL_SURGE_CODE_MIN   (-INT16_C(16384))  /* -18.7546 degC/s: it saturates here */
+#define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(16383)     /* 18.7534 degC/s: it saturates here */
 #define SHAKER_SIGNAL_SURGE_READY      UINT8_C(23)        /* samples until it is ready: 23 s */
 /* invalid samples that it coasts through */
 #define SHAKER_SIGNAL_SURGE_GAP_MAX    UINT8_C(4)
-#define SHAKER_SIGNAL_SURGE_CODE_MIN   (-INT16_C(16384))  /* -18.7546 degC/s: it saturates here */
-#define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(16383)     /* 18.7534 degC/s: it saturates here */
+#define SHAKER_SIGNAL_SURGE_LEVEL_MIN  (-INT32_C(262144)) /* the lowest input */
+#define SHAKER_SIGNAL_SURGE_LEVEL_MAX  INT32_C(262128)    /* the highest input */
 
 /* The rule worn, on wear. */
 /* 9.4766 sigmas: healthy equipment stays within it */
@@ -244,7 +247,8 @@
 #define SHAKER_TAG_RULE_SURGING  UINT32_C(3567914330) /* finds its record */
 #define SHAKER_TAG_RULE_LIMIT    UINT32_C(1271953332) /* finds its record */
 #define SHAKER_TAG_SIGNAL_WEAR   UINT32_C(2276958580) /* finds its record */
-#define SHAKER_SAVED_SIZE        UINT16_C(153)        /* bytes */
+#define SHAKER_TAG_UNNAMED       UINT32_C(1188605132) /* finds its record */
+#define SHAKER_SAVED_SIZE        UINT16_C(154)        /* bytes */
 #define SHAKER_SAVED_VERSION     UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
 #define SHAKER_SAVED_LASTING     UINT16_C(45)

@@ -25,7 +25,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x90DAC212U
+#if TANK_FINGERPRINT != 0x82985C6CU
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -94,14 +94,14 @@ static inline uint8_t tank_gauge_of_score(int_fast16_t value)
 }
 
 /* The evidence on the gauge's scale. */
-static inline uint8_t tank_gauge_of_evidence(uint16_t value)
+static inline uint8_t tank_rule_main_gauge_of_evidence(uint16_t value)
 {
     uint8_t gauge = 0U;
-    if (value >= TANK_EVIDENCE_FULL) {
+    if (value >= TANK_RULE_MAIN_EVIDENCE_FULL) {
         gauge = 255U;
-    } else if (value > TANK_EVIDENCE_ZERO) {
-        const uint_fast16_t rise = (uint_fast16_t)(value - TANK_EVIDENCE_ZERO);
-        gauge = (uint8_t)(((uint32_t)rise * TANK_EVIDENCE_SLOPE) >> 16);
+    } else if (value > TANK_RULE_MAIN_EVIDENCE_ZERO) {
+        const uint_fast16_t rise = (uint_fast16_t)(value - TANK_RULE_MAIN_EVIDENCE_ZERO);
+        gauge = (uint8_t)(((uint32_t)rise * TANK_RULE_MAIN_EVIDENCE_SLOPE) >> 16);
     } else {
         /* At or below a typical normal reading. */
     }
@@ -109,19 +109,19 @@ static inline uint8_t tank_gauge_of_evidence(uint16_t value)
 }
 
 /* Keeps the needle up with the light. */
-static inline uint8_t tank_at_least(uint8_t gauge, uint8_t mark)
+static inline uint8_t tank_at_least(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? mark : gauge;
+    return (uint8_t)((gauge < mark) ? mark : gauge);
 }
 
 /* Keeps the needle from running ahead of the light. */
-static inline uint8_t tank_below(uint8_t gauge, uint8_t mark)
+static inline uint8_t tank_below(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
+    return (uint8_t)((gauge < mark) ? gauge : (mark - 1U));
 }
 
-/* Whether a code cannot be believed, and why. Safe for any argument. */
-static inline uint8_t tank_guard(uint16_t level_code)
+/* Whether a code of level cannot be believed, and why. Safe for any argument. */
+static inline uint8_t tank_guard_level(uint16_t level_code)
 {
     uint8_t reason;
     if (level_code > TANK_LEVEL_CODE_MAX) {
@@ -140,7 +140,7 @@ static inline tank_reading_t tank_read(uint16_t level_code)
     tank_reading_t reading = { TANK_OK, TANK_REASON_NONE, 0U };
     if ((level_code < TANK_LEVEL_VALID_MIN) || (level_code > TANK_LEVEL_VALID_MAX)) {
         reading.level = TANK_SENSOR_FAULT;
-        reading.reason = tank_guard(level_code);
+        reading.reason = tank_guard_level(level_code);
     } else {
         const int_fast16_t score = (int_fast16_t)tank_score(level_code);
         const uint8_t gauge = tank_gauge_of_score(score);
@@ -159,27 +159,42 @@ static inline tank_reading_t tank_read(uint16_t level_code)
     return reading;
 }
 
-/* One for each instance. Write it only through the functions below, and from one context at a time.
- * tank_latest(), tank_lamp() and tank_acknowledge() may be called from any other. */
+/* The state of the rule main. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the statistics are ignored */
+    uint16_t evidence; /* 8 times the average input: 0..43656 */
+    uint8_t verdict; /* its gauge, or one of the VERDICT values */
+} tank_rule_main_t;
+
+static inline void tank_rule_main_start(volatile tank_rule_main_t *state)
+{
+    state->evidence = TANK_RULE_MAIN_FIRST_EVIDENCE;
+    state->verdict = TANK_VERDICT_UNKNOWN;
+}
+
+/* One for each instance. Write it only through the functions below, and from one context at a time.
+ * tank_latest(), tank_lamp(), tank_active(), tank_seen() and tank_acknowledge() may be called from
+ * any other. */
+typedef struct {
+    uint32_t inhibit; /* samples left for which the rules are ignored */
     uint16_t trip_level_code; /* at the last onset of the alarm */
     uint16_t fault_level_code; /* at the last sensor fault */
     uint16_t last_level_code; /* of the sample before */
     uint16_t level_flat; /* samples in a row with that code */
-    uint16_t evidence; /* 8 times the average input: 0..43656 */
-    bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
+    uint8_t held; /* the status that inhibit gives every sensor */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
-    uint8_t doubt; /* good samples until the sensors are trusted again */
+    uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t level_at_rail; /* samples in a row where a dead sensor reads */
-    uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
-    uint8_t rule_reason; /* of that answer */
-    uint8_t rule_gauge; /* of that answer */
+    uint8_t enabled; /* the rules that run */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    volatile bool acknowledged; /* until the rule is next on */
     tank_reading_t reading; /* the latest answer */
+    struct {
+        tank_rule_main_t main; /* The rule main, on level. */
+    } rule;
 } tank_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */
@@ -197,23 +212,25 @@ static inline tank_reading_t tank_show(tank_state_t *state, uint8_t level, uint8
 /* The level is TANK_UNKNOWN until the first valid sample. */
 static inline void tank_init(tank_state_t *state)
 {
-    state->inhibit = TANK_STARTUP;
-    state->trip_level_code = 0U;
-    state->fault_level_code = 0U;
-    state->last_level_code = 0U;
-    state->level_flat = 0U;
-    state->evidence = TANK_FIRST_EVIDENCE;
-    state->inhibited = true;
-    state->trip_reason = TANK_REASON_NONE;
-    state->fault_reason = TANK_REASON_NONE;
-    state->invalid = 0U;
-    state->doubt = 0U;
-    state->failed = false;
-    state->lamp_test = TANK_LAMP_TEST;
-    state->level_at_rail = 0U;
-    state->rule_level = TANK_UNKNOWN;
-    state->rule_reason = TANK_REASON_NONE;
-    state->rule_gauge = 0U;
+    /* Volatile, or a compiler may drop what only an interrupt reads. */
+    volatile tank_state_t *const fresh = state;
+    fresh->inhibit = TANK_STARTUP;
+    fresh->trip_level_code = 0U;
+    fresh->fault_level_code = 0U;
+    fresh->last_level_code = 0U;
+    fresh->level_flat = 0U;
+    fresh->held = TANK_STATUS_HELD;
+    fresh->trip_reason = TANK_REASON_NONE;
+    fresh->fault_reason = TANK_REASON_NONE;
+    fresh->invalid = 0U;
+    fresh->penalty = 0U;
+    fresh->failed = false;
+    fresh->lamp_test = TANK_LAMP_TEST;
+    fresh->level_at_rail = 0U;
+    fresh->enabled = (uint8_t)TANK_RULES_OPTIONAL;
+    fresh->trip_rule = 0U;
+    fresh->acknowledged = true;
+    tank_rule_main_start(&state->rule.main);
     (void)tank_show(state, TANK_UNKNOWN, TANK_REASON_NONE, 0U);
 }
 
@@ -239,84 +256,116 @@ static inline bool tank_lamp(const volatile tank_state_t *state, uint32_t millis
     return testing || (level == TANK_ALARM) || flash || wink;
 }
 
-/* This alarm does not latch, so there is nothing to release. */
+/* Empties tank_seen(), and lets latched rules go out once their cause has gone. It is a single
+ * store of one byte, on which the next step acts. */
 static inline void tank_acknowledge(tank_state_t *state)
 {
-    (void)state;
+    state->acknowledged = true;
 }
 
-/* Ignores the statistics during a known transient, and forgets the evidence so far. Limits and
- * sensor faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
+ * faults still act, and an alarm that is on stays on. */
 static inline void tank_inhibit(tank_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->inhibited = samples > 0U;
+    state->held = (samples > 0U) ? TANK_STATUS_HELD : TANK_STATUS_VALID;
 }
 
-/* Sets the rule's own answer. */
-static inline void tank_say(tank_state_t *state, uint8_t level, uint8_t reason, uint8_t gauge)
+/* The rules that are on or latched, as TANK_RULE_ bits. From any context. */
+static inline uint16_t tank_active(const volatile tank_state_t *state)
 {
-    state->rule_level = level;
-    state->rule_reason = reason;
-    state->rule_gauge = gauge;
+    return (state->rule.main.verdict >= TANK_GAUGE_ALARM) ? TANK_RULE_MAIN : 0U;
 }
 
-/* Takes one valid sample into the filter: a moving average over 8 samples. */
-static inline void tank_judge(tank_state_t *state, uint16_t level_code)
+/* Those that have been, since init or the last acknowledge. From any context. */
+static inline uint16_t tank_seen(const volatile tank_state_t *state)
 {
-    const bool was_on = state->rule_level == TANK_ALARM;
-    const int_fast16_t score = (int_fast16_t)tank_score(level_code);
+    const uint16_t seen = TANK_RULE_MAIN;
+    return (uint16_t)(state->acknowledged ? 0U : seen);
+}
+
+/* Runs only these rules. The others are dark from the next step on, and will start afresh. */
+static inline void tank_enable(tank_state_t *state, uint16_t rules)
+{
+    if ((rules & TANK_RULES_OPTIONAL) == 0U) {
+        state->rule.main.verdict = 0U;
+    } else if (state->enabled == 0U) {
+        tank_rule_main_start(&state->rule.main);
+    } else {
+        /* It runs already. */
+    }
+    state->enabled = (uint8_t)(rules & TANK_RULES_OPTIONAL);
+}
+
+/* Takes one valid sample into the filter of the rule main: a moving average over 8 samples. */
+static inline void tank_rule_main_judge(tank_rule_main_t *state, int_fast16_t score,
+    bool implausible)
+{
+    const bool was_on = state->verdict >= TANK_GAUGE_ALARM;
     /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
     int_fast16_t held = score;
-    if (held < TANK_SCORE_FLOOR) {
-        held = TANK_SCORE_FLOOR;
+    if (held < TANK_RULE_MAIN_SCORE_FLOOR) {
+        held = TANK_RULE_MAIN_SCORE_FLOOR;
     }
-    if (held > TANK_SCORE_CEILING) {
-        held = TANK_SCORE_CEILING;
+    if (held > TANK_RULE_MAIN_SCORE_CEILING) {
+        held = TANK_RULE_MAIN_SCORE_CEILING;
     }
-    const uint16_t input = (uint16_t)((uint16_t)(held - TANK_SCORE_FLOOR) << TANK_INPUT_UP);
+    const uint16_t input =
+        (uint16_t)((uint16_t)(held - TANK_RULE_MAIN_SCORE_FLOOR) << TANK_RULE_MAIN_INPUT_UP);
     const uint16_t sum =
-        (uint16_t)((state->evidence - (state->evidence >> TANK_LENGTH_BITS)) + input);
+        (uint16_t)((state->evidence - (state->evidence >> TANK_RULE_MAIN_LENGTH_BITS)) + input);
     state->evidence = sum;
-    const uint8_t gauge = tank_gauge_of_evidence(sum);
-    const bool high = sum >= TANK_ALARM_EVIDENCE;
-    const bool nearly = sum >= TANK_WARNING_EVIDENCE;
-    const bool low = sum < TANK_CLEAR_EVIDENCE;
+    const uint8_t gauge = tank_rule_main_gauge_of_evidence(sum);
+    const bool high = sum >= TANK_RULE_MAIN_ALARM_EVIDENCE;
+    const bool nearly = sum >= TANK_RULE_MAIN_WARNING_EVIDENCE;
+    const bool low = sum < TANK_RULE_MAIN_CLEAR_EVIDENCE;
     bool on = high;
     if (was_on) {
         on = !low;
     }
     if (on) {
-        tank_say(state, TANK_ALARM, TANK_REASON_RULE, tank_at_least(gauge, TANK_GAUGE_ALARM));
+        state->verdict = tank_at_least(gauge, TANK_GAUGE_ALARM);
     } else if (nearly) {
-        tank_say(state, TANK_WARNING, TANK_REASON_RULE,
-            tank_below(tank_at_least(gauge, TANK_GAUGE_WARNING), TANK_GAUGE_ALARM));
-    } else if (level_code > TANK_LEVEL_PLAUSIBLE_MAX) {
-        tank_say(state, TANK_WARNING, TANK_REASON_IMPLAUSIBLE, TANK_GAUGE_WARNING);
+        state->verdict =
+            tank_below(tank_at_least(gauge, (uint8_t)(TANK_VERDICT_IMPLAUSIBLE + 1U)),
+            TANK_GAUGE_ALARM);
+    } else if (implausible) {
+        state->verdict = TANK_VERDICT_IMPLAUSIBLE;
     } else {
-        tank_say(state, TANK_OK, TANK_REASON_NONE, tank_below(gauge, TANK_GAUGE_WARNING));
+        state->verdict = tank_below(gauge, TANK_VERDICT_UNKNOWN);
+    }
+}
+
+/* In its place, for a sample that is not valid. */
+static inline void tank_rule_main_pause(tank_rule_main_t *state, uint8_t status)
+{
+    if (status != TANK_STATUS_INVALID) {
+        /* It is held off, but an alarm that is on stays on. */
+        if (state->verdict < TANK_GAUGE_ALARM) {
+            tank_rule_main_start(state);
+        }
     }
 }
 
 /* Keeps track of the sensors' health. A break of TANK_CONFIRM samples is a sensor fault, and so are
- * many short ones. It ends once the doubt that they left has worn off. */
+ * many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples have
+ * worked that off. */
 static inline void tank_weigh_fault(tank_state_t *state, uint8_t fault, uint16_t level_code)
 {
     if (fault == TANK_REASON_NONE) {
         state->invalid = 0U;
-        if (state->doubt > 0U) {
-            state->doubt--;
+        if (state->penalty > 0U) {
+            state->penalty--;
         } else {
             state->failed = false;
         }
     } else {
-        const uint8_t doubt = (uint8_t)(state->doubt + TANK_DOUBT_STEP);
-        const bool loose = (doubt > TANK_DOUBT_MAX) && (state->invalid == 0U);
-        state->doubt = (doubt > TANK_DOUBT_MAX) ? TANK_DOUBT_MAX : doubt;
-        if (state->invalid < TANK_CONFIRM) {
-            state->invalid++;
-        }
-        if (state->failed || loose || (state->invalid == TANK_CONFIRM)
+        const uint8_t penalty = (uint8_t)(state->penalty + TANK_PENALTY_STEP);
+        const uint8_t before = state->invalid;
+        state->penalty = (penalty > TANK_PENALTY_MAX) ? TANK_PENALTY_MAX : penalty;
+        state->invalid = (uint8_t)(before + ((before < TANK_CONFIRM) ? 1U : 0U));
+        if (state->failed || ((before + 1U) >= TANK_CONFIRM)
+                || ((penalty > TANK_PENALTY_MAX) && (before == 0U))
                 || (fault >= TANK_REASON_STUCK)) {
             state->failed = true;
             state->fault_reason = fault;
@@ -349,40 +398,63 @@ static inline uint8_t tank_watch_level(tank_state_t *state, uint8_t fault, uint1
 }
 
 /* Moves the state on by one sample, valid or not. */
-static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t fault, uint16_t level_code)
+static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t level_fault,
+    uint16_t level_code)
 {
-    const bool was_on = state->rule_level == TANK_ALARM;
-    const uint8_t lamp_test = state->lamp_test;
-    if (lamp_test > 0U) {
-        state->lamp_test = (uint8_t)(lamp_test - 1U);
-    }
+    const uint8_t fault = level_fault;
     tank_weigh_fault(state, fault, level_code);
-    if (state->inhibited) {
-        tank_inhibit(state, state->inhibit - 1U);
-        if (!was_on) {
-            state->evidence = TANK_FIRST_EVIDENCE;
-            tank_say(state, TANK_UNKNOWN, TANK_REASON_INHIBITED, 0U);
+    const uint8_t held = state->held;
+    if (held != TANK_STATUS_VALID) {
+        state->inhibit--;
+        if (state->inhibit == 0U) {
+            state->held = TANK_STATUS_VALID;
         }
-    } else if (fault == TANK_REASON_NONE) {
-        tank_judge(state, level_code);
-    } else {
-        /* An invalid sample is no evidence either way. */
     }
-    uint8_t level = state->rule_level;
-    uint8_t reason = state->rule_reason;
-    uint8_t gauge = state->rule_gauge;
-    if (level == TANK_ALARM) {
+    const uint8_t level_status =
+        (uint8_t)(held | ((level_fault == TANK_REASON_NONE) ? 0U : TANK_STATUS_INVALID));
+
+    const bool was_on = state->rule.main.verdict >= TANK_GAUGE_ALARM;
+    if ((state->enabled & TANK_RULE_MAIN) != 0U) {
+        if (level_status == TANK_STATUS_VALID) {
+            tank_rule_main_judge(&state->rule.main, (int_fast16_t)tank_score(level_code),
+                level_code > TANK_LEVEL_PLAUSIBLE_MAX);
+        } else {
+            tank_rule_main_pause(&state->rule.main, level_status);
+        }
+    }
+
+    const uint8_t highest = state->rule.main.verdict;
+    const bool on = highest >= TANK_GAUGE_ALARM;
+
+    uint8_t level = TANK_OK;
+    uint8_t reason = TANK_REASON_NONE;
+    uint8_t gauge = 0U;
+    if (on) {
+        state->acknowledged = false;
         if (!was_on) {
-            state->trip_reason = reason;
+            state->trip_rule = (uint8_t)TANK_RULES_ALARMING;
+            state->trip_reason = TANK_REASON_RULE;
             state->trip_level_code = level_code;
         }
+        level = TANK_ALARM;
         reason = (fault == TANK_REASON_NONE) ? state->trip_reason : fault;
+        gauge = highest;
     } else if (state->failed) {
         level = TANK_SENSOR_FAULT;
         reason = state->fault_reason;
-        gauge = 0U;
+    } else if (highest >= TANK_GAUGE_WARNING) {
+        level = TANK_WARNING;
+        reason = (highest == TANK_VERDICT_IMPLAUSIBLE) ? TANK_REASON_IMPLAUSIBLE : TANK_REASON_RULE;
+        gauge = highest;
+    } else if (highest == TANK_VERDICT_UNKNOWN) {
+        level = TANK_UNKNOWN;
+        reason = (held != TANK_STATUS_VALID) ? TANK_REASON_INHIBITED : TANK_REASON_NONE;
     } else {
-        /* The rule's own answer stands. */
+        gauge = highest;
+    }
+    const uint8_t lamp_test = state->lamp_test;
+    if (lamp_test > 0U) {
+        state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     return tank_show(state, level, reason, gauge);
 }
@@ -390,12 +462,12 @@ static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t fault, ui
 /* One sample; call it at 2 Hz. Safe for any argument. */
 static inline tank_reading_t tank_step(tank_state_t *state, uint16_t level_code)
 {
-    uint8_t fault = tank_guard(level_code);
-    fault = tank_watch_level(state, fault, level_code);
-    return tank_advance(state, fault, level_code);
+    const uint8_t level_fault = tank_watch_level(state, tank_guard_level(level_code), level_code);
+    return tank_advance(state, level_fault, level_code);
 }
 
-/* In place of tank_step(), when a read failed. It counts as an invalid sample, with codes of 0. */
+/* In place of tank_step(), when a read failed. It counts as an invalid sample of every sensor, with
+ * codes of 0. */
 static inline tank_reading_t tank_missed(tank_state_t *state)
 {
     return tank_advance(state, TANK_REASON_INVALID, 0U);

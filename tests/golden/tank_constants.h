@@ -19,17 +19,23 @@
     defined(TANK_LEVEL_VALUE_SCALE) || defined(TANK_LEVEL_CURVE_MAX) || defined(TANK_ALARM_SCORE) \
     || defined(TANK_SCORE_ZERO) || defined(TANK_SCORE_FULL) || defined(TANK_SCORE_SLOPE) || \
     defined(TANK_SAMPLE_PERIOD_US) || defined(TANK_CONFIRM) || defined(TANK_STARTUP) || \
-    defined(TANK_LAMP_TEST) || defined(TANK_DOUBT_STEP) || defined(TANK_DOUBT_MAX) || \
+    defined(TANK_LAMP_TEST) || defined(TANK_PENALTY_STEP) || defined(TANK_PENALTY_MAX) || \
     defined(TANK_FLASH_MASK) || defined(TANK_WINK_MASK) || defined(TANK_LEVEL_RAIL_TIME) || \
-    defined(TANK_STUCK_TIME) || defined(TANK_SCORE_FLOOR) || defined(TANK_SCORE_CEILING) || \
-    defined(TANK_INPUT_UP) || defined(TANK_LENGTH_BITS) || defined(TANK_WARNING_EVIDENCE) || \
-    defined(TANK_ALARM_EVIDENCE) || defined(TANK_CLEAR_EVIDENCE) || defined(TANK_FIRST_EVIDENCE) \
-    || defined(TANK_EVIDENCE_ZERO) || defined(TANK_EVIDENCE_FULL) || defined(TANK_EVIDENCE_SLOPE)
+    defined(TANK_STUCK_TIME) || defined(TANK_RULE_MAIN) || defined(TANK_RULES_OPTIONAL) || \
+    defined(TANK_RULES_ALARMING) || defined(TANK_STATUS_VALID) || defined(TANK_STATUS_INVALID) || \
+    defined(TANK_STATUS_WAITING) || defined(TANK_STATUS_OUTSIDE) || defined(TANK_STATUS_HELD) || \
+    defined(TANK_VERDICT_UNKNOWN) || defined(TANK_VERDICT_IMPLAUSIBLE) || \
+    defined(TANK_RULE_MAIN_SCORE_FLOOR) || defined(TANK_RULE_MAIN_SCORE_CEILING) || \
+    defined(TANK_RULE_MAIN_INPUT_UP) || defined(TANK_RULE_MAIN_LENGTH_BITS) || \
+    defined(TANK_RULE_MAIN_WARNING_EVIDENCE) || defined(TANK_RULE_MAIN_ALARM_EVIDENCE) || \
+    defined(TANK_RULE_MAIN_CLEAR_EVIDENCE) || defined(TANK_RULE_MAIN_FIRST_EVIDENCE) || \
+    defined(TANK_RULE_MAIN_EVIDENCE_ZERO) || defined(TANK_RULE_MAIN_EVIDENCE_FULL) || \
+    defined(TANK_RULE_MAIN_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x90DAC212UL
+#define TANK_FINGERPRINT  0x82985C6CUL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -78,25 +84,47 @@
 #define TANK_CONFIRM           UINT8_C(2)       /* 1 s: confirms a limit or a sensor fault */
 #define TANK_STARTUP           UINT8_C(20)      /* 10 s: no verdict after init */
 #define TANK_LAMP_TEST         UINT8_C(5)       /* 2.5 s: calls until the lamp test ends */
-#define TANK_DOUBT_STEP        UINT8_C(32)      /* samples of doubt for each invalid one */
-#define TANK_DOUBT_MAX         UINT8_C(128)     /* samples of doubt; more is a sensor fault */
+/* the penalty for an invalid sample; a good one takes 1 off */
+#define TANK_PENALTY_STEP      UINT8_C(32)
+#define TANK_PENALTY_MAX       UINT8_C(128)     /* a higher penalty is a sensor fault */
 #define TANK_FLASH_MASK        UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
 #define TANK_WINK_MASK         UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
 #define TANK_LEVEL_RAIL_TIME   UINT8_C(2)       /* 1 s: a healthy stay at the rail */
 /* 5 min: on one code for longer is a sensor fault */
 #define TANK_STUCK_TIME        UINT16_C(600)
 
-/* The filter: a moving average over 8 samples. */
-#define TANK_SCORE_FLOOR       INT16_C(20)     /* 1.21 cm: a lower score counts as this */
-#define TANK_SCORE_CEILING     INT16_C(361)    /* 27.62 cm: a higher score counts as this */
-#define TANK_INPUT_UP          UINT8_C(4)      /* in bits: gained by each score */
-#define TANK_LENGTH_BITS       UINT8_C(3)      /* in bits: a moving average over 8 samples */
-#define TANK_WARNING_EVIDENCE  UINT16_C(18932) /* in evidence: a warning from here */
-#define TANK_ALARM_EVIDENCE    UINT16_C(20612) /* in evidence: an alarm from here */
-#define TANK_CLEAR_EVIDENCE    UINT16_C(16772) /* in evidence: the alarm clears below it */
-#define TANK_FIRST_EVIDENCE    UINT16_C(12932) /* in evidence: of a fresh state */
-#define TANK_EVIDENCE_ZERO     UINT16_C(12932) /* in evidence: gauge 0 */
-#define TANK_EVIDENCE_FULL     UINT16_C(23135) /* in evidence: gauge 255 */
-#define TANK_EVIDENCE_SLOPE    UINT16_C(1638)  /* counts of the gauge for each unit, times 2^16 */
+/* The rules, as bits for active(), seen() and enable(). */
+#define TANK_RULE_MAIN       UINT16_C(1) /* an alarm */
+#define TANK_RULES_OPTIONAL  UINT16_C(1) /* those that enable() can turn off */
+#define TANK_RULES_ALARMING  UINT16_C(1) /* those that light the lamp */
+
+/* What is amiss with a sensor's or a signal's value, as bits. */
+#define TANK_STATUS_VALID    UINT8_C(0) /* it can be judged */
+#define TANK_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
+#define TANK_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
+#define TANK_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
+#define TANK_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+
+/* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
+ * highest verdict sets the light. */
+#define TANK_VERDICT_UNKNOWN      UINT8_C(149) /* not ready, or held off */
+#define TANK_VERDICT_IMPLAUSIBLE  UINT8_C(150) /* a warning that is not the rule's own */
+
+/* The rule main, on level. */
+#define TANK_RULE_MAIN_SCORE_FLOOR       INT16_C(20)     /* 1.21 cm: a lower score counts as this */
+/* 27.62 cm: a higher score counts as this */
+#define TANK_RULE_MAIN_SCORE_CEILING     INT16_C(361)
+#define TANK_RULE_MAIN_INPUT_UP          UINT8_C(4)      /* in bits: gained by each score */
+/* in bits: a moving average over 8 samples */
+#define TANK_RULE_MAIN_LENGTH_BITS       UINT8_C(3)
+#define TANK_RULE_MAIN_WARNING_EVIDENCE  UINT16_C(18932) /* in evidence: a warning from here */
+#define TANK_RULE_MAIN_ALARM_EVIDENCE    UINT16_C(20612) /* in evidence: an alarm from here */
+/* in evidence: the alarm clears below it */
+#define TANK_RULE_MAIN_CLEAR_EVIDENCE    UINT16_C(16772)
+#define TANK_RULE_MAIN_FIRST_EVIDENCE    UINT16_C(12932) /* in evidence: of a fresh state */
+#define TANK_RULE_MAIN_EVIDENCE_ZERO     UINT16_C(12932) /* in evidence: gauge 0 */
+#define TANK_RULE_MAIN_EVIDENCE_FULL     UINT16_C(23135) /* in evidence: gauge 255 */
+/* counts of the gauge for each unit, times 2^16 */
+#define TANK_RULE_MAIN_EVIDENCE_SLOPE    UINT16_C(1638)
 
 #endif

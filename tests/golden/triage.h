@@ -24,7 +24,7 @@
 
 #include "triage_constants.h"
 
-#if TRIAGE_FINGERPRINT != 0x40CB459CU
+#if TRIAGE_FINGERPRINT != 0xEEA6396FU
 #error "triage.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -93,6 +93,22 @@ static inline uint8_t triage_gauge_of_score(int32_t value)
     return (uint8_t)((rise * TRIAGE_SCORE_SLOPE) >> 8);
 }
 
+/* Whether a code cannot be believed, and why. Safe for any argument. */
+static inline uint8_t triage_guard(uint16_t x_code, uint16_t y_code)
+{
+    uint8_t reason;
+    if ((x_code > TRIAGE_X_CODE_MAX) || (y_code > TRIAGE_Y_CODE_MAX)) {
+        reason = TRIAGE_REASON_BAD_CODE;
+    } else if ((x_code < TRIAGE_X_VALID_MIN)
+            || ((y_code < TRIAGE_Y_VALID_MIN) && (x_code >= TRIAGE_X_SECOND_1_CODE)
+            && (x_code <= TRIAGE_X_SECOND_2_CODE))) {
+        reason = TRIAGE_REASON_INVALID;
+    } else {
+        reason = TRIAGE_REASON_NONE;
+    }
+    return reason;
+}
+
 /* Decides on the first sensor alone, or answers TRIAGE_NEED_SECOND. Safe for any argument. */
 static inline triage_reading_t triage_screen(uint16_t x_code)
 {
@@ -118,22 +134,6 @@ static inline triage_reading_t triage_screen(uint16_t x_code)
         reading.gauge = triage_gauge_of_first_score(shown);
     }
     return reading;
-}
-
-/* Whether a code cannot be believed, and why. Safe for any argument. */
-static inline uint8_t triage_guard(uint16_t x_code, uint16_t y_code)
-{
-    uint8_t reason;
-    if ((x_code > TRIAGE_X_CODE_MAX) || (y_code > TRIAGE_Y_CODE_MAX)) {
-        reason = TRIAGE_REASON_BAD_CODE;
-    } else if ((x_code < TRIAGE_X_VALID_MIN)
-            || ((y_code < TRIAGE_Y_VALID_MIN) && (x_code >= TRIAGE_X_SECOND_1_CODE)
-            && (x_code <= TRIAGE_X_SECOND_2_CODE))) {
-        reason = TRIAGE_REASON_INVALID;
-    } else {
-        reason = TRIAGE_REASON_NONE;
-    }
-    return reason;
 }
 
 /* One reading, guards included. Safe for any argument. */

@@ -33,7 +33,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TRIAGE_FINGERPRINT  0x40CB459CUL
+#define TRIAGE_FINGERPRINT  0xEEA6396FUL
 
 /* Levels. */
 #define TRIAGE_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0xF636AFE6U
+#if TYRE_FINGERPRINT != 0xECCC745AU
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -75,30 +75,30 @@ static inline uint8_t tyre_gauge_of_score(int_fast16_t value)
 }
 
 /* The evidence on the gauge's scale. */
-static inline uint8_t tyre_gauge_of_evidence(uint16_t value)
+static inline uint8_t tyre_rule_main_gauge_of_evidence(uint16_t value)
 {
     uint8_t gauge = 0U;
     if (value > 0U) {
         const uint_fast16_t rise = (uint_fast16_t)value;
-        gauge = (uint8_t)((rise * TYRE_EVIDENCE_SLOPE) >> 8);
+        gauge = (uint8_t)((rise * TYRE_RULE_MAIN_EVIDENCE_SLOPE) >> 8);
     }
     return gauge;
 }
 
 /* Keeps the needle up with the light. */
-static inline uint8_t tyre_at_least(uint8_t gauge, uint8_t mark)
+static inline uint8_t tyre_at_least(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? mark : gauge;
+    return (uint8_t)((gauge < mark) ? mark : gauge);
 }
 
 /* Keeps the needle from running ahead of the light. */
-static inline uint8_t tyre_below(uint8_t gauge, uint8_t mark)
+static inline uint8_t tyre_below(uint_fast8_t gauge, uint_fast8_t mark)
 {
-    return (gauge < mark) ? gauge : (uint8_t)(mark - 1U);
+    return (uint8_t)((gauge < mark) ? gauge : (mark - 1U));
 }
 
-/* Whether a code cannot be believed, and why. Safe for any argument. */
-static inline uint8_t tyre_guard(uint16_t pressure_code)
+/* Whether a code of pressure cannot be believed, and why. Safe for any argument. */
+static inline uint8_t tyre_guard_pressure(uint16_t pressure_code)
 {
     uint8_t reason;
     if (pressure_code > TYRE_PRESSURE_CODE_MAX) {
@@ -132,7 +132,7 @@ static inline tyre_reading_t tyre_read(uint16_t pressure_code)
     tyre_reading_t reading = { TYRE_OK, TYRE_REASON_NONE, 0U };
     if ((pressure_code < TYRE_PRESSURE_VALID_MIN) || (pressure_code > TYRE_PRESSURE_VALID_MAX)) {
         reading.level = TYRE_SENSOR_FAULT;
-        reading.reason = tyre_guard(pressure_code);
+        reading.reason = tyre_guard_pressure(pressure_code);
     } else {
         const int_fast16_t score = (int_fast16_t)tyre_score(pressure_code);
         const uint8_t gauge = tyre_gauge_of_score(score);
@@ -160,26 +160,57 @@ static inline tyre_reading_t tyre_read(uint16_t pressure_code)
     return reading;
 }
 
-/* One for each instance. Write it only through the functions below, and from one context at a time.
- * tyre_latest(), tyre_lamp() and tyre_acknowledge() may be called from any other. */
+/* The state of the rule main. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the statistics are ignored */
+    uint16_t evidence; /* the sum of each input less the drain: 0..1613 */
+    uint8_t verdict; /* its gauge, or one of the VERDICT values */
+} tyre_rule_main_t;
+
+static inline void tyre_rule_main_start(volatile tyre_rule_main_t *state)
+{
+    state->evidence = 0U;
+    state->verdict = TYRE_VERDICT_UNKNOWN;
+}
+
+/* The state of the rule limit. */
+typedef struct {
+    uint8_t count; /* samples past the bound */
+    uint8_t calm; /* samples in a row that would clear it */
+    uint8_t verdict; /* how far the timer has run, or that it has tripped */
+} tyre_rule_limit_t;
+
+static inline void tyre_rule_limit_start(volatile tyre_rule_limit_t *state)
+{
+    state->count = 0U;
+    state->calm = 0U;
+    state->verdict = 0U;
+}
+
+/* One for each instance. Write it only through the functions below, and from one context at a time.
+ * tyre_latest(), tyre_lamp(), tyre_active(), tyre_seen() and tyre_acknowledge() may be called from
+ * any other. */
+typedef struct {
+    uint32_t inhibit; /* samples left for which the rules are ignored */
     uint16_t trip_pressure_code; /* at the last onset of the alarm */
     uint16_t fault_pressure_code; /* at the last sensor fault */
-    uint16_t evidence; /* the sum of each input less the drain: 0..1613 */
-    bool inhibited; /* inhibit > 0, which an 8-bit core tests faster this way */
+    uint8_t held; /* the status that inhibit gives every sensor */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
-    uint8_t doubt; /* good samples until the sensors are trusted again */
+    uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t rule_level; /* the rule's own answer, which a sensor fault may hide */
-    uint8_t rule_reason; /* of that answer */
-    uint8_t rule_gauge; /* of that answer */
-    volatile bool latched; /* until acknowledged */
-    uint8_t limits; /* samples in a row at a limit */
+    uint8_t enabled; /* the rules that run */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    volatile uint8_t latched; /* those that wait to be acknowledged */
+    volatile uint8_t on; /* those whose cause is present */
+    volatile uint8_t seen; /* those that have been on since the last acknowledge */
+    volatile bool acknowledged; /* until the next step acts on it */
     tyre_reading_t reading; /* the latest answer */
+    struct {
+        tyre_rule_main_t main; /* The rule main, on pressure. */
+        tyre_rule_limit_t limit; /* The rule limit, on the sensors' limits. */
+    } rule;
 } tyre_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */
@@ -197,22 +228,26 @@ static inline tyre_reading_t tyre_show(tyre_state_t *state, uint8_t level, uint8
 /* The level is TYRE_UNKNOWN until the first valid sample. */
 static inline void tyre_init(tyre_state_t *state)
 {
-    state->inhibit = 0U;
-    state->trip_pressure_code = 0U;
-    state->fault_pressure_code = 0U;
-    state->evidence = 0U;
-    state->inhibited = false;
-    state->trip_reason = TYRE_REASON_NONE;
-    state->fault_reason = TYRE_REASON_NONE;
-    state->invalid = 0U;
-    state->doubt = 0U;
-    state->failed = false;
-    state->lamp_test = TYRE_LAMP_TEST;
-    state->rule_level = TYRE_UNKNOWN;
-    state->rule_reason = TYRE_REASON_NONE;
-    state->rule_gauge = 0U;
-    state->latched = false;
-    state->limits = 0U;
+    /* Volatile, or a compiler may drop what only an interrupt reads. */
+    volatile tyre_state_t *const fresh = state;
+    fresh->inhibit = 0U;
+    fresh->trip_pressure_code = 0U;
+    fresh->fault_pressure_code = 0U;
+    fresh->held = 0U;
+    fresh->trip_reason = TYRE_REASON_NONE;
+    fresh->fault_reason = TYRE_REASON_NONE;
+    fresh->invalid = 0U;
+    fresh->penalty = 0U;
+    fresh->failed = false;
+    fresh->lamp_test = TYRE_LAMP_TEST;
+    fresh->enabled = (uint8_t)TYRE_RULES_OPTIONAL;
+    fresh->trip_rule = 0U;
+    fresh->latched = 0U;
+    fresh->on = 0U;
+    fresh->seen = 0U;
+    fresh->acknowledged = false;
+    tyre_rule_main_start(&state->rule.main);
+    tyre_rule_limit_start(&state->rule.limit);
     (void)tyre_show(state, TYRE_UNKNOWN, TYRE_REASON_NONE, 0U);
 }
 
@@ -238,89 +273,148 @@ static inline bool tyre_lamp(const volatile tyre_state_t *state, uint32_t millis
     return testing || (level == TYRE_ALARM) || flash || wink;
 }
 
-/* Lets the present alarm go out once its cause has gone. It is a single store of one byte. */
+/* Empties tyre_seen(), and lets latched rules go out once their cause has gone. It is a single
+ * store of one byte, on which the next step acts. */
 static inline void tyre_acknowledge(tyre_state_t *state)
 {
-    state->latched = false;
+    state->acknowledged = true;
 }
 
-/* Ignores the statistics during a known transient, and forgets the evidence so far. Limits and
- * sensor faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
+ * faults still act, and an alarm that is on stays on. */
 static inline void tyre_inhibit(tyre_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->inhibited = samples > 0U;
+    state->held = (samples > 0U) ? TYRE_STATUS_HELD : TYRE_STATUS_VALID;
 }
 
-/* Sets the rule's own answer. */
-static inline void tyre_say(tyre_state_t *state, uint8_t level, uint8_t reason, uint8_t gauge)
+/* The rules that are on or latched, as TYRE_RULE_ bits. From any context. */
+static inline uint16_t tyre_active(const volatile tyre_state_t *state)
 {
-    state->rule_level = level;
-    state->rule_reason = reason;
-    state->rule_gauge = gauge;
+    const uint16_t on = state->on;
+    return on | state->latched;
 }
 
-/* Takes one valid sample into the filter: a running sum of the excess. */
-static inline void tyre_judge(tyre_state_t *state, uint16_t pressure_code)
+/* Those that have been, since init or the last acknowledge. From any context. */
+static inline uint16_t tyre_seen(const volatile tyre_state_t *state)
 {
-    const bool was_on = state->rule_level == TYRE_ALARM;
-    const int_fast16_t score = (int_fast16_t)tyre_score(pressure_code);
+    const uint16_t seen = state->seen;
+    return (uint16_t)(state->acknowledged ? 0U : seen);
+}
+
+/* Runs only these rules, and the limits. The others are dark from the next step on, and will start
+ * afresh. */
+static inline void tyre_enable(tyre_state_t *state, uint16_t rules)
+{
+    const uint8_t kept = (uint8_t)(rules | (uint16_t)~TYRE_RULES_OPTIONAL);
+    state->on = state->on & kept;
+    state->latched = state->latched & kept;
+    if ((rules & TYRE_RULE_MAIN) == 0U) {
+        tyre_rule_main_start(&state->rule.main);
+    }
+    state->enabled = (uint8_t)(rules & TYRE_RULES_OPTIONAL);
+}
+
+/* Takes one valid sample into the filter of the rule main: a running sum of the excess. */
+static inline void tyre_rule_main_judge(tyre_rule_main_t *state, int_fast16_t score,
+    bool implausible)
+{
+    const bool was_on = state->verdict >= TYRE_GAUGE_ALARM;
     /* The score is clamped, so that one glitch can neither trip the alarm nor blind it. */
     int_fast16_t held = score;
-    if (held < TYRE_SCORE_FLOOR) {
-        held = TYRE_SCORE_FLOOR;
+    if (held < TYRE_RULE_MAIN_SCORE_FLOOR) {
+        held = TYRE_RULE_MAIN_SCORE_FLOOR;
     }
-    if (held > TYRE_SCORE_CEILING) {
-        held = TYRE_SCORE_CEILING;
+    if (held > TYRE_RULE_MAIN_SCORE_CEILING) {
+        held = TYRE_RULE_MAIN_SCORE_CEILING;
     }
-    const uint16_t input = (uint16_t)((uint16_t)(held - TYRE_SCORE_FLOOR) << TYRE_INPUT_UP);
-    const uint16_t drain = TYRE_DRAIN;
+    const uint16_t input =
+        (uint16_t)((uint16_t)(held - TYRE_RULE_MAIN_SCORE_FLOOR) << TYRE_RULE_MAIN_INPUT_UP);
+    const uint16_t drain = TYRE_RULE_MAIN_DRAIN;
     uint16_t sum = (uint16_t)(state->evidence + input);
     sum = (sum > drain) ? (uint16_t)(sum - drain) : 0U;
     /* The sum stops at full scale, so a long fault takes no longer to clear than a short one. */
-    if (sum > TYRE_EVIDENCE_MAX) {
-        sum = TYRE_EVIDENCE_MAX;
+    if (sum > TYRE_RULE_MAIN_EVIDENCE_MAX) {
+        sum = TYRE_RULE_MAIN_EVIDENCE_MAX;
     }
     state->evidence = sum;
-    const uint8_t gauge = tyre_gauge_of_evidence(sum);
-    const bool high = sum >= TYRE_ALARM_EVIDENCE;
-    const bool nearly = sum >= TYRE_WARNING_EVIDENCE;
+    const uint8_t gauge = tyre_rule_main_gauge_of_evidence(sum);
+    const bool high = sum >= TYRE_RULE_MAIN_ALARM_EVIDENCE;
+    const bool nearly = sum >= TYRE_RULE_MAIN_WARNING_EVIDENCE;
     const bool low = sum == 0U;
     bool on = high;
     if (was_on) {
-        on = state->latched || !low;
+        on = !low;
     }
     if (on) {
-        tyre_say(state, TYRE_ALARM, TYRE_REASON_RULE, tyre_at_least(gauge, TYRE_GAUGE_ALARM));
+        state->verdict = tyre_at_least(gauge, TYRE_GAUGE_ALARM);
     } else if (nearly) {
-        tyre_say(state, TYRE_WARNING, TYRE_REASON_RULE,
-            tyre_below(tyre_at_least(gauge, TYRE_GAUGE_WARNING), TYRE_GAUGE_ALARM));
-    } else if (pressure_code < TYRE_PRESSURE_PLAUSIBLE_MIN) {
-        tyre_say(state, TYRE_WARNING, TYRE_REASON_IMPLAUSIBLE, TYRE_GAUGE_WARNING);
+        state->verdict =
+            tyre_below(tyre_at_least(gauge, (uint8_t)(TYRE_VERDICT_IMPLAUSIBLE + 1U)),
+            TYRE_GAUGE_ALARM);
+    } else if (implausible) {
+        state->verdict = TYRE_VERDICT_IMPLAUSIBLE;
     } else {
-        tyre_say(state, TYRE_OK, TYRE_REASON_NONE, tyre_below(gauge, TYRE_GAUGE_WARNING));
+        state->verdict = tyre_below(gauge, TYRE_VERDICT_UNKNOWN);
+    }
+}
+
+/* In its place, for a sample that is not valid. */
+static inline void tyre_rule_main_pause(tyre_rule_main_t *state, uint8_t status)
+{
+    if (status != TYRE_STATUS_INVALID) {
+        /* It is held off, but an alarm that is on stays on. */
+        if (state->verdict < TYRE_GAUGE_ALARM) {
+            tyre_rule_main_start(state);
+        }
+    }
+}
+
+/* One sample for the rule limit, whatever its status. */
+static inline void tyre_rule_limit_follow(tyre_rule_limit_t *state, uint8_t status, bool past)
+{
+    bool on = state->verdict == TYRE_GAUGE_ALARM;
+    const bool moved = status == TYRE_STATUS_VALID;
+    if (moved) {
+        if (past) {
+            if (state->count < TYRE_RULE_LIMIT_FOR) {
+                state->count++;
+            }
+            on = on || (state->count >= TYRE_RULE_LIMIT_FOR);
+            state->calm = 0U;
+        } else {
+            state->count = 0U;
+            if (state->calm < TYRE_RULE_LIMIT_OFF_DELAY) {
+                state->calm++;
+            }
+            on = on && (state->calm < TYRE_RULE_LIMIT_OFF_DELAY);
+        }
+        state->verdict =
+            on
+            ? TYRE_GAUGE_ALARM
+            : (uint8_t)(((uint_fast16_t)state->count * TYRE_RULE_LIMIT_SLOPE) >> 8);
     }
 }
 
 /* Keeps track of the sensors' health. A break of TYRE_CONFIRM samples is a sensor fault, and so are
- * many short ones. It ends once the doubt that they left has worn off. */
+ * many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples have
+ * worked that off. */
 static inline void tyre_weigh_fault(tyre_state_t *state, uint8_t fault, uint16_t pressure_code)
 {
     if (fault == TYRE_REASON_NONE) {
         state->invalid = 0U;
-        if (state->doubt > 0U) {
-            state->doubt--;
+        if (state->penalty > 0U) {
+            state->penalty--;
         } else {
             state->failed = false;
         }
     } else {
-        const uint8_t doubt = (uint8_t)(state->doubt + TYRE_DOUBT_STEP);
-        const bool loose = (doubt > TYRE_DOUBT_MAX) && (state->invalid == 0U);
-        state->doubt = (doubt > TYRE_DOUBT_MAX) ? TYRE_DOUBT_MAX : doubt;
-        if (state->invalid < TYRE_CONFIRM) {
-            state->invalid++;
-        }
-        if (state->failed || loose || (state->invalid == TYRE_CONFIRM)) {
+        const uint8_t penalty = (uint8_t)(state->penalty + TYRE_PENALTY_STEP);
+        const uint8_t before = state->invalid;
+        state->penalty = (penalty > TYRE_PENALTY_MAX) ? TYRE_PENALTY_MAX : penalty;
+        state->invalid = (uint8_t)(before + ((before < TYRE_CONFIRM) ? 1U : 0U));
+        if (state->failed || ((before + 1U) >= TYRE_CONFIRM)
+                || ((penalty > TYRE_PENALTY_MAX) && (before == 0U))) {
             state->failed = true;
             state->fault_reason = fault;
             state->fault_pressure_code = pressure_code;
@@ -329,54 +423,96 @@ static inline void tyre_weigh_fault(tyre_state_t *state, uint8_t fault, uint16_t
 }
 
 /* Moves the state on by one sample, valid or not. */
-static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t fault, uint8_t limit,
-    uint16_t pressure_code)
+static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t pressure_fault,
+    uint8_t limit, uint16_t pressure_code)
 {
-    const bool was_on = state->rule_level == TYRE_ALARM;
-    const uint8_t lamp_test = state->lamp_test;
-    if (lamp_test > 0U) {
-        state->lamp_test = (uint8_t)(lamp_test - 1U);
-    }
+    const uint8_t fault = pressure_fault;
     tyre_weigh_fault(state, fault, pressure_code);
-    if (state->inhibited) {
-        tyre_inhibit(state, state->inhibit - 1U);
-        if (!was_on) {
-            state->evidence = 0U;
-            tyre_say(state, TYRE_UNKNOWN, TYRE_REASON_INHIBITED, 0U);
+    const uint8_t held = state->held;
+    if (held != TYRE_STATUS_VALID) {
+        state->inhibit--;
+        if (state->inhibit == 0U) {
+            state->held = TYRE_STATUS_VALID;
         }
-    } else if (fault == TYRE_REASON_NONE) {
-        tyre_judge(state, pressure_code);
-    } else {
-        /* An invalid sample is no evidence either way. */
     }
-    if (limit != TYRE_REASON_NONE) {
-        if (state->limits < TYRE_CONFIRM) {
-            state->limits++;
+    const uint8_t pressure_status =
+        (uint8_t)(held | ((pressure_fault == TYRE_REASON_NONE) ? 0U : TYRE_STATUS_INVALID));
+
+    uint8_t on = 0U;
+    uint8_t highest = 0U;
+    if ((state->enabled & TYRE_RULE_MAIN) != 0U) {
+        if (pressure_status == TYRE_STATUS_VALID) {
+            tyre_rule_main_judge(&state->rule.main, (int_fast16_t)tyre_score(pressure_code),
+                pressure_code < TYRE_PRESSURE_PLAUSIBLE_MIN);
+        } else {
+            tyre_rule_main_pause(&state->rule.main, pressure_status);
         }
-        if (state->limits == TYRE_CONFIRM) {
-            tyre_say(state, TYRE_ALARM, limit, tyre_at_least(state->rule_gauge, TYRE_GAUGE_ALARM));
+        const uint8_t verdict = state->rule.main.verdict;
+        if (verdict >= TYRE_GAUGE_ALARM) {
+            on |= (uint8_t)TYRE_RULE_MAIN;
         }
-    } else if (fault == TYRE_REASON_NONE) {
-        state->limits = 0U;
-    } else {
-        /* An invalid sample neither confirms a limit nor lifts it. */
+        highest = tyre_at_least(highest, verdict);
     }
-    uint8_t level = state->rule_level;
-    uint8_t reason = state->rule_reason;
-    uint8_t gauge = state->rule_gauge;
-    if (level == TYRE_ALARM) {
-        if (!was_on) {
-            state->trip_reason = reason;
+    {
+        tyre_rule_limit_follow(&state->rule.limit,
+            ((limit == TYRE_REASON_NONE) && (pressure_fault != TYRE_REASON_NONE))
+            ? TYRE_STATUS_INVALID : TYRE_STATUS_VALID, limit != TYRE_REASON_NONE);
+        const uint8_t verdict = state->rule.limit.verdict;
+        /* A reading that hovers at the limit must not flicker the lamp, so the alarm lasts while
+         * the rule warns. */
+        const bool hovers =
+            ((state->on & TYRE_RULE_LIMIT) != 0U) && (highest > TYRE_VERDICT_IMPLAUSIBLE)
+            && (on == 0U);
+        if (hovers || (verdict >= TYRE_GAUGE_ALARM)) {
+            on |= (uint8_t)TYRE_RULE_LIMIT;
+        }
+        highest = tyre_at_least(highest, verdict);
+    }
+
+    const uint8_t was_on = state->on;
+    uint8_t latched = state->latched;
+    if (state->acknowledged) {
+        latched = 0U;
+        state->seen = 0U;
+        state->acknowledged = false;
+    }
+    const bool was_lit = ((was_on | latched) & TYRE_RULES_ALARMING) != 0U;
+    latched = (uint8_t)(latched | (on & (uint8_t)~was_on & TYRE_RULES_LATCHING));
+    state->latched = latched;
+    const uint8_t active = on | latched;
+    state->on = on;
+    state->seen = state->seen | active;
+
+    uint8_t level = TYRE_OK;
+    uint8_t reason = TYRE_REASON_NONE;
+    uint8_t gauge = 0U;
+    const uint8_t alarms = (uint8_t)(active & TYRE_RULES_ALARMING);
+    if (alarms != 0U) {
+        if (!was_lit) {
+            /* If several trip at once, the first in the spec is recorded. */
+            state->trip_rule = (uint8_t)(alarms & (0U - alarms));
+            state->trip_reason = ((alarms & TYRE_RULE_LIMIT) != 0U) ? limit : TYRE_REASON_RULE;
             state->trip_pressure_code = pressure_code;
-            state->latched = true;
         }
+        level = TYRE_ALARM;
         reason = (fault == TYRE_REASON_NONE) ? state->trip_reason : fault;
+        gauge = tyre_at_least(highest, TYRE_GAUGE_ALARM);
     } else if (state->failed) {
         level = TYRE_SENSOR_FAULT;
         reason = state->fault_reason;
-        gauge = 0U;
+    } else if (highest >= TYRE_GAUGE_WARNING) {
+        level = TYRE_WARNING;
+        reason = (highest == TYRE_VERDICT_IMPLAUSIBLE) ? TYRE_REASON_IMPLAUSIBLE : TYRE_REASON_RULE;
+        gauge = highest;
+    } else if (highest == TYRE_VERDICT_UNKNOWN) {
+        level = TYRE_UNKNOWN;
+        reason = (held != TYRE_STATUS_VALID) ? TYRE_REASON_INHIBITED : TYRE_REASON_NONE;
     } else {
-        /* The rule's own answer stands. */
+        gauge = highest;
+    }
+    const uint8_t lamp_test = state->lamp_test;
+    if (lamp_test > 0U) {
+        state->lamp_test = (uint8_t)(lamp_test - 1U);
     }
     return tyre_show(state, level, reason, gauge);
 }
@@ -384,13 +520,12 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t fault, ui
 /* One sample; call it at 0.1 Hz. Safe for any argument. */
 static inline tyre_reading_t tyre_step(tyre_state_t *state, uint16_t pressure_code)
 {
-    const uint8_t fault = tyre_guard(pressure_code);
-    const uint8_t limit =
-        (fault == TYRE_REASON_BAD_CODE) ? TYRE_REASON_NONE : tyre_limit(pressure_code);
-    return tyre_advance(state, fault, limit, pressure_code);
+    const uint8_t pressure_fault = tyre_guard_pressure(pressure_code);
+    return tyre_advance(state, pressure_fault, tyre_limit(pressure_code), pressure_code);
 }
 
-/* In place of tyre_step(), when a read failed. It counts as an invalid sample, with codes of 0. */
+/* In place of tyre_step(), when a read failed. It counts as an invalid sample of every sensor, with
+ * codes of 0. */
 static inline tyre_reading_t tyre_missed(tyre_state_t *state)
 {
     return tyre_advance(state, TYRE_REASON_INVALID, TYRE_REASON_NONE, 0U);

@@ -19,16 +19,23 @@
     defined(TYRE_PRESSURE_VALUE_SCALE) || defined(TYRE_PRESSURE_VALUE_GAIN) || \
     defined(TYRE_PRESSURE_VALUE_OFFSET) || defined(TYRE_ALARM_SCORE) || defined(TYRE_SCORE_ZERO) \
     || defined(TYRE_SCORE_FULL) || defined(TYRE_SCORE_SLOPE) || defined(TYRE_SAMPLE_PERIOD_US) || \
-    defined(TYRE_CONFIRM) || defined(TYRE_LAMP_TEST) || defined(TYRE_DOUBT_STEP) || \
-    defined(TYRE_DOUBT_MAX) || defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || \
-    defined(TYRE_SCORE_FLOOR) || defined(TYRE_SCORE_CEILING) || defined(TYRE_INPUT_UP) || \
-    defined(TYRE_DRAIN) || defined(TYRE_WARNING_EVIDENCE) || defined(TYRE_ALARM_EVIDENCE) || \
-    defined(TYRE_EVIDENCE_MAX) || defined(TYRE_EVIDENCE_SLOPE)
+    defined(TYRE_CONFIRM) || defined(TYRE_LAMP_TEST) || defined(TYRE_PENALTY_STEP) || \
+    defined(TYRE_PENALTY_MAX) || defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || \
+    defined(TYRE_RULE_MAIN) || defined(TYRE_RULE_LIMIT) || defined(TYRE_RULES_OPTIONAL) || \
+    defined(TYRE_RULES_ALARMING) || defined(TYRE_RULES_LATCHING) || defined(TYRE_STATUS_VALID) || \
+    defined(TYRE_STATUS_INVALID) || defined(TYRE_STATUS_WAITING) || defined(TYRE_STATUS_OUTSIDE) \
+    || defined(TYRE_STATUS_HELD) || defined(TYRE_VERDICT_UNKNOWN) || \
+    defined(TYRE_VERDICT_IMPLAUSIBLE) || defined(TYRE_RULE_MAIN_SCORE_FLOOR) || \
+    defined(TYRE_RULE_MAIN_SCORE_CEILING) || defined(TYRE_RULE_MAIN_INPUT_UP) || \
+    defined(TYRE_RULE_MAIN_DRAIN) || defined(TYRE_RULE_MAIN_WARNING_EVIDENCE) || \
+    defined(TYRE_RULE_MAIN_ALARM_EVIDENCE) || defined(TYRE_RULE_MAIN_EVIDENCE_MAX) || \
+    defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || defined(TYRE_RULE_LIMIT_FOR) || \
+    defined(TYRE_RULE_LIMIT_SLOPE) || defined(TYRE_RULE_LIMIT_OFF_DELAY)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0xF636AFE6UL
+#define TYRE_FINGERPRINT  0xECCC745AUL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -79,21 +86,50 @@
 #define TYRE_SAMPLE_PERIOD_US  UINT32_C(10000000) /* microseconds between calls of tyre_step() */
 #define TYRE_CONFIRM           UINT8_C(2)         /* 20 s: confirms a limit or a sensor fault */
 #define TYRE_LAMP_TEST         UINT8_C(2)         /* 20 s: calls until the lamp test ends */
-#define TYRE_DOUBT_STEP        UINT8_C(32)        /* samples of doubt for each invalid one */
-#define TYRE_DOUBT_MAX         UINT8_C(128)       /* samples of doubt; more is a sensor fault */
+/* the penalty for an invalid sample; a good one takes 1 off */
+#define TYRE_PENALTY_STEP      UINT8_C(32)
+#define TYRE_PENALTY_MAX       UINT8_C(128)       /* a higher penalty is a sensor fault */
 #define TYRE_FLASH_MASK        UINT16_C(256)      /* of milliseconds: lit for 256 in 512 */
 #define TYRE_WINK_MASK         UINT16_C(1920)     /* of milliseconds: lit for 128 in 2048 */
 
-/* The filter: a running sum of the excess. */
-#define TYRE_SCORE_FLOOR       (-INT16_C(496)) /* 242.4 kPa: a lower score counts as this */
-#define TYRE_SCORE_CEILING     (-INT16_C(322)) /* 157.4 kPa: a higher score counts as this */
-#define TYRE_INPUT_UP          UINT8_C(2)      /* in bits: gained by each score */
+/* The rules, as bits for active(), seen() and enable(). */
+#define TYRE_RULE_MAIN       UINT16_C(1) /* an alarm that latches */
+#define TYRE_RULE_LIMIT      UINT16_C(2) /* an alarm that latches */
+#define TYRE_RULES_OPTIONAL  UINT16_C(1) /* those that enable() can turn off */
+#define TYRE_RULES_ALARMING  UINT16_C(3) /* those that light the lamp */
+#define TYRE_RULES_LATCHING  UINT16_C(3) /* those that stay on until acknowledged */
+
+/* What is amiss with a sensor's or a signal's value, as bits. */
+#define TYRE_STATUS_VALID    UINT8_C(0) /* it can be judged */
+#define TYRE_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
+#define TYRE_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
+#define TYRE_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
+#define TYRE_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+
+/* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
+ * highest verdict sets the light. */
+#define TYRE_VERDICT_UNKNOWN      UINT8_C(146) /* not ready, or held off */
+#define TYRE_VERDICT_IMPLAUSIBLE  UINT8_C(147) /* a warning that is not the rule's own */
+
+/* The rule main, on pressure. */
+/* 242.4 kPa: a lower score counts as this */
+#define TYRE_RULE_MAIN_SCORE_FLOOR       (-INT16_C(496))
+/* 157.4 kPa: a higher score counts as this */
+#define TYRE_RULE_MAIN_SCORE_CEILING     (-INT16_C(322))
+#define TYRE_RULE_MAIN_INPUT_UP          UINT8_C(2)      /* in bits: gained by each score */
 /* in evidence: taken off each sample: the threshold's input */
-#define TYRE_DRAIN             UINT16_C(344)
-#define TYRE_WARNING_EVIDENCE  UINT16_C(529)   /* in evidence: a warning from here */
+#define TYRE_RULE_MAIN_DRAIN             UINT16_C(344)
+#define TYRE_RULE_MAIN_WARNING_EVIDENCE  UINT16_C(529)   /* in evidence: a warning from here */
 /* in evidence: an alarm from here, until it is 0 again */
-#define TYRE_ALARM_EVIDENCE    UINT16_C(690)
-#define TYRE_EVIDENCE_MAX      UINT16_C(917)   /* in evidence: where the sum stops */
-#define TYRE_EVIDENCE_SLOPE    UINT16_C(71)    /* counts of the gauge for each unit, times 2^8 */
+#define TYRE_RULE_MAIN_ALARM_EVIDENCE    UINT16_C(690)
+#define TYRE_RULE_MAIN_EVIDENCE_MAX      UINT16_C(917)   /* in evidence: where the sum stops */
+/* counts of the gauge for each unit, times 2^8 */
+#define TYRE_RULE_MAIN_EVIDENCE_SLOPE    UINT16_C(71)
+
+/* The rule limit, on the sensors' limits. */
+#define TYRE_RULE_LIMIT_FOR        UINT8_C(2)      /* 20 s: so long past the bound trips it */
+/* counts of the gauge for each sample of the timer, times 2^8 */
+#define TYRE_RULE_LIMIT_SLOPE      UINT16_C(18687)
+#define TYRE_RULE_LIMIT_OFF_DELAY  UINT8_C(2)      /* 20 s: so long back from the bound clears it */
 
 #endif

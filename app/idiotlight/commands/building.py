@@ -14,15 +14,14 @@ from idiotlight_sim.backends.calls import FunctionCost, Interface
 from idiotlight_sim.backends.host import HostFirmware
 from idiotlight_sim.checks.alike import first_difference, same_as_host
 from idiotlight_sim.checks.inputs import is_exhaustive
-from idiotlight_sim.checks.readings import Findings, crosscheck
-from idiotlight_sim.checks.rule_sets import check_rule_set
+from idiotlight_sim.checks.readings import Findings, check_readings
 from idiotlight_sim.checks.sequences import check_sequences
 
-from ..results import Built, Solved, SolvedRules, Verified
+from ..results import AlarmFigures, Built, Verified
 from ..text.banner import banner
 from . import files
-from .making import Made, RuleAlarm
-from .rule_figures import figures
+from .figures import figures
+from .making import Made
 
 _ON_A_CORE, _ON_A_BOARD = 10_000, 1500
 """Inputs to compare there; a serial line is slow."""
@@ -35,26 +34,24 @@ def inputs_of(spec: Spec) -> list[Path]:
     return [spec.path, *(find_logs(spec.logs.files or (), spec.path.parent) if spec.logs else ())]
 
 
-def signed(alarm: Made, result: Solved | SolvedRules) -> Headers:
-    return with_banner(alarm.compiled.headers, banner(alarm.design, result))
+def signed(made: Made, result: AlarmFigures) -> Headers:
+    return with_banner(made.compiled.headers, banner(made.spec, result))
 
 
-def verified(alarm: Made, folder: Path | None = None, on: str = "host") -> Verified:
+def verified(made: Made, folder: Path | None = None, on: str = "host") -> Verified:
     """Headers in a folder must also behave exactly as fresh ones do."""
-    compiled, design, host, altered = alarm.compiled, alarm.design, alarm.compiled.host, None
+    compiled, alarm, host, altered = made.compiled, made.alarm, made.compiled.host, None
     if folder:
         texts = _read(compiled.headers, folder)
-        if not (altered := first_difference(design, compiled.interface, texts)):
-            host = HostFirmware(Interface(replace(compiled.headers, files=texts), design.sensors))
-    result = (
-        Verified(False, 0, False, 0, 0.0, 0.0, 0, altered) if altered else _checked(alarm, host)
-    )
+        if not (altered := first_difference(alarm, compiled.interface, texts)):
+            host = HostFirmware(Interface(replace(compiled.headers, files=texts), alarm.sensors))
+    result = Verified(False, 0, False, 0, 0.0, 0.0, 0, altered) if altered else _checked(made, host)
     result, failure = replace(result, on=on), result.failure
     if on == "host" or failure:
         return result
     with closing(places.open_firmware(on, host)) as other:
         same = same_as_host(
-            design, host, other, _ON_A_CORE if on in places.CORE_NAMES else _ON_A_BOARD
+            alarm, host, other, _ON_A_CORE if on in places.CORE_NAMES else _ON_A_BOARD
         )
     result = replace(
         result,
@@ -64,50 +61,37 @@ def verified(alarm: Made, folder: Path | None = None, on: str = "host") -> Verif
     )
     if on not in places.CORE_NAMES or same.failure:
         return result
-    functions = function_costs(alarm, on, host.interface)
+    functions = function_costs(made, on, host.interface)
     return replace(
         result, functions=functions, state_bytes=getattr(other, "state_bytes", 0) or None
     )
 
 
-def _checked(alarm: Made, host: HostFirmware) -> Verified:
-    if isinstance(alarm, RuleAlarm):
-        steps = check_rule_set(alarm.compiled.plan, host)
-        error = steps.worst_distance if alarm.design.signals else None
-        return Verified(
-            not steps.failure,
-            0,
-            False,
-            0,
-            0.0,
-            0.0,
-            steps.inputs,
-            steps.failure,
-            signal_error=error,
-        )
-    plan = alarm.compiled.plan
-    found = crosscheck(plan, host)
-    steps = check_sequences(plan, host) if plan.design.timers else Findings()
+def _checked(made: Made, host: HostFirmware) -> Verified:
+    plan, alarm = made.compiled.plan, made.alarm
+    found = check_readings(plan, host)
+    steps = check_sequences(plan, host) if alarm.timers else Findings()
     failure = found.failure or steps.failure
     return Verified(
         not failure,
         found.inputs,
-        is_exhaustive(plan.design.sensors),
+        alarm.has_read and is_exhaustive(alarm.sensors),
         found.differing,
         found.worst_distance,
-        plan.rule.main.tolerance,
+        plan.reading.main.tolerance if plan.reading else 0.0,
         steps.inputs,
         failure,
+        signal_error=steps.worst_distance if alarm.signals else None,
     )
 
 
 def function_costs(
-    alarm: Made, core: str, api: Interface, only: tuple[str, ...] = ()
+    made: Made, core: str, api: Interface, only: tuple[str, ...] = ()
 ) -> list[FunctionCost]:
     from idiotlight_sim.backends.images import CORES
     from idiotlight_sim.measure.costs import profile
 
-    return profile(CORES[core], alarm.design, api, only)
+    return profile(CORES[core], made.alarm, api, only)
 
 
 def _read(expected: Headers, folder: Path) -> dict[str, str]:
@@ -118,12 +102,12 @@ def _read(expected: Headers, folder: Path) -> dict[str, str]:
 
 
 def built(
-    alarm: Made, folder: Path, *, check: bool, agent: bool, self_test: bool, depfile: Path | None
+    made: Made, folder: Path, *, check: bool, agent: bool, self_test: bool, depfile: Path | None
 ) -> Built:
-    if refusal := alarm.defect or alarm.shortfall:
-        raise GoalError(f"{alarm.spec.path}: {refusal}; nothing was written")
-    compiled = alarm.compiled
-    texts = dict(signed(alarm, figures(alarm, brief=True)).files)
+    if refusal := made.defect or made.shortfall:
+        raise GoalError(f"{made.spec.path}: {refusal}; nothing was written")
+    compiled = made.compiled
+    texts = dict(signed(made, figures(made, brief=True)).files)
     if agent:
         from idiotlight_sim.backends.board import agent_header
 
@@ -131,7 +115,7 @@ def built(
     if self_test:
         from idiotlight_sim.checks.self_test import self_test_header
 
-        texts |= self_test_header(alarm.design, compiled.host)
+        texts |= self_test_header(made.alarm, compiled.host)
     contents = {folder / name: text.encode() for name, text in texts.items()}
     outdated = files.stale(contents)
     if check:
@@ -141,18 +125,18 @@ def built(
             raise InputError(
                 f"{path} was not written by idiotlight; move it, or choose another name or folder"
             )
-    files.refuse_to_overwrite([*contents, depfile], inputs_of(alarm.spec))
-    rules = {depfile: _rules(depfile, alarm.spec, list(contents)).encode()} if depfile else {}
-    result = verified(alarm)
+    files.refuse_to_overwrite([*contents, depfile], inputs_of(made.spec))
+    rules = {depfile: _rules(depfile, made.spec, list(contents)).encode()} if depfile else {}
+    result = verified(made)
     if not result.passed:
         raise GoalError(
-            f"{alarm.spec.path}: the cross-check failed, so nothing was written: {result.failure}"
+            f"{made.spec.path}: the cross-check failed, so nothing was written: {result.failure}"
         )
     changed = files.write(contents)
     if depfile:
         files.write(rules)
         depfile.touch()
-    return Built(list(contents), changed, result, alarm.notes)
+    return Built(list(contents), changed, result, made.notes)
 
 
 def _rules(depfile: Path, spec: Spec, outputs: list[Path]) -> str:

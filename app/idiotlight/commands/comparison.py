@@ -4,14 +4,15 @@ import math
 
 from idiotlight_generator.common.errors import GoalError, InputError
 from idiotlight_generator.common.parallel import in_parallel
-from idiotlight_generator.model.problem import load_blocks
+from idiotlight_generator.model.logged import load_logs
 from idiotlight_generator.model.rows import Progress
 from idiotlight_generator.spec import Spec, blaming
+from idiotlight_generator.spec.alarm import MAIN_RULE
 from idiotlight_generator.spec.checks import need
 
 from ..results import Solved
-from .making import make_one
-from .solving import solved
+from .figures import figures
+from .making import make
 
 
 def compared(spec: Spec, progress: Progress) -> list[Solved]:
@@ -20,20 +21,21 @@ def compared(spec: Spec, progress: Progress) -> list[Solved]:
             not spec.rule,
             "[[rule]] has no strategies to compare; name a second spec to compare it with",
         )
-        blocks = load_blocks(spec, progress)
+        logged = load_logs(spec, progress)
+    spec = logged.spec if logged else spec
     use = spec.decision.use or [sensor.name for sensor in spec.sensor]
-    trials = [("linear", use), ("quadratic", use)] * (len(use) > 1)
+    trials = [("linear", use), ("quadratic", use)] if len(use) > 1 else []
     if len(use) > 1 and spec.decision.cost and spec.decision.tuning != "empirical":
         trials.append(("triage", use))
-    if blocks and blocks.rows.labelled and spec.decision.threshold is None:
+    if spec.learns_fault and spec.decision.threshold is None:
         trials.append(("logistic", use))
     trials += [("threshold", [name]) for name in use]
 
     def attempt(trial: tuple[str, list[str]]) -> Solved | InputError | GoalError:
         other = spec.with_decision(strategy=trial[0], use=trial[1])
-        own = blocks.only([spec.used.index(i) for i in other.used]) if blocks else None
+        own = logged and logged.only(other, [spec.used.index(i) for i in other.used])
         try:
-            return solved(make_one(other, blocks=own), brief=True)
+            return figures(make(other, logged=own), brief=True).rules[0].checks[MAIN_RULE]
         except (InputError, GoalError) as error:
             return error
 

@@ -17,7 +17,8 @@ from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import Spec
 from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_sim.backends.calls import Op
-from idiotlight_sim.compiled import Compiled, CompiledRules
+
+from .making import Made
 
 Values = ArrayLike | Mapping[str, ArrayLike]
 """Physical values: an array with a column for each sensor in use, or an array for each name."""
@@ -38,7 +39,7 @@ class Readings:
     gauge: Bytes
     active: Codes | None = None
     signals: dict[str, Floats] = field(default_factory=dict)
-    """With [[rule]]: the bits of the rules that are on, and each signal's values or NaN."""
+    """With [stream]: the bits of the rules that are on, and each signal's values or NaN."""
 
 
 def to_codes(spec: Spec, sensors: Sequence[Sensor], values: Values) -> Codes:
@@ -91,30 +92,28 @@ class Rules(IntFlag):
 class Device:
     """One instance of the firmware. Values are physical, and saturate as an ADC's would."""
 
-    def __init__(self, compiled: Compiled | CompiledRules) -> None:
-        self._compiled, self._design, self._host = compiled, compiled.design, compiled.host
+    def __init__(self, made: Made) -> None:
+        compiled = self._compiled = made.compiled
+        self._spec, self._alarm, self._host = made.spec, compiled.alarm, compiled.host
         self._sample, self._state = compiled.interface.sample, compiled.host.new_state()
         self._row, self._one = self._host.stepper(self._state)
-        sensors = self._design.sensors
-        self._coders = [(i, sensors[i].coder) for i in self._design.spec.argument_order]
-        rules = compiled.design.rules if isinstance(compiled, CompiledRules) else ()
+        self._coders = [(i, self._alarm.sensors[i].coder) for i in self._alarm.argument_order]
+        rules = self._alarm.rules
         self.rules = cast(type[Rules], cast(Any, Rules)("Rules", {r.name: r.bit for r in rules}))
         """Each rule's bit, by its name."""
 
     def read(self, values: Values) -> Readings:
         """`read` on each row; it leaves the state alone."""
-        need(not self._design.spec.rule, "an alarm with [[rule]] has no read; use run or step")
+        need(self._alarm.has_read, "an alarm with [[rule]] has no read; use run or step")
         got = self._host.run(Op.READ, self._codes(values))
         return Readings(got.level, got.reason, got.gauge)
 
     def run(self, values: Values) -> Readings:
         """The rows as successive samples."""
-        if not isinstance(self._compiled, CompiledRules):
-            got = self._host.resume(self._state, self._sample, self._codes(values))
-            return Readings(got.level, got.reason, got.gauge)
         tapped = self._host.tapped(self._sample, self._codes(values), state=self._state)
         got, signals = tapped.answers, self._compiled.values(tapped.taps)
-        return Readings(got.level, got.reason, got.gauge, got.value & _BITS, signals)
+        active = got.value & _BITS if self._alarm.timers else None
+        return Readings(got.level, got.reason, got.gauge, active, signals)
 
     def step(self, *values: float) -> Reading:
         """One sample, with the sensors in the order of the C arguments."""
@@ -148,10 +147,10 @@ class Device:
         return bool(self._call(Op.LAMP, milliseconds % 2**31).value[0])
 
     def active(self) -> Rules:
-        return self.rules(int(self._of_rules(Op.RULES).value[0]) & _BITS)
+        return self.rules(int(self._call(Op.RULES).value[0]) & _BITS)
 
     def seen(self) -> Rules:
-        return self.rules(int(self._of_rules(Op.RULES).value[0]) >> 16 & _BITS)
+        return self.rules(int(self._call(Op.RULES).value[0]) >> 16 & _BITS)
 
     def enable(self, rules: int | str | Iterable[str]) -> None:
         """Runs only these rules, given as bits or by name."""
@@ -160,16 +159,15 @@ class Device:
             for name in names - set(known):
                 raise InputError(f"there is no rule {name}; {suggestion(str(name), known)}")
             rules = sum(known[name] for name in names)
-        self._of_rules(Op.ENABLE, int(rules) & _BITS)
+        self._call(Op.ENABLE, int(rules) & _BITS)
 
     def relearn(self) -> None:
-        need(any(s.baseline for s in self._design.spec.signal), "relearn needs a baseline signal")
+        need(any(s.traits.learns for s in self._spec.signal), "relearn needs a baseline signal")
         self._call(Op.RELEARN)
 
     def signals(self) -> dict[str, float]:
         """Each signal's latest physical value; NaN if it has none."""
-        self._of_rules(Op.RULES)
-        assert isinstance(self._compiled, CompiledRules)
+        self._call(Op.RULES)
         taps = self._host.tapped(Op.RULES, self._arguments([0]), state=self._state).taps
         return {name: float(values[0]) for name, values in self._compiled.values(taps).items()}
 
@@ -191,15 +189,11 @@ class Device:
         return saving.size
 
     def _codes(self, values: Values) -> Codes:
-        return to_codes(self._design.spec, self._design.sensors, values)
+        return to_codes(self._spec, self._alarm.sensors, values)
 
     def _arguments(self, numbers: Iterable[int]) -> Codes:
-        return np.array([list(numbers)] * len(self._design.sensors), np.int32)
+        return np.array([list(numbers)] * len(self._alarm.sensors), np.int32)
 
     def _call(self, op: Op, argument: int = 0) -> Answers:
-        need(self._design.timers, "that function needs a [stream] table in the spec")
+        need(self._alarm.timers, "that function needs a [stream] table in the spec")
         return self._host.resume(self._state, op, self._arguments([argument]))
-
-    def _of_rules(self, op: Op, argument: int = 0) -> Answers:
-        need(self._design.spec.rule, "that function needs a [[rule]] in the spec")
-        return self._call(op, argument)

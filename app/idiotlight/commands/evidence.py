@@ -1,38 +1,56 @@
 """Counts on logs, as results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from idiotlight_generator.model.design import Design, Wiring
+from idiotlight_generator.model.alarm import Alarm
+from idiotlight_generator.model.design import Design
 from idiotlight_generator.model.folds import Blocks
-from idiotlight_generator.model.logged import Logged
+from idiotlight_generator.model.logged import Account, Logged
 from idiotlight_generator.model.rows import Rows
-from idiotlight_generator.solve.counts import Counts
+from idiotlight_generator.solve.counts import Counts, count
+from idiotlight_generator.solve.rules.counts import count_rule
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.solve.validation import Tally, row_sweep
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.intervals import poisson_interval
 
 from ..results import LogEvidence, Replayed, ThresholdRow
-from .making import Alarm
+from .making import CompiledCheck
 
 _NEIGHBOURS = np.array([-0.3, -0.1, -0.03, 0.03, 0.1, 0.3])
 """Thresholds are shown beside the chosen one where misses less false alarms differ by these."""
 
 
-def replayed(design: Wiring, counts: Counts, logged: Logged, *, healthy: bool = False) -> Replayed:
+def replayed(
+    alarm: Alarm, answers: Sequence[Answers], logged: Logged, *, healthy: bool
+) -> Replayed:
     """`healthy` says that rows without labels are known to be normal."""
-    rows, account = logged.rows, logged.account
-    known, rule = rows.labelled or healthy, design.rule if isinstance(design, Design) else None
+    rows, known = logged.rows, healthy or logged.rows.labelled
+    total = _counted(alarm.sole, count(answers, rows.pieces), rows, logged.account, healthy)
+    by_rule = {r.name: count_rule(r.bit, answers, rows.pieces, known) for r in alarm.named_rules}
+    return replace(total, rules=by_rule)
+
+
+def _counted(
+    design: Design | None, counts: Counts, rows: Rows, account: Account, healthy: bool
+) -> Replayed:
+    known = rows.labelled or healthy
     false_alarm = counts.false_alarms / counts.normal if known and counts.normal else None
     miss = counts.misses / counts.faulty if counts.faulty else None
     cost = at_prior = None
-    if false_alarm is not None and miss is not None and rule and (problem := rule.problem).prior:
+    if (
+        false_alarm is not None
+        and miss is not None
+        and design
+        and (problem := design.problem).prior
+    ):
         at_prior = 1 - (1 - problem.prior) * false_alarm - problem.prior * miss
         if stakes := problem.stakes:
             cost = stakes.expected(
-                false_alarm, miss, rule.fees(counts.second_tests / max(counts.samples, 1))
+                false_alarm, miss, design.fees(counts.second_tests / max(counts.samples, 1))
             )
 
     def labelled(value: int) -> int | None:
@@ -68,32 +86,34 @@ def replayed(design: Wiring, counts: Counts, logged: Logged, *, healthy: bool = 
     )
 
 
-def first_alarms(design: Wiring, answers: Sequence[Answers], rows: Rows) -> dict[str, str]:
+def first_alarms(alarm: Alarm, answers: Sequence[Answers], rows: Rows) -> dict[str, str]:
     found, before = dict[str, str](), 0
     for answer, piece in zip(answers, rows.pieces, strict=True):
         before *= piece.resumes
         if piece.name not in found and answer.alarm.any():
-            count = before + int(answer.alarm.argmax()) + 1
+            row = before + int(answer.alarm.argmax()) + 1
             found[piece.name] = (
-                units.spoken(count * piece.hold / design.timers.sample_rate)
-                if design.timers
-                else f"row {count:,}"
+                units.spoken(row * piece.hold / alarm.timers.sample_rate)
+                if alarm.timers
+                else f"row {row:,}"
             )
         before += len(piece)
     return found
 
 
-def log_evidence(alarm: Alarm, blocks: Blocks, found: Tally) -> LogEvidence:
-    problem, rows = alarm.problem, blocks.rows
-    rho = max(0.0, *(alarm.noise[i].lag_one for i in alarm.recipe.active))
-    counts = replayed(alarm.design, found.total, blocks.logged, healthy=True)
+def log_evidence(
+    check: CompiledCheck, blocks: Blocks, found: Tally, account: Account | None
+) -> LogEvidence:
+    problem, rows = check.problem, blocks.rows
+    rho = max(0.0, *(check.noise[i].lag_one for i in check.recipe.active))
+    counts = _counted(check.design, found.total, blocks.files, account or Account(), True)
     false_alarm = found.interval(False, rho)
     miss = found.interval(True, rho) if rows.labelled else None
     cost = None
     if (stakes := problem.stakes) and miss and counts.cost is not None:
         low, high = found.cost_spread(stakes, rho)
         cost = counts.cost - low, counts.cost + high
-    area, table = _threshold_table(alarm, rows) if rows.labelled else (None, [])
+    area, table = _threshold_table(check, rows) if rows.labelled else (None, [])
     held_out = found.held_out
     return LogEvidence(
         "held_out" if held_out else "replayed",
@@ -104,20 +124,20 @@ def log_evidence(alarm: Alarm, blocks: Blocks, found: Tally) -> LogEvidence:
         false_alarm,
         miss,
         cost,
-        _provable(alarm, found.total, false_alarm[1]),
-        [finding for i in alarm.recipe.active for finding in alarm.noise[i].findings()],
+        _provable(check, found.total, false_alarm[1]),
+        [finding for i in check.recipe.active for finding in check.noise[i].findings()],
         area,
         table,
     )
 
 
-def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
-    if not (stream := alarm.spec.stream):
+def _provable(check: CompiledCheck, counts: Counts, highest: float) -> str:
+    if not (stream := check.problem.schedule):
         return (
             f"The logs alone show only that false alarms are below {highest:.2g} a reading (95%)."
         )
-    assert alarm.blocks
-    seconds = counts.normal * alarm.blocks.logged.account.hold / stream.sample_rate
+    assert check.blocks
+    seconds = counts.normal * check.blocks.hold / stream.sample_rate
     most = poisson_interval(counts.false_onsets, one_sided=True)[1]
     return (
         f"{units.spoken(seconds)} of healthy logs with {counts.false_onsets} false onsets can "
@@ -125,11 +145,11 @@ def _provable(alarm: Alarm, counts: Counts, highest: float) -> str:
     )
 
 
-def _threshold_table(alarm: Alarm, rows: Rows) -> tuple[float, list[ThresholdRow]]:
+def _threshold_table(check: CompiledCheck, rows: Rows) -> tuple[float, list[ThresholdRow]]:
     solution, stakes, sweep = (
-        alarm.design.rule.solution,
-        alarm.problem.stakes,
-        row_sweep(alarm, rows),
+        check.design.solution,
+        check.problem.stakes,
+        row_sweep(check, rows),
     )
     chosen = int(np.abs(sweep.thresholds - solution.boundary.threshold).argmin())
     along = sweep.p_miss - sweep.p_false_alarm
@@ -143,7 +163,7 @@ def _threshold_table(alarm: Alarm, rows: Rows) -> tuple[float, list[ThresholdRow
             solution.normal.mean[0] + side * sweep.thresholds[i] if side else sweep.thresholds[i],
             1 - sweep.p_miss[i],
             1 - sweep.p_false_alarm[i],
-            stakes.expected(sweep.p_false_alarm[i], sweep.p_miss[i], alarm.problem.fees())
+            stakes.expected(sweep.p_false_alarm[i], sweep.p_miss[i], check.problem.fees())
             if stakes
             else None,
             i == chosen,

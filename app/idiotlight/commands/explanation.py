@@ -16,13 +16,13 @@ from idiotlight_sim.backends.calls import Op
 
 from ..results import Explained
 from .device import to_codes
-from .making import Alarm, Made, RuleAlarm
+from .making import CompiledCheck, Made
 
 
-def explained(alarm: Made, values: Mapping[str, float]) -> Explained:
-    design = alarm.design
-    codes = to_codes(alarm.spec, design.sensors, values)
-    for sensor in alarm.design.sensors:
+def explained(made: Made, values: Mapping[str, float]) -> Explained:
+    alarm = made.alarm
+    codes = to_codes(made.spec, alarm.sensors, values)
+    for sensor in made.alarm.sensors:
         low, high = sensor.bounds
         if not low - (high - low) <= values[sensor.name] <= high + (high - low):
             raise InputError(
@@ -30,38 +30,35 @@ def explained(alarm: Made, values: Mapping[str, float]) -> Explained:
                 f"to {high:g}; values are physical, not codes"
             )
     by_name = {
-        sensor.name: int(code) for sensor, code in zip(design.sensors, codes[:, 0], strict=True)
+        sensor.name: int(code) for sensor, code in zip(alarm.sensors, codes[:, 0], strict=True)
     }
-    if not design.timers:
-        assert not isinstance(alarm, RuleAlarm)
-        return _one_reading(alarm, values, codes, by_name)
-    (samples,), got = alarm.compiled.host.hold(codes, patience(design))
-    level, rules = Level(got.level[0]).name, []
-    if isinstance(alarm, RuleAlarm):
-        answer, rules = (
-            (level, Reason(got.reason[0]).name, int(got.gauge[0])),
-            alarm.design.names(got.value[0]),
-        )
-        result = Explained(by_name, None, None, None, None, None, None, *answer, None, None)
-    else:
-        result = _one_reading(alarm, values, codes, by_name)
+    single = (
+        _one_reading(made.sole, values, codes, by_name) if made.sole and alarm.has_read else None
+    )
+    if not alarm.timers:
+        assert single
+        return single
+    (samples,), got = made.compiled.host.hold(codes, patience(alarm))
+    level, rules = Level(got.level[0]).name, alarm.names(got.value[0])
+    answer = level, Reason(got.reason[0]).name, int(got.gauge[0])
+    result = single or Explained(by_name, None, None, None, None, None, None, *answer, None, None)
     return replace(
         result,
         samples_to_alarm=int(samples) or None,
-        seconds_to_alarm=int(samples) / design.timers.sample_rate or None,
+        seconds_to_alarm=int(samples) / alarm.timers.sample_rate or None,
         steady_level=level,
         rules=rules,
     )
 
 
 def _one_reading(
-    alarm: Alarm, values: Mapping[str, float], codes: Codes, by_name: dict[str, int]
+    check: CompiledCheck, values: Mapping[str, float], codes: Codes, by_name: dict[str, int]
 ) -> Explained:
-    problem, solution, host = alarm.problem, alarm.design.rule.solution, alarm.compiled.host
+    problem, solution, host = check.problem, check.design.solution, check.compiled.host
     reading = np.array(
-        [values[alarm.design.sensors[i].name] for i in alarm.recipe.active], dtype=float
+        [values[check.design.sensors[i].name] for i in check.recipe.active], dtype=float
     )
-    logistic = alarm.recipe.strategy == "logistic" and not solution.lone_side
+    logistic = check.recipe.strategy == "logistic" and not solution.lone_side
     evidence = float(
         (solution.optimum.score if logistic else log_ratio(solution.normal, solution.fault))(
             reading
@@ -69,7 +66,7 @@ def _one_reading(
     )
     chance = posterior(evidence, problem.prior) if problem.prior else None
     if_alarm = if_quiet = None
-    if (costs := alarm.spec.decision.cost) and chance is not None:
+    if (costs := problem.decision.cost) and chance is not None:
         if_alarm = chance * costs.true_alarm + (1 - chance) * costs.false_alarm
         if_quiet = chance * costs.miss + (1 - chance) * costs.true_quiet
     got = host.run(Op.READ, codes)

@@ -18,7 +18,7 @@ from idiotlight_generator.logs import MixedError, columns_of, find_logs, read_lo
 from idiotlight_generator.model.dropouts import strays
 from idiotlight_generator.model.logged import read_rows
 from idiotlight_generator.model.sensors import sensors_of
-from idiotlight_generator.solve.rules.offers import Offerable, offered
+from idiotlight_generator.solve.rules.suggestions import Candidate, suggested
 from idiotlight_generator.spec import load_spec
 from idiotlight_generator.spec.fields import check_name
 
@@ -39,7 +39,7 @@ _BUDGETS = {"1/month": 3600, "1/year": math.inf}
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Offerable):
+class Column(Candidate):
     column: str | int
     missing: list[float]
     files: list[Floats]
@@ -111,7 +111,7 @@ def first_guess(
     names, signal = [each.name for each in columns if not each.switches][:_MOST_IN_USE], None
     if not label:
         lined_up = _together(paths[0], columns, where)
-        names, signal = offered(lined_up, names[0], in_all_files(names[0]).files)
+        names, signal = suggested(lined_up, names[0], in_all_files(names[0]).files)
         guesses += [signal.why] if signal else []
     used = list(map(in_all_files, names))
     guesses += [
@@ -121,9 +121,11 @@ def first_guess(
         if each.missing
     ]
     others = [each.column for each in columns if each.name not in names]
-    guesses += [f"To keep it simple, it leaves out {', '.join(map(str, others))}."] * bool(others)
+    guesses += (
+        [f"To keep it simple, it leaves out {', '.join(map(str, others))}."] if others else []
+    )
     kinds = _rule_names(fault or ())
-    guesses += ["Each kind of fault has a rule of its own."] * bool(kinds)
+    guesses += ["Each kind of fault has a rule of its own."] if kinds else []
     data = {"files": list(patterns), "label": label, "fault": fault and list(fault), "where": where}
     data = {key: value for key, value in data.items() if value}
     shift = _GUESSED_CHANGE * signal.spread if signal else _GUESSED_FAULT * used[0].values.std()
@@ -166,7 +168,7 @@ def _columns(path: Path, wanted: Sequence[str | int], where: dict[str, list[str]
     found: list[Column] = []
     for title in wanted:
         name = _identifier(title, [each.name for each in found], "sensor")
-        with suppress(*[InputError] * (len(wanted) > 1)):
+        with suppress(*([InputError] if len(wanted) > 1 else [])):
             column = _read(name, title, [path], where)
             counts_up = (np.diff(column.values) > 0).all()
             if len(np.unique(column.values[:100_000])) > 1 and not counts_up:
@@ -185,14 +187,14 @@ def _read(
 
 def _together(
     path: Path, columns: Sequence[Column], where: dict[str, list[str]]
-) -> list[Offerable]:
+) -> list[Candidate]:
     """The rows of the first file in which all have a reading, so that they line up."""
     fullest = max(len(each.values) for each in columns)
     whole = [each for each in columns if len(each.values) >= _WHOLE * fullest]
     log = read_log(path, [each.column for each in whole], time=False, where=where)
     pairs = list(zip(whole, log.values, strict=True))
     kept = ~np.any([np.isin(values, each.missing) for each, values in pairs], axis=0)
-    return [Offerable(each.name, values[kept]) for each, values in pairs]
+    return [Candidate(each.name, values[kept]) for each, values in pairs]
 
 
 def _rule_names(labels: Sequence[str]) -> dict[str, str]:

@@ -3,37 +3,39 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from idiotlight_generator.model.folds import Blocks
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.logged import Logged
 from idiotlight_generator.model.rows import Progress, silent
-from idiotlight_generator.model.ruleset import RuleSet
-from idiotlight_generator.solve import alarm
+from idiotlight_generator.solve.check import SolvedCheck
 from idiotlight_generator.solve.rules.assembly import assemble
 from idiotlight_generator.solve.rules.counts import overspent
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import Spec, blaming
+from idiotlight_generator.spec.alarm import key_of
 from idiotlight_sim.backends.toolchain import host_compiler
-from idiotlight_sim.compiled import Compiled, CompiledRules
+from idiotlight_sim.compiled import Compiled
 
-Alarm = alarm.Alarm[Compiled]
+CompiledCheck = SolvedCheck[Compiled]
 
 
 @dataclass(frozen=True, eq=False)
-class RuleAlarm:
-    """An alarm with [[rule]]."""
+class Made:
+    """An alarm, with what it was made from and what the solver found."""
 
-    compiled: CompiledRules
-    solved: dict[str, Alarm]
-    """Each solved check, as an alarm by itself."""
+    spec: Spec
+    compiled: Compiled
+    solved: dict[str, CompiledCheck]
+    """By the name of the check."""
     logged: Logged | None
 
     @property
-    def design(self) -> RuleSet:
-        return self.compiled.design
+    def alarm(self) -> Alarm:
+        return self.compiled.alarm
 
     @property
-    def spec(self) -> Spec:
-        return self.design.spec
+    def sole(self) -> CompiledCheck | None:
+        """The check that stands alone, if one does."""
+        return next(iter(self.solved.values())) if self.alarm.sole else None
 
     @cached_property
     def played(self) -> list[Answers]:
@@ -42,47 +44,55 @@ class RuleAlarm:
 
     @property
     def rho(self) -> float:
-        return max((each.rho for each in self.solved.values() if not each.blocks), default=0.0)
+        """The correlation of synthetic noise. A signal's logs say nothing of a sensor's."""
+        own = (each for each in self.solved.values() if each.problem.alone or not each.blocks)
+        return max((each.rho for each in own), default=0.0)
+
+    @property
+    def _blamed(self) -> list[tuple[str, CompiledCheck]]:
+        """Each solved check, with the key of its rule."""
+        return [
+            (key_of(self.spec, rule.name), self.solved[check.name])
+            for rule in self.alarm.rules
+            for check in rule.checks
+            if check.design
+        ]
 
     @property
     def notes(self) -> list[str]:
         """One that several rules share is given once."""
         owners: dict[str, dict[str, None]] = {}
-        for each in self.solved.values():
+        for key, each in self._blamed:
             for note in each.notes:
-                owners.setdefault(note, {})[str(each.spec.path)] = None
-        return [f"{', '.join(rules)}: {note}" for note, rules in owners.items()]
+                owners.setdefault(note, {})[key] = None
+        return [_about(", ".join(keys), note) for note, keys in owners.items()]
 
     @property
     def defect(self) -> str | None:
-        return next((f"{a.spec.path}: {a.defect}" for a in self.solved.values() if a.defect), None)
+        return next((_about(key, why) for key, each in self._blamed if (why := each.defect)), None)
 
     @property
     def shortfall(self) -> str | None:
-        for each in self.solved.values():
-            if each.shortfall and each.spec.stream and self.spec.stream:
-                own, whole = each.spec.stream.false_alarms or "", self.spec.stream.false_alarms
-                return f"{each.spec.path}: {each.shortfall.replace(own, f'its share of {whole}')}"
-        return overspent(self.design, self.played, self.logged) if self.logged else None
+        for key, each in self._blamed:
+            if each.shortfall:
+                return _about(key, each.shortfall)
+        # A check that stands alone was solved with the limits, and has answered for them.
+        if self.sole or not self.logged:
+            return None
+        return overspent(self.alarm, self.played, self.logged)
 
 
-Made = Alarm | RuleAlarm
+def _about(key: str, text: str) -> str:
+    return f"{key}: {text}" if key else text
 
 
-def make(spec: Spec, progress: Progress = silent) -> Made:
-    if not spec.rule:
-        return make_one(spec, progress)
+def make(spec: Spec, progress: Progress = silent, logged: Logged | None = None) -> Made:
+    """`logged` spares reading the spec's logs again."""
     host_compiler()
-    assembly = assemble(spec, Compiled, lambda front: CompiledRules(front).traces, progress)
-    made = RuleAlarm(CompiledRules(assembly.design), assembly.solved, assembly.logged)
-    with blaming(spec.path):
-        _ = made.compiled.headers
-    return made
-
-
-def make_one(spec: Spec, progress: Progress = silent, blocks: Blocks | None = None) -> Alarm:
-    host_compiler()
-    made = alarm.solve_alarm(spec, Compiled, progress, blocks)
+    found = assemble(spec, Compiled, lambda front: Compiled(front).traces, progress, logged)
+    # The solver may have compiled this very alarm already.
+    known = (each.compiled for each in found.solved.values() if each.compiled.alarm is found.alarm)
+    made = Made(found.spec, next(known, Compiled(found.alarm)), found.solved, found.logged)
     with blaming(spec.path):
         _ = made.compiled.headers  # Planning and rendering can still find fault with the spec.
     return made

@@ -1,10 +1,12 @@
-"""An alarm's figures, each marked with where it comes from."""
+"""The figures of one solved check, each marked with where it comes from."""
 
 import math
 from dataclasses import replace
 
 from idiotlight_generator.common.parallel import side_by_side
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import Level
+from idiotlight_generator.model.logged import Account
 from idiotlight_generator.solve import validation
 from idiotlight_generator.solve.calibrate import Figures, margin
 from idiotlight_generator.solve.counts import Counts
@@ -40,29 +42,31 @@ from ..text.describe import (
     startup_sentences,
 )
 from . import evidence
-from .making import Alarm
+from .making import CompiledCheck
 
 _SLACK = 2
 """Logs contradict a rate if they plainly show so many times as many false alarms."""
 
 
-def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
+def check_figures(
+    check: CompiledCheck, whole: Alarm, account: Account | None, *, brief: bool = False
+) -> Solved:
     """`brief` leaves out the tables that only `--details` and the report show."""
-    problem, design = alarm.problem, alarm.design
-    stakes, notes = problem.stakes, list(alarm.notes)
-    optimum, logs, over_time = _optimum(alarm), None, None
-    if blocks := alarm.blocks:
+    problem, design = check.problem, check.design
+    stakes, notes = problem.stakes, list(check.notes)
+    optimum, logs, over_time = _optimum(check), None, None
+    if blocks := check.blocks:
         found, _ = side_by_side(
-            lambda: validation.log_tally(alarm, blocks), lambda: alarm.compiled.host
+            lambda: validation.log_tally(check, blocks), lambda: check.compiled.host
         )
-        logs, over_time = evidence.log_evidence(alarm, blocks, found), found
-        if design.timers:
-            found = validation.tally(alarm.compiled, blocks.files, alone=True)
-        optimum, shipped = _against_logs(alarm, optimum, found)
+        logs, over_time = evidence.log_evidence(check, blocks, found, account), found
+        if design.timing:
+            found = validation.tally(check.compiled, blocks.files, alone=True)
+        optimum, shipped = _against_logs(check, optimum, found)
     else:
-        shipped = _modelled(alarm, "estimate" if alarm.compiled.outcomes[0].error else "exact")
+        shipped = _modelled(check, "estimate" if check.compiled.outcomes[0].error else "exact")
     trusted = (
-        stakes and not brief and optimum.basis != "withheld" and alarm.recipe.tuning == "model"
+        stakes and not brief and optimum.basis != "withheld" and check.recipe.tuning == "model"
     )
     if (
         trusted
@@ -74,18 +78,20 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
             "and the rest only when worth their fees. It changes the C functions, so ask for it: "
             'strategy = "triage".'
         )
-    names, ways = [sensor.name for sensor in problem.signals], onsets(alarm.compiled)
-    budgeted = alarm.model and alarm.choice and problem.samples_between_false_alarms
-    spare = margin(alarm.model, alarm.choice.figures) if alarm.model and alarm.choice else 0.0
-    shifts = [in_readings(design.rule, way, spare) if budgeted else None for way in ways]
+    names, ways = [sensor.name for sensor in problem.signals], onsets(check.compiled)
+    budgeted = check.model and check.choice and problem.samples_between_false_alarms
+    spare = margin(check.model, check.choice.figures) if check.model and check.choice else 0.0
+    shifts = [in_readings(design, way, spare) if budgeted else None for way in ways]
+    latch = any(r.latch for r in whole.rules for own in r.checks if own.design is design)
     first = next((shift for shift in shifts if shift is not None), ())
+    subject = "The light" if whole.has_read else "It"
     return Solved(
-        alarm.spec.name,
-        alarm.recipe.strategy,
+        whole.name,
+        check.recipe.strategy,
         names,
-        [names[i] for i in alarm.recipe.active],
-        alarm.recipe.tuning,
-        alarm.why,
+        [names[i] for i in check.recipe.active],
+        check.recipe.tuning,
+        check.why,
         problem.prior,
         optimum,
         shipped,
@@ -93,38 +99,37 @@ def solved(alarm: Alarm, *, brief: bool = False) -> Solved:
         stakes.expected(0, 1) if stakes else None,
         None if shipped.cost is None or optimum.cost is None else shipped.cost - optimum.cost,
         [
-            *(light_sentence(design, onset) for onset in ways),
+            *(light_sentence(design, onset, subject) for onset in ways),
             *creep_sentences(design, ways),
-            *limit_sentences(design),
-            *startup_sentences(design),
+            *([*limit_sentences(whole), *startup_sentences(whole)] if whole.has_read else ()),
         ],
         [margin_sentence(design, *pair) for pair in zip(ways, shifts, strict=True)],
         assumptions(design),
-        blocks.logged.account if blocks else None,
+        account if blocks else None,
         region_lines(design),
-        _outcomes(alarm, shipped),
-        what_if(problem, stakes, design.rule.solution) if trusted and stakes else [],
-        _stream(alarm, over_time, dict(zip(names, map(float, first), strict=False)), brief),
+        _outcomes(check, shipped),
+        what_if(problem, stakes, design.solution) if trusted and stakes else [],
+        _stream(check, over_time, dict(zip(names, map(float, first), strict=False)), brief, latch),
         logs,
         notes,
-        alarm.defect,
-        alarm.shortfall,
+        check.defect,
+        check.shortfall,
     )
 
 
-def _against_logs(alarm: Alarm, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped]:
+def _against_logs(check: CompiledCheck, optimum: Optimum, found: Tally) -> tuple[Optimum, Shipped]:
     """The model's figures if the logs bear them out, else the counted ones."""
-    if not validation.bears_out(alarm, found):
+    if not validation.bears_out(check, found):
         withheld = Optimum(None, None, None, "withheld", optimum.thresholds, None)
         return (
             replace(withheld, weights=optimum.weights, regions=optimum.regions),
-            _counted(alarm, found.total, "held_out" if found.held_out else "replayed"),
+            _counted(check, found.total, "held_out" if found.held_out else "replayed"),
         )
-    return replace(optimum, basis="extrapolated"), _modelled(alarm, "extrapolated")
+    return replace(optimum, basis="extrapolated"), _modelled(check, "extrapolated")
 
 
-def _optimum(alarm: Alarm) -> Optimum:
-    problem, solution = alarm.problem, alarm.design.rule.solution
+def _optimum(check: CompiledCheck) -> Optimum:
+    problem, solution = check.problem, check.design.solution
     rule, stakes, triage = solution.optimum, problem.stakes, solution.triage
     false_alarm, miss = solution.optimum_rates
     asked = triage.second_tests(triage.stakes.prior) if triage else None
@@ -148,7 +153,7 @@ def _optimum(alarm: Alarm) -> Optimum:
 
 
 def _shipped(
-    alarm: Alarm,
+    check: CompiledCheck,
     basis: Basis,
     false_alarm: float,
     miss: float | None,
@@ -156,14 +161,14 @@ def _shipped(
     invalid: float,
     asked: float,
 ) -> Shipped:
-    problem, rule = alarm.problem, alarm.design.rule
+    problem, design = check.problem, check.design
     cost = positive = negative = None
     if miss is not None and (prior := problem.prior):
         caught, quiet = prior * (1 - miss), (1 - prior) * (1 - false_alarm)
         positive = caught / alarms if (alarms := caught + (1 - prior) * false_alarm) else None
         negative = quiet / silences if (silences := quiet + prior * miss) else None
         if problem.stakes:
-            cost = problem.stakes.expected(false_alarm, miss, rule.fees(asked))
+            cost = problem.stakes.expected(false_alarm, miss, design.fees(asked))
     sensitivity = None if miss is None else 1 - miss
     return Shipped(
         cost,
@@ -176,34 +181,34 @@ def _shipped(
         negative,
         warning,
         invalid,
-        asked if rule.screens else None,
+        asked if design.screens else None,
     )
 
 
-def _modelled(alarm: Alarm, basis: Basis) -> Shipped:
-    normal, fault = alarm.compiled.outcomes
-    prior = alarm.problem.prior or 0.0
+def _modelled(check: CompiledCheck, basis: Basis) -> Shipped:
+    normal, fault = check.compiled.outcomes
+    prior = check.problem.prior or 0.0
     asked = (1 - prior) * normal.of(flag=Flag.SECOND) + prior * fault.of(flag=Flag.SECOND)
     rates = normal.of(Level.ALARM), fault.of(Level.ALARM, but=True)
     shipped = _shipped(
-        alarm, basis, *rates, normal.of(Level.WARNING), normal.of(Level.SENSOR_FAULT), asked
+        check, basis, *rates, normal.of(Level.WARNING), normal.of(Level.SENSOR_FAULT), asked
     )
     return replace(
         shipped, p_false_alarm_error=normal.error or None, p_miss_error=fault.error or None
     )
 
 
-def _counted(alarm: Alarm, counts: Counts, basis: Basis) -> Shipped:
+def _counted(check: CompiledCheck, counts: Counts, basis: Basis) -> Shipped:
     miss = counts.misses / counts.faulty if counts.faulty else None
     shares = (
         count / counts.samples
         for count in (counts.warnings, counts.sensor_faults, counts.second_tests)
     )
-    return _shipped(alarm, basis, counts.false_alarms / counts.normal, miss, *shares)
+    return _shipped(check, basis, counts.false_alarms / counts.normal, miss, *shares)
 
 
-def _outcomes(alarm: Alarm, shipped: Shipped) -> list[Outcome]:
-    prior, costs = alarm.problem.prior, alarm.spec.decision.cost
+def _outcomes(check: CompiledCheck, shipped: Shipped) -> list[Outcome]:
+    prior, costs = check.problem.prior, check.problem.decision.cost
     rows = [
         ("false_alarm", shipped.p_false_alarm, False),
         ("true_quiet", shipped.specificity, False),
@@ -220,23 +225,23 @@ def _outcomes(alarm: Alarm, shipped: Shipped) -> list[Outcome]:
         )
         found.append(Outcome(name.replace("_", " "), chance, joint, share))
     asked = 1.0 if shipped.p_second_test is None else shipped.p_second_test
-    if shipped.cost and (fees := alarm.problem.fees(asked)):
+    if shipped.cost and (fees := check.problem.fees(asked)):
         found.append(Outcome("fees", asked, None, fees / shipped.cost))
     return found
 
 
 def _stream(
-    alarm: Alarm, found: Tally | None, shifts: dict[str, float], brief: bool
+    check: CompiledCheck, found: Tally | None, shifts: dict[str, float], brief: bool, latch: bool
 ) -> StreamFigures | None:
-    design, model = alarm.design, alarm.model
-    if not ((timing := design.rule.timing) and model):
+    design, model = check.design, check.model
+    if not ((timing := design.timing) and model):
         return None
 
-    hold = alarm.blocks.logged.account.hold if alarm.blocks else 1.0
-    limits, withheld = _limits(alarm, model), alarm.unproven
-    if found and alarm.choice:
+    hold = check.blocks.hold if check.blocks else 1.0
+    limits, withheld = _limits(check, model), check.unproven
+    if found and check.choice:
         rates = (1 / each.samples_to_false_alarm for each in limits)
-        expected = found.total.normal * hold * sum(rates, 1 / alarm.choice.figures.between.mean)
+        expected = found.total.normal * hold * sum(rates, 1 / check.choice.figures.between.mean)
         withheld |= expected < poisson_interval(found.total.false_onsets)[0] / _SLACK
 
     def option(figures: Figures) -> FilterOption:
@@ -247,7 +252,7 @@ def _stream(
         )
 
     basis: Basis
-    if choice := alarm.choice:
+    if choice := check.choice:
         own, method, error = (
             option(choice.figures),
             choice.figures.between.method,
@@ -257,7 +262,7 @@ def _stream(
             "withheld"
             if withheld
             else "extrapolated"
-            if alarm.blocks
+            if check.blocks
             else "exact"
             if error == 0
             else "estimate"
@@ -273,7 +278,7 @@ def _stream(
             "counted on the logs",
             1 / math.sqrt(counts.false_onsets or 1),
         )
-    rate = model.stream.sample_rate
+    rate = model.schedule.sample_rate
     per_second = rate / own.samples_to_false_alarm if own.samples_to_false_alarm else None
     return StreamFigures(
         **vars(own),
@@ -283,22 +288,22 @@ def _stream(
         false_alarms_per_day=per_second and per_second * 86400,
         false_alarms_per_year=per_second and per_second * units.YEAR,
         sample_rate=rate,
-        autocorrelation=alarm.rho,
+        autocorrelation=check.rho,
         autocorrelation_range=(model.rhos[0], model.rhos[-1]),
-        samples_to_sensor_fault=alarm.nuisance.between,
+        samples_to_sensor_fault=check.nuisance.between,
         share_caught=choice.figures.delay.caught if choice else 1.0,
         fault_over=model.problem.course.over,
         margin=shifts,
         limits=limits,
         off_delay=timing.off_delay,
-        latch=model.stream.latch,
+        latch=latch,
         options=[option(figures) for figures in choice.options()] if choice and not brief else [],
     )
 
 
-def _limits(alarm: Alarm, model: OverTime) -> list[LimitFigures]:
-    basis: Basis = "extrapolated" if alarm.blocks else "estimate"
+def _limits(check: CompiledCheck, model: OverTime) -> list[LimitFigures]:
+    basis: Basis = "extrapolated" if check.blocks else "estimate"
     return [
         LimitFigures(bound.signal.name, 1 / max(model.own_rate(bound), 1 / LONGEST), basis)
-        for (bound,) in alarm.design.limit
+        for (bound,) in check.design.limit
     ]

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats, Mask
 from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import Level, Reason
-from idiotlight_generator.model.design import Wiring
 from idiotlight_generator.model.rows import Piece
-from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.compiled import ops_of
 from idiotlight_sim.measure.scenarios import Played
 
 from . import files
-from .making import Made, RuleAlarm
+from .making import Made
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
@@ -34,23 +33,23 @@ class Timeline:
     """Each one's physical values, which are NaN where it has none."""
 
 
-def of_log(alarm: Made, piece: Piece, answers: Answers, labelled: bool) -> Timeline:
+def of_log(made: Made, piece: Piece, answers: Answers, labelled: bool) -> Timeline:
     fault, signals = (
         piece.fault if labelled else None,
-        _signals(alarm, ops_of(Op.SAMPLE, piece), piece.codes, piece.hold),
+        _signals(made, ops_of(Op.SAMPLE, piece), piece.codes, piece.hold),
     )
     return Timeline(piece.name, piece.codes, answers, fault, piece.hold, signals)
 
 
-def of_scenario(alarm: Made, played: Played) -> Timeline:
-    signals = _signals(alarm, played.ops, played.codes, 1.0)
+def of_scenario(made: Made, played: Played) -> Timeline:
+    signals = _signals(made, played.ops, played.codes, 1.0)
     return Timeline(played.scenario.name, played.codes, played.answers, signals=signals)
 
 
-def _signals(alarm: Made, ops: Op | Bytes, codes: Codes, hold: float) -> dict[str, Floats]:
-    if not (isinstance(alarm, RuleAlarm) and alarm.design.signals):
+def _signals(made: Made, ops: Op | Bytes, codes: Codes, hold: float) -> dict[str, Floats]:
+    if not made.alarm.signals:
         return {}
-    return alarm.compiled.values(alarm.compiled.host.tapped(ops, codes, hold).taps)
+    return made.compiled.values(made.compiled.host.tapped(ops, codes, hold).taps)
 
 
 def check_plot(plot: Path | None) -> None:
@@ -58,39 +57,36 @@ def check_plot(plot: Path | None) -> None:
         raise InputError(f"{plot}: a plot's name must end in {', '.join(PICTURE_FORMATS)}")
 
 
-def save(
-    design: Wiring, timelines: Sequence[Timeline], csv: Path | None, plot: Path | None
-) -> None:
+def save(alarm: Alarm, timelines: Sequence[Timeline], csv: Path | None, plot: Path | None) -> None:
     contents = {}
     if csv:
-        contents[csv] = _csv(design, timelines)
+        contents[csv] = _csv(alarm, timelines)
     if plot:
         from ..review.canvas import exported, styled
         from ..review.time_pictures import timelines_figure
 
         with styled():
-            contents[plot] = exported(timelines_figure(design, timelines), plot.suffix[1:].lower())
+            contents[plot] = exported(timelines_figure(alarm, timelines), plot.suffix[1:].lower())
     files.write(contents)
 
 
-def _csv(design: Wiring, timelines: Sequence[Timeline]) -> bytes:
+def _csv(alarm: Alarm, timelines: Sequence[Timeline]) -> bytes:
     import polars as pl
 
     out = io.BytesIO()
     for run in timelines:
         # A spreadsheet would run a cell that starts like a formula.
-        title = "'" * (run.title.lstrip()[:1] in tuple("=+-@")) + run.title
+        title = ("'" if run.title.lstrip()[:1] in tuple("=+-@") else "") + run.title
         sample = pl.int_range(run.codes.shape[1], eager=True)
         columns = {"run": pl.repeat(title, len(sample), eager=True), "sample": sample}
-        if design.timers:
-            columns["seconds"] = sample * run.hold / design.timers.sample_rate
-        for sensor, codes in zip(design.sensors, run.codes, strict=True):
+        if alarm.timers:
+            columns["seconds"] = sample * run.hold / alarm.timers.sample_rate
+        for sensor, codes in zip(alarm.sensors, run.codes, strict=True):
             unit = " ".join(sensor.unit.split()) or "value"
             columns[f"{sensor.name} [{unit}]"] = pl.Series(sensor.value(codes)).round_sig_figs(12)
             columns[f"{sensor.name}_code"] = pl.Series(codes)
         for name, values in run.signals.items():
-            assert isinstance(design, RuleSet)
-            unit = " ".join(design.sources[name].signal.unit.split()) or "value"
+            unit = " ".join(alarm.sources[name].signal.unit.split()) or "value"
             columns[f"{name} [{unit}]"] = pl.Series(values, nan_to_null=True).round_sig_figs(7)
         for name, kind, column in (
             ("level", Level, run.answers.level),
@@ -98,7 +94,7 @@ def _csv(design: Wiring, timelines: Sequence[Timeline]) -> bytes:
         ):
             columns[name] = pl.Series([member.name for member in kind]).gather(column)
         columns["gauge"] = pl.Series(run.answers.gauge)
-        for rule in design.rules if isinstance(design, RuleSet) else ():
+        for rule in alarm.named_rules:
             columns[f"rule_{rule.name}"] = pl.Series(run.answers.value & rule.bit != 0).cast(
                 pl.UInt8
             )

@@ -21,10 +21,10 @@ from idiotlight_generator.spec.checks import need
 from idiotlight_generator.theory.gaussian import Gaussian
 from idiotlight_generator.theory.intervals import poisson_interval
 
-from ..results import NONE_COUNTED, Side, Solved, Versus
+from ..results import NONE_COUNTED, Side, Versus
 from .building import function_costs
-from .making import Made, RuleAlarm, make
-from .rule_figures import figures
+from .figures import figures
+from .making import Made, make
 
 _HEALTHY_SAMPLES, _ENOUGH = 50_000_000, 200
 """Of synthetic noise, unless it gives so many false alarms sooner."""
@@ -40,10 +40,10 @@ class Model:
     owner: Made
     problem: Problem
 
-    def seen_by(self, alarm: Made, population: Gaussian) -> Gaussian | None:
+    def seen_by(self, made: Made, population: Gaussian) -> Gaussian | None:
         """In the order of that alarm's sensors, if it says something of each."""
         names = [signal.name for signal in self.problem.signals]
-        wanted = [sensor.name for sensor in alarm.design.sensors]
+        wanted = [sensor.name for sensor in made.alarm.sensors]
         return (
             population.marginal([names.index(n) for n in wanted])
             if set(wanted) <= set(names)
@@ -70,17 +70,17 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
     data = next((a.spec.data for a in reversed(alarms) if a.spec.data), None)
     core = next((a.spec.target for a in reversed(alarms) if a.spec.target != "portable"), "avr")
     sides, notes = [], list[str]()
-    for alarm in alarms:
-        with blaming(alarm.spec.path):
-            spec = alarm.spec.model_copy(update={"data": data})
+    for made in alarms:
+        with blaming(made.spec.path):
+            spec = made.spec.model_copy(update={"data": data})
             logged = (
-                read_rows(paths, alarm.design.sensors, spec, progress, label_optional=True)
+                read_rows(paths, made.alarm.sensors, spec, progress, label_optional=True)
                 if paths
                 else None
             )
         if logged and not logged.rows.labelled:
             notes.append("Every row counts as healthy; if some are not, --set data.label=COLUMN.")
-        sides.append(_side(alarm, logged, model, core, notes))
+        sides.append(_side(made, logged, model, core, notes))
     if not paths:
         assert model
         return Versus(f"the Gaussian model of {model.owner.spec.path.name}", sides, notes)
@@ -93,50 +93,48 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
     )
 
 
-def _model(alarm: Made) -> Model | None:
-    if not isinstance(alarm, RuleAlarm):
-        return Model(alarm, alarm.problem)
-    direct = (c for c in alarm.design.checks if not any(source.derived for source in c.inputs))
+def _model(made: Made) -> Model | None:
+    direct = (c for c in made.alarm.checks if not any(source.derived for source in c.inputs))
     return next(
-        (Model(alarm, alarm.solved[c.name].problem) for c in direct if c.name in alarm.solved), None
+        (Model(made, made.solved[c.name].problem) for c in direct if c.name in made.solved), None
     )
 
 
 def _side(
-    alarm: Made, logged: Logged | None, model: Model | None, core: str, notes: list[str]
+    made: Made, logged: Logged | None, model: Model | None, core: str, notes: list[str]
 ) -> Side:
-    assert alarm.design.timers
-    rate, lit, caught, delay = alarm.design.timers.sample_rate, None, None, None
-    normal = model and model.seen_by(alarm, model.problem.normal)
-    fault = model and model.seen_by(alarm, model.problem.fault)
+    assert made.alarm.timers
+    rate, lit, caught, delay = made.alarm.timers.sample_rate, None, None, None
+    normal = model and model.seen_by(made, model.problem.normal)
+    fault = model and model.seen_by(made, model.problem.fault)
     if logged:
-        counts = replay(alarm.compiled, logged.rows.pieces)
+        counts = replay(made.compiled, logged.rows.pieces)
         between, basis = _counted(counts.false_onsets, counts.normal * logged.account.hold)
         lit = counts.false_alarms / counts.normal if counts.normal else None
         if counts.events:
             caught = counts.events_detected / counts.events
             delay = None if counts.mean_delay is None else counts.mean_delay + 1
     elif model and normal:
-        between, basis = _modelled(alarm, model, normal)
+        between, basis = _modelled(made, model, normal)
     else:
         raise InputError(
-            f"{alarm.spec.path} reads a sensor that the model leaves out; name some logs"
+            f"{made.spec.path} reads a sensor that the model leaves out; name some logs"
         )
     margin = worst = flash = None
     if model and normal and fault:
         if caught is None:
-            caught, delay = _injected(alarm, model, logged, normal, fault)
-        if onset := onset_along(alarm.compiled, normal.mean, fault.mean - normal.mean):
-            gaps = zip(alarm.design.sensors, onset.reading - normal.mean, onset.toward, strict=True)
+            caught, delay = _injected(made, model, logged, normal, fault)
+        if onset := onset_along(made.compiled, normal.mean, fault.mean - normal.mean):
+            gaps = zip(made.alarm.sensors, onset.reading - normal.mean, onset.toward, strict=True)
             margin = {sensor.name: float(gap) for sensor, gap, way in gaps if way}
     try:
-        cost = function_costs(alarm, core, alarm.compiled.interface, ("step",))[0]
+        cost = function_costs(made, core, made.compiled.interface, ("step",))[0]
         worst, flash = cost.worst, cost.flash
     except InputError as error:
         notes.append(f"No cycles or flash: {error}")
     yearly = between and rate * units.YEAR / between
     return Side(
-        alarm.spec.path.name,
+        made.spec.path.name,
         yearly,
         basis,
         lit,
@@ -155,16 +153,12 @@ def _counted(onsets: int, samples: float) -> tuple[float | None, str]:
     return samples / poisson_interval(0, one_sided=True)[1], NONE_COUNTED
 
 
-def _modelled(alarm: Made, model: Model, normal: Gaussian) -> tuple[float | None, str]:
+def _modelled(made: Made, model: Model, normal: Gaussian) -> tuple[float | None, str]:
     """Runs of noise cannot show a rare rate, but the model's own spec has worked its own out."""
-    if (
-        alarm is model.owner
-        and isinstance(own := figures(alarm, brief=True), Solved)
-        and own.stream
-    ):
-        return own.stream.samples_to_false_alarm, "(solved)"
+    if made is model.owner and made.sole:
+        return figures(made, brief=True).samples_to_false_alarm, "(solved)"
     onsets = done = 0
-    runs = alarm.compiled.waits(normal, model.owner.rho, Level.ALARM, _HEALTHY_SAMPLES, 0)
+    runs = made.compiled.waits(normal, model.owner.rho, Level.ALARM, _HEALTHY_SAMPLES, 0)
     while onsets < _ENOUGH and done < _HEALTHY_SAMPLES:
         done, waits = next(runs)
         onsets += len(waits)
@@ -172,27 +166,23 @@ def _modelled(alarm: Made, model: Model, normal: Gaussian) -> tuple[float | None
 
 
 def _injected(
-    alarm: Made, model: Model, logged: Logged | None, normal: Gaussian, fault: Gaussian
+    made: Made, model: Model, logged: Logged | None, normal: Gaussian, fault: Gaussian
 ) -> tuple[float, float | None]:
     """The share of the model's faults that it catches, and in how many samples."""
-    design, rng, lead, length = alarm.design, np.random.default_rng(0), 0, _HORIZON
-    if isinstance(alarm, RuleAlarm):
-        lead, length = (
-            alarm.design.settling,
-            max(length, int(_PATIENCE * max(c.memory for c in alarm.design.checks))),
-        )
+    alarm, rng, lead = made.alarm, np.random.default_rng(0), made.alarm.settling
+    length = max(_HORIZON, int(_PATIENCE * max(check.memory for check in alarm.checks)))
     length += lead + model.problem.course.over
     places = int(np.clip(_FAULT_SAMPLES // length, *_PLACES))
     healthy: Floats
     if logged:
         runs: list[Piece] = [run for piece in logged.rows.pieces if len(run := piece.healthy)]
-        healthy = logged_stretches(runs, design.sensors, rng, places, length)
+        healthy = logged_stretches(runs, alarm.sensors, rng, places, length)
     else:
         healthy = noise_stretches(normal, model.owner.rho, rng, places, length)
     share = model.problem.course.at(np.maximum(np.arange(1.0, length + 1) - lead, 0))[:, None]
     readings = healthy + share * (normal.onto(fault, healthy) - healthy)
-    waits = alarm.compiled.first_alarms(
-        codes_of(design.sensors, readings.reshape(places * length, -1)), length
+    waits = made.compiled.first_alarms(
+        codes_of(alarm.sensors, readings.reshape(places * length, -1)), length
     )
     caught = waits[waits > lead] - lead
     return len(caught) / places, float(caught.mean()) if caught.size else None

@@ -18,7 +18,7 @@ from idiotlight_generator.solve.validation import row_sweep
 from idiotlight_generator.theory.gaussian import log_ratio
 from idiotlight_sim.backends.calls import Op
 
-from ..commands.making import Alarm
+from ..commands.making import CompiledCheck
 from ..results import Solved
 from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
 from .sliders import hold_time
@@ -45,21 +45,21 @@ class Picture:
     figure: Figure
 
 
-def rule_pictures(alarm: Alarm, result: Solved) -> Iterator[Picture]:
-    active = alarm.recipe.active
+def rule_pictures(check: CompiledCheck, result: Solved) -> Iterator[Picture]:
+    active = check.recipe.active
     for i in active[:4]:
-        yield _populations(alarm, i)
+        yield _populations(check, i)
     if len(active) > 1:
-        yield _regions(alarm)
-    if alarm.recipe.strategy == "triage":
-        yield _worth(alarm)
-    if not alarm.design.timers:
-        yield from _trade(alarm, result)
+        yield _regions(check)
+    if check.recipe.strategy == "triage":
+        yield _worth(check)
+    if not check.design.timing:
+        yield from _trade(check, result)
 
 
-def _classes(alarm: Alarm, count: int) -> list[Floats]:
+def _classes(check: CompiledCheck, count: int) -> list[Floats]:
     """Normal and faulty readings: from the logs, or else synthetic."""
-    problem, rng = alarm.problem, np.random.default_rng(0)
+    problem, rng = check.problem, np.random.default_rng(0)
     if problem.rows:
         sample = problem.rows.thinned(100_000)
         logged = [
@@ -70,8 +70,8 @@ def _classes(alarm: Alarm, count: int) -> list[Floats]:
     return [p.mean + rng.standard_normal(shape) @ p.root.T for p in (problem.normal, problem.fault)]
 
 
-def _view(alarm: Alarm, i: int, sigmas: float, count: int) -> Floats:
-    problem = alarm.problem
+def _view(check: CompiledCheck, i: int, sigmas: float, count: int) -> Floats:
+    problem = check.problem
     ends = [
         p.mean[i] + s * sigmas * p.sigma[i]
         for p in (problem.normal, problem.fault)
@@ -92,15 +92,15 @@ def _paint(axes: Axes, kinds: Floats, extent: tuple[float, float, float, float])
     ]
 
 
-def _kinds(alarm: Alarm, readings: Floats) -> Floats:
+def _kinds(check: CompiledCheck, readings: Floats) -> Floats:
     """Positions in `_REGIONS`, from the compiled C."""
     codes, host, hold = (
-        codes_of(alarm.problem.signals, readings),
-        alarm.compiled.host,
-        hold_time(alarm),
+        codes_of(check.problem.signals, readings),
+        check.compiled.host,
+        hold_time(check.compiled.alarm),
     )
     got = host.hold(codes, hold)[1] if hold else host.run(Op.DECIDE, codes)
-    second, triage = got.flag(Flag.SECOND), alarm.recipe.strategy == "triage" and not hold
+    second, triage = got.flag(Flag.SECOND), check.recipe.strategy == "triage" and not hold
     cases = [
         (got.reason == Reason.IMPLAUSIBLE, 4),
         (np.isin(got.reason, (Reason.CORNER, Reason.LIMIT)), 5),
@@ -110,15 +110,15 @@ def _kinds(alarm: Alarm, readings: Floats) -> Floats:
     return np.select([case for case, _ in cases], [kind for _, kind in cases], got.level - 1.0)
 
 
-def _answer(alarm: Alarm) -> str:
-    return "the light does if a reading stays" if alarm.design.timers else "the compiled C answers"
+def _answer(check: CompiledCheck) -> str:
+    return "the light does if a reading stays" if check.design.timing else "the compiled C answers"
 
 
-def _populations(alarm: Alarm, i: int) -> Picture:
-    problem, lone = alarm.problem, len(alarm.recipe.active) == 1
+def _populations(check: CompiledCheck, i: int) -> Picture:
+    problem, lone = check.problem, len(check.recipe.active) == 1
     figure, axes = canvas(3.6 if lone else 2.7)
-    x = _view(alarm, i, 7 if lone else 4.5, 600)
-    logged = _classes(alarm, 50_000) if problem.rows else [np.empty(0)] * 2
+    x = _view(check, i, 7 if lone else 4.5, 600)
+    logged = _classes(check, 50_000) if problem.rows else [np.empty(0)] * 2
     for (name, colour), population, rows in zip(
         _CLASSES, (problem.normal, problem.fault), logged, strict=True
     ):
@@ -131,32 +131,32 @@ def _populations(alarm: Alarm, i: int) -> Picture:
     top, patches = axes.get_ylim()[1], []
     if lone:
         readings = np.where(np.arange(len(problem.signals)) == i, x[:, None], problem.normal.mean)
-        patches = _paint(axes, _kinds(alarm, readings)[None], (x[0], x[-1], 0, top))
+        patches = _paint(axes, _kinds(check, readings)[None], (x[0], x[-1], 0, top))
     axes.set(
         xlabel=axis_label(problem.signals[i]), ylabel="density", ylim=(0, top), xlim=(x[0], x[-1])
     )
     legend(axes, patches)
-    shading = f", over what {_answer(alarm)}" * lone
+    shading = f", over what {_answer(check)}" * lone
     return Picture(f"Both populations of {problem.signals[i].name}{shading}.", figure)
 
 
-def _regions(alarm: Alarm) -> Picture:
-    problem, active = alarm.problem, alarm.recipe.active
+def _regions(check: CompiledCheck) -> Picture:
+    problem, active = check.problem, check.recipe.active
     shift = (problem.fault.mean - problem.normal.mean) / problem.normal.sigma
-    triage = alarm.recipe.strategy == "triage"
+    triage = check.recipe.strategy == "triage"
     i, j = sorted(sorted(active, key=lambda k: (not (triage and k == 0), -abs(shift[k])))[:2])
-    count = _HELD_PIXELS if alarm.design.timers else _PIXELS
-    x, y = _view(alarm, i, 8, count), _view(alarm, j, 8, count)
+    count = _HELD_PIXELS if check.design.timing else _PIXELS
+    x, y = _view(check, i, 8, count), _view(check, j, 8, count)
     readings = np.tile((problem.normal.mean + problem.fault.mean) / 2, (len(y), len(x), 1))
     readings[..., i], readings[..., j] = x, y[:, None]
     figure, axes = canvas(5, above=0.7)
-    kinds = _kinds(alarm, readings.reshape(-1, readings.shape[-1])).reshape(len(y), len(x))
+    kinds = _kinds(check, readings.reshape(-1, readings.shape[-1])).reshape(len(y), len(x))
     patches = _paint(axes, kinds, (x[0], x[-1], y[0], y[-1]))
-    solution = alarm.design.rule.solution
+    solution = check.design.solution
     ratio = log_ratio(solution.normal, solution.fault)(
         readings[::5, ::5][..., list(active)]
     ) / np.log(10)
-    trusted = not alarm.design.timers and not problem.rows
+    trusted = not check.design.timing and not problem.rows
     if levels := trusted * [
         at for at in (-20, -10, -5, 0, 5, 10, 20) if ratio.min() < at < ratio.max()
     ]:
@@ -164,7 +164,7 @@ def _regions(alarm: Alarm) -> Picture:
             axes.contour(x[::5], y[::5], ratio, levels, colors="#777777", linewidths=0.5),
             fontsize=7,
         )
-    for (name, colour), rows in zip(_CLASSES, _classes(alarm, 300), strict=True):
+    for (name, colour), rows in zip(_CLASSES, _classes(check, 300), strict=True):
         axes.plot(rows[:, i], rows[:, j], ".", markersize=2.5, color=colour, label=name)
     axes.set(
         xlabel=axis_label(problem.signals[i]),
@@ -173,21 +173,23 @@ def _regions(alarm: Alarm) -> Picture:
         ylim=(y[0], y[-1]),
     )
     legend(axes, patches)
-    others = " The other sensors are held midway between their two means." * (
-        len(problem.signals) > 2
+    others = (
+        " The other sensors are held midway between their two means."
+        if len(problem.signals) > 2
+        else ""
     )
     return Picture(
-        f"What {_answer(alarm)}, guards included, under "
+        f"What {_answer(check)}, guards included, under "
         f"{'logged' if problem.rows else 'synthetic'} "
         f"readings.{' Contours are log10 of the likelihood ratio.' * bool(levels)}{others}",
         figure,
     )
 
 
-def _worth(alarm: Alarm) -> Picture:
-    triage = alarm.design.rule.solution.triage
+def _worth(check: CompiledCheck) -> Picture:
+    triage = check.design.solution.triage
     assert triage
-    x = _view(alarm, 0, 8, 300)
+    x = _view(check, 0, 8, 300)
     figure, axes = canvas(left=0.15)
     for worth, name, colour in zip(
         triage.worth(x), ("staying quiet", "alarming"), (NORMAL, FAULT), strict=True
@@ -202,7 +204,7 @@ def _worth(alarm: Alarm) -> Picture:
         logarithmic(axes, "y")
         axes.set_ylim(bottom=triage.fee / 100)
     axes.set(
-        xlabel=axis_label(alarm.problem.signals[0]), ylabel="expected saving", xlim=(x[0], x[-1])
+        xlabel=axis_label(check.problem.signals[0]), ylabel="expected saving", xlim=(x[0], x[-1])
     )
     legend(axes)
     return Picture(
@@ -212,11 +214,11 @@ def _worth(alarm: Alarm) -> Picture:
     )
 
 
-def _trade(alarm: Alarm, result: Solved) -> Iterator[Picture]:
-    problem, solution = alarm.problem, alarm.design.rule.solution
+def _trade(check: CompiledCheck, result: Solved) -> Iterator[Picture]:
+    problem, solution = check.problem, check.design.solution
     rule, side = solution.boundary, solution.lone_side
     if problem.rows and (problem.rows.labelled or result.optimum.basis == "withheld"):
-        sweep, source = row_sweep(alarm, problem.rows), "counted on the rows of the fit"
+        sweep, source = row_sweep(check, problem.rows), "counted on the rows of the fit"
         keep = np.unique(np.linspace(0, len(sweep.thresholds) - 1, 800).astype(int))
         levels, false_alarm, miss = (
             sweep.thresholds[keep],

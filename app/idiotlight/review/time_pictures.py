@@ -10,10 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from idiotlight_generator.common.arrays import Floats
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import GAUGE_ALARM, GAUGE_FULL, Level
-from idiotlight_generator.model.derived import Baseline, Residual
-from idiotlight_generator.model.design import Wiring
-from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve.calibrate import Choice
 from idiotlight_generator.solve.over_time import OverTime
 from idiotlight_generator.spec import units
@@ -29,13 +27,13 @@ _HEADROOM = 0.3
 _LINES = (NORMAL, "#2e7d32", "#8e5a00", "#6a1b9a", "#00838f", "#555555", "#ad1457", "#827717")
 
 
-def panels_for(design: Wiring) -> int:
-    return 1 + len(design.sources if isinstance(design, RuleSet) else design.sensors)
+def panels_for(alarm: Alarm) -> int:
+    return 1 + len(alarm.sources)
 
 
-def timelines_figure(design: Wiring, timelines: Sequence[Timeline]) -> Figure:
+def timelines_figure(alarm: Alarm, timelines: Sequence[Timeline]) -> Figure:
     shown = timelines[:MOST_TIMELINES]
-    rows = panels_for(design)
+    rows = panels_for(alarm)
     heights = [0.55 + 0.75 * rows] * len(shown)
     total = sum(heights) + 0.6
     figure = Figure(figsize=(10.4, total))
@@ -45,7 +43,7 @@ def timelines_figure(design: Wiring, timelines: Sequence[Timeline]) -> Figure:
             figure.add_axes((0.07, (top - 0.72 * (r + 1)) / total, 0.91, 0.64 / total))
             for r in range(rows)
         ]
-        _timeline(design, run, panels, last=k == len(shown) - 1)
+        _timeline(alarm, run, panels, last=k == len(shown) - 1)
     levels = (Level.WARNING, Level.ALARM, Level.SENSOR_FAULT, Level.UNKNOWN)
     handles = [
         Patch(color=LEVEL_COLOURS[level], label=level.name.lower().replace("_", " "))
@@ -60,9 +58,9 @@ def timelines_figure(design: Wiring, timelines: Sequence[Timeline]) -> Figure:
     return figure
 
 
-def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> None:
+def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes], last: bool) -> None:
     count = run.codes.shape[1]
-    rate = design.timers.sample_rate / run.hold if design.timers else 1.0
+    rate = alarm.timers.sample_rate / run.hold if alarm.timers else 1.0
     starts = np.unique(np.linspace(0, count, _COLUMNS, endpoint=False).astype(int))
 
     def draw(axes: Axes, values: Floats, colour: str, label: str) -> None:
@@ -83,20 +81,17 @@ def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> 
         )
         axes.locator_params(axis="y", nbins=2)
 
-    signals = design.signals if isinstance(design, RuleSet) else ()
-    pairs = zip(design.sensors, run.codes, strict=True)
+    signals = alarm.signals
+    pairs = zip(alarm.sensors, run.codes, strict=True)
     values = {
         s.name: np.where(np.isin(codes, s.missing), np.nan, s.value(np.clip(codes, *s.rated)))
         for s, codes in pairs
     } | run.signals
-    shown = [*design.sensors, *(signal.output.signal for signal in signals)]
+    shown = [*alarm.sensors, *(output.signal for signal in signals for output in signal.outputs)]
     for axes, each, colour in zip(panels[:-1], shown, cycle(_LINES)):
         label = axis_label(each)
         for signal in signals:
-            subtracts = isinstance(signal, Residual) or (
-                isinstance(signal, Baseline) and signal.form == "difference"
-            )
-            if subtracts and signal.of.name == each.name:
+            if signal.subtracts_expected and signal.of.name == each.name:
                 draw(axes, values[each.name] - values[signal.name], FAULT, "")
                 label = f"{axis_label(each)}, and in red what was expected"
         draw(axes, values[each.name], colour, label)
@@ -130,12 +125,12 @@ def _timeline(design: Wiring, run: Timeline, panels: list[Axes], last: bool) -> 
     gauge.set(
         ylim=(-40, GAUGE_FULL + 8),
         yticks=[0, GAUGE_ALARM],
-        xlabel=("seconds" if design.timers else "samples") * last,
+        xlabel=("seconds" if alarm.timers else "samples") * last,
     )
 
 
 def budget_figure(model: OverTime, choice: Choice) -> Figure:
-    rate = model.stream.sample_rate
+    rate = model.schedule.sample_rate
     figure, axes = canvas(left=0.14)
     for setting, colour in zip(choice.settings, _LINES, strict=False):
         turned = [setting.turned(setting.knob + setting.dial.step * k) for k in (-3, -1.5, 0, 1.5)]

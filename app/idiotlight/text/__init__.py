@@ -1,12 +1,11 @@
 """Results as titled tables and sentences, for the terminal and the report alike."""
 
-from .cells import BASES, Block, Table, number, percent
+from .cells import BASES, Block, TextTable, number, percent
 from .designs import (
     check_blocks,
     compare_blocks,
     headline,
     log_blocks,
-    plain_words,
     rate_blocks,
     solve_blocks,
     stream_blocks,
@@ -21,11 +20,12 @@ from .runs import (
     verify_sentence,
     versus_blocks,
 )
+from .verdict import plain_words
 
 __all__ = [
     "BASES",
     "Block",
-    "Table",
+    "TextTable",
     "check_blocks",
     "compare_blocks",
     "cost_table",

@@ -2,17 +2,17 @@
 
 from importlib.metadata import version
 
-from idiotlight_generator.model.design import Wiring
+from idiotlight_generator.spec import Spec
 
-from ..results import Solved, SolvedRules
-from .designs import plain_words
+from ..results import AlarmFigures
+from .verdict import plain_words
 
 
-def banner(design: Wiring, result: Solved | SolvedRules) -> list[str]:
+def banner(spec: Spec, result: AlarmFigures) -> list[str]:
     """The rest of its first line, and then its paragraphs."""
     parts = (
         f"{heading} {text}" if heading in ("Alarm", "Warning") else text
         for heading, text in plain_words(result)
         if heading != "Read"
     )
-    return [f", from {design.spec.path.name} by idiotlight {version('idiotlight')}.", *parts]
+    return [f", from {spec.path.name} by idiotlight {version('idiotlight')}.", *parts]

@@ -18,19 +18,23 @@ BASES = {
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
-Block = Table | str
+Block = TextTable | str
 
 
 def number(value: float | None, digits: int = 6) -> str:
     if value is None:
         return "-"
     return f"{value:,.0f}" if 10 ** min(digits, 6) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
 def percent(value: float | None, digits: int = 4) -> str:

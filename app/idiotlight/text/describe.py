@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from idiotlight_generator.common.arrays import Floats
-from idiotlight_generator.model.design import Design, Wiring
+from idiotlight_generator.model.alarm import Alarm
+from idiotlight_generator.model.design import Design
 from idiotlight_generator.model.regions import Bound, Cells, Region
 from idiotlight_generator.model.signals import Signal
 from idiotlight_generator.model.stages import Distance
 from idiotlight_generator.solve.steady import Onset
 from idiotlight_generator.spec import units
-from idiotlight_generator.spec.tables import RuleSpec
 from idiotlight_generator.theory.gaussian import Form
 
 from .cells import number
@@ -20,9 +20,9 @@ _LISTED = 2
 """Of more sensors than this, less is said."""
 
 
-def light_sentence(design: Design, onset: Onset) -> str:
-    moved, timers = [(i, s) for i, s in enumerate(design.sensors) if onset.toward[i]], design.timers
-    subject = "It" if isinstance(design.spec, RuleSpec) else "The light"
+def light_sentence(design: Design, onset: Onset, subject: str) -> str:
+    moved = [(i, s) for i, s in enumerate(design.sensors) if onset.toward[i]]
+    timers = design.problem.schedule
     i, sensor = moved[0]
     if len(moved) == 1:
         side = "above" if onset.toward[i] > 0 else "below"
@@ -48,11 +48,11 @@ def light_sentence(design: Design, onset: Onset) -> str:
 
 def creep_sentences(design: Design, onsets: Sequence[Onset]) -> list[str]:
     """A residual that follows its reading forgets most of a slow fault."""
-    problem = design.rule.problem
+    problem = design.problem
     if problem.course.kept == 1 or not onsets:
         return []
     size = abs(onsets[0].reading[0] - problem.normal.mean[0]) / problem.course.kept
-    remedy = "; state fault.over to catch it smaller" * (problem.course.over == 1)
+    remedy = "; state fault.over to catch it smaller" if problem.course.over == 1 else ""
     return [
         f"A fault that creeps up slowly must reach {_amount(problem.signals[0], size)}{remedy}."
     ]
@@ -60,7 +60,7 @@ def creep_sentences(design: Design, onsets: Sequence[Onset]) -> list[str]:
 
 def _way(design: Design, onset: Onset, reading: Floats) -> float:
     """As a share of the way from normal to the fault."""
-    normal = design.rule.problem.normal
+    normal = design.problem.normal
     i = int(np.abs(onset.toward / normal.sigma).argmax())
     return float((reading[i] - normal.mean[i]) / onset.toward[i])
 
@@ -71,19 +71,19 @@ def at_limits(limit: Region) -> str:
     )
 
 
-def limit_sentences(design: Design) -> list[str]:
+def limit_sentences(alarm: Alarm) -> list[str]:
     wait = ""
-    if timers := design.timers:
+    if timers := alarm.timers:
         wait = f" for {units.spoken(timers.confirm / timers.sample_rate)}"
-    where = at_limits(design.limit) if len(design.limit) <= _LISTED else "a sensor is at its limit"
-    return [f"It also comes on when {where}{wait}."] if design.limit else []
+    where = at_limits(alarm.limit) if len(alarm.limit) <= _LISTED else "a sensor is at its limit"
+    return [f"It also comes on when {where}{wait}."] if alarm.limit else []
 
 
-def startup_sentences(design: Wiring) -> list[str]:
-    if not (design.timers and (samples := design.timers.startup)):
+def startup_sentences(alarm: Alarm) -> list[str]:
+    if not (alarm.timers and (samples := alarm.timers.startup)):
         return []
-    time = units.spoken(samples / design.timers.sample_rate)
-    return [f"For {time} after init, {'only a limit' if design.limit else 'nothing'} can light it."]
+    time = units.spoken(samples / alarm.timers.sample_rate)
+    return [f"For {time} after init, {'only a limit' if alarm.limit else 'nothing'} can light it."]
 
 
 def _amount(signal: Signal, value: float) -> str:
@@ -92,7 +92,7 @@ def _amount(signal: Signal, value: float) -> str:
 
 def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
     """`shift` is how far healthy readings may move before the budget breaks, if there is one."""
-    problem = design.rule.problem
+    problem = design.problem
     moved = [(i, signal) for i, signal in enumerate(problem.signals) if onset.toward[i]]
     if len(moved) > _LISTED:
         if shift is None:
@@ -103,7 +103,7 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
         return f"Healthy readings may move {100 * way:.2g}% of that way before the budget breaks."
     gaps = (
         _amount(s, abs(onset.reading[i] - problem.normal.mean[i]))
-        + f" ({s.name})" * (len(moved) > 1)
+        + (f" ({s.name})" if len(moved) > 1 else "")
         for i, s in moved
     )
     sentence = f"Healthy readings lie {' and '.join(gaps)} short of where it comes on."
@@ -118,20 +118,22 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
     more = ", beyond its tolerance," * any(any(s.tolerance) for _, s in moved)
     spare = f"Healthy {' and '.join(ways)}{more} before the false-alarm budget breaks."
     # One of several rules has less room on the screen.
-    return spare if isinstance(design.spec, RuleSpec) else f"{sentence} {spare}"
+    return f"{sentence} {spare}" if problem.alone else spare
 
 
 def _error(signal: Signal) -> str:
     offset, gain = signal.tolerance
-    parts = [_amount(signal, offset)] * bool(offset) + [f"{gain * 100:.2g}%"] * bool(gain)
+    parts = ([_amount(signal, offset)] if offset else []) + ([f"{gain * 100:.2g}%"] if gain else [])
     return f"{signal.name} may be off by {' and '.join(parts)}"
 
 
 def assumptions(design: Design) -> list[str]:
-    problem, lines = design.rule.problem, []
-    active = design.rule.solution.recipe.active
+    problem, lines = design.problem, []
+    active = design.solution.recipe.active
     many = len(active) > _LISTED
-    fitted = ", as fitted" * bool(problem.rows) + ", with each sigma in brackets" * many
+    fitted = (", as fitted" if problem.rows else "") + (
+        ", with each sigma in brackets" if many else ""
+    )
     for title, population in ((f"Healthy{fitted}", problem.normal), ("The fault", problem.fault)):
         each = [
             f"{s.name} {population.mean[i]:.4g} ({population.sigma[i]:.2g})"
@@ -146,7 +148,7 @@ def assumptions(design: Design) -> list[str]:
             each.append(f"correlation {'up to ' * (len(pairs) > 1)}{max(pairs, key=abs):.2g}")
         lines.append(f"{title}: {', '.join(each)}.")
     if loose := [s for s in problem.signals if any(s.tolerance)]:
-        listed = f" ({', '.join(map(_error, loose))})" * (len(loose) <= _LISTED)
+        listed = f" ({', '.join(map(_error, loose))})" if len(loose) <= _LISTED else ""
         lines.append(f"The figures are for the worst unit within tolerance{listed}.")
     if stakes := problem.stakes:
         costs = [f"a {name.replace('_', ' ')} {cost:g}" for name, cost in stakes.cost if cost]
@@ -162,14 +164,14 @@ def assumptions(design: Design) -> list[str]:
 
 
 def region_lines(design: Design) -> list[str]:
-    stage, cells, lines = design.rule.main, Cells.every(design.sensors), []
+    stage, cells, lines = design.main, Cells.every(design.sensors), []
 
     def add(title: str, region: Region) -> None:
         boxes = (" and ".join(map(_bound, box)) or "always" for box in cells.needed(region))
         if words := ", or ".join(boxes):
             lines.append(f"{title}: {words}")
 
-    for screen in design.rule.screens:
+    for screen in design.screens:
         assert isinstance(screen.score, Distance)
         add("Second reading", screen.asks)
         add("Alarm at once", screen.score.alarm)
@@ -184,17 +186,17 @@ def region_lines(design: Design) -> list[str]:
     add("Never an alarm on the safe side", stage.safe)
     add("Implausible, so at least a warning", stage.implausible)
     add("Sensor fault", tuple(box for guard in design.guards for box in guard.invalid))
-    for guard in design.guards if design.timers else ():
+    for guard in design.guards if design.timing else ():
         add(f"Sensor fault after {guard.patience} samples in a row", guard.rail)
     return lines
 
 
 def filter_setting(design: Design) -> str:
-    timing, words = design.rule.timing, design.rule.main.score.words
+    timing, words = design.timing, design.main.score.words
     assert timing
     on, off = timing.filter.threshold, timing.clear
-    return f"{timing.filter.describe()}, on from {words(on)}" + f", off from {words(off)}" * (
-        off != on
+    return f"{timing.filter.describe()}, on from {words(on)}" + (
+        f", off from {words(off)}" if off != on else ""
     )
 
 
@@ -206,10 +208,8 @@ def _bound(bound: Bound) -> str:
 
 
 def _form(design: Design, form: Form) -> list[str]:
-    stage, sensors = design.rule.main, design.sensors
-    bends = np.linalg.eigvalsh(
-        form.substitute(form.centre, np.diag(design.rule.problem.normal.sigma)).a
-    )
+    stage, sensors = design.main, design.sensors
+    bends = np.linalg.eigvalsh(form.substitute(form.centre, np.diag(design.problem.normal.sigma)).a)
     signs = set(np.sign(np.where(abs(bends) > 1e-10 * abs(bends).max(), bends, 0)).tolist())
     shapes = {(0,): "past a straight line", (-1,): "inside an ellipse", (1,): "outside an ellipse"}
     shape = shapes.get(
@@ -222,9 +222,9 @@ def _form(design: Design, form: Form) -> list[str]:
         axes = np.diag([c.direction * c.step(0) for c in sensors])
         in_codes = form.substitute(np.array([float(c.value(0)) for c in sensors]), axes)
         lines.append(f"In codes, that sum is {_polynomial([c.name for c in sensors], in_codes)}")
-    line = form.substitute(form.centre, (design.rule.problem.fault.mean - form.centre)[:, None])
+    line = form.substitute(form.centre, (design.problem.fault.mean - form.centre)[:, None])
     if ahead := [t for t in line.roots(stage.alarm) if t > 0]:
-        point = form.centre + ahead[0] * (design.rule.problem.fault.mean - form.centre)
+        point = form.centre + ahead[0] * (design.problem.fault.mean - form.centre)
         at = (
             f"{c.name} = {c.show(v)} (code {c.code(v)})"
             for c, v in zip(sensors, point, strict=True)

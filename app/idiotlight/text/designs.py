@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from idiotlight_generator.spec import units
 
-from ..results import LogEvidence, Solved, SolvedRules, StreamFigures
-from .cells import BASES, Block, Table, interval, number, percent, seconds
-from .rules import rule_verdict
-from .verdict import laid_out, verdict
+from ..results import AlarmFigures, LogEvidence, Solved, StreamFigures
+from .cells import BASES, Block, TextTable, interval, number, percent, seconds
+from .verdict import laid_out, plain_words
 
 
 def headline(result: Solved) -> str:
@@ -17,20 +16,14 @@ def headline(result: Solved) -> str:
     return f"{result.name}: {result.strategy} on {', '.join(result.reads)}{tuned}.{why}"
 
 
-def plain_words(result: Solved | SolvedRules, details: bool = False) -> Iterator[tuple[str, str]]:
-    return verdict(result) if isinstance(result, Solved) else rule_verdict(result, details)
-
-
-def solve_blocks(result: Solved | SolvedRules, details: bool) -> Iterator[Block]:
-    refusal = [("Unsound", f"It cannot be built: {result.defect}.")] * bool(result.defect)
+def solve_blocks(result: AlarmFigures, details: bool) -> Iterator[Block]:
+    refusal = [("Unsound", f"It cannot be built: {result.defect}.")] if result.defect else []
     yield laid_out([*plain_words(result, details), *refusal])
-    if details and isinstance(result, Solved):
-        yield from _details(result)
-    elif details and isinstance(result, SolvedRules):
-        yield from check_blocks(result)
+    if details:
+        yield from _details(result.unnamed) if result.unnamed else check_blocks(result)
 
 
-def check_blocks(result: SolvedRules) -> Iterator[Block]:
+def check_blocks(result: AlarmFigures) -> Iterator[Block]:
     for rule in result.rules:
         for name, check in rule.checks.items():
             yield headline(replace(check, name=name))
@@ -76,7 +69,7 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
             ["never alarm", number(result.never_cost, 7), "0", "1", ""],
             ["always alarm", number(result.always_cost, 7), "1", "0", ""],
         ]
-    yield Table("Per reading", ["", "cost", "P(false alarm)", "P(miss)", "basis"], rows)
+    yield TextTable("Per reading", ["", "cost", "P(false alarm)", "P(miss)", "basis"], rows)
     facts = ["Figures from the Gaussian fit are withheld, since the logs do not bear it out."]
     if optimum.d_prime is not None:
         facts = [f"The two populations lie {optimum.d_prime:.4g} standard deviations apart (d')."]
@@ -120,7 +113,7 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
     if shipped.p_second_test is not None:
         facts.append(f"The second test is taken for {percent(shipped.p_second_test)} of readings.")
     yield " ".join(facts)
-    yield Table(
+    yield TextTable(
         "Outcomes of the shipped C",
         ["", "conditional", "joint", "share of cost"],
         [
@@ -129,7 +122,7 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
         ],
     )
     if optimum.outcome_table:
-        yield Table(
+        yield TextTable(
             "Triage's optimum",
             ["", "quiet on first", "quiet after second", "alarm after second", "alarm on first"],
             [
@@ -139,7 +132,7 @@ def rate_blocks(result: Solved) -> Iterator[Block]:
         )
     if result.what_if:
         rows = [[w.change, number(w.cost), f"+{w.excess:.1%}"] for w in result.what_if]
-        yield Table(
+        yield TextTable(
             "What if (the rule without guards)", ["", "cost", "over the best for that case"], rows
         )
 
@@ -152,7 +145,7 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
     )
     rows = [
         [
-            "false alarms" + ", as rows lit" * bool(result.stream),
+            "false alarms" + (", as rows lit" if result.stream else ""),
             f"{counts.false_alarms:,} of {normal:,}",
             number(1 - (counts.specificity or 0), 3),
             interval(logs.p_false_alarm_interval),
@@ -175,7 +168,7 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
             [f"cost of {name} alarming", "", number(cost, 3), ""]
             for name, cost in (("never", result.never_cost), ("always", result.always_cost))
         ]
-    yield Table(
+    yield TextTable(
         f"The compiled C on the logs, {logs.method}", ["", "count", "rate", "95% interval"], rows
     )
     facts = [logs.provable]
@@ -187,7 +180,7 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
     yield " ".join(facts)
     yield "\n".join(f"{finding}." for finding in logs.findings)
     if logs.thresholds and not result.stream:
-        yield Table(
+        yield TextTable(
             "Thresholds, on the rows of the fit",
             ["threshold", "sensitivity", "specificity", "cost", ""],
             [
@@ -213,7 +206,7 @@ def stream_blocks(stream: StreamFigures) -> Iterator[Block]:
     if len(stream.options) > 1:
         rows = [
             [
-                option.filter + " (chosen)" * (option.setting == stream.setting),
+                option.filter + (" (chosen)" if option.setting == stream.setting else ""),
                 number(
                     option.samples_to_false_alarm
                     and rate * units.YEAR / option.samples_to_false_alarm,
@@ -225,7 +218,7 @@ def stream_blocks(stream: StreamFigures) -> Iterator[Block]:
             ]
             for option in stream.options
         ]
-        yield Table(
+        yield TextTable(
             "Each filter at its fastest",
             ["", "false/year", "mean delay", "99% within", "setting"],
             rows,
@@ -268,7 +261,7 @@ def compare_blocks(results: Sequence[Solved]) -> Iterator[Block]:
         "95% interval" if first.logs else "optimum",
         "false alarms",
         "misses",
-        *["delay"] * bool(first.stream),
+        *(["delay"] if first.stream else []),
     ]
     if first.never_cost is not None and first.always_cost is not None:
         never, many = first.never_cost <= first.always_cost, number(1e7)
@@ -279,7 +272,7 @@ def compare_blocks(results: Sequence[Solved]) -> Iterator[Block]:
         )
         rows.append(row + [""] * (len(columns) - len(row)))
     where = f", {first.logs.method}" if first.logs else ""
-    yield Table(
+    yield TextTable(
         f"The shipped C of each strategy{where}; errors per 10 million normal or faulty readings",
         columns,
         rows,

@@ -15,7 +15,7 @@ from ..results import (
     Verified,
     Versus,
 )
-from .cells import Block, Table, number, percent, seconds
+from .cells import Block, TextTable, number, percent, seconds
 
 _ROWS = ("true_alarms", "false_alarms", "misses", "true_quiet", "alarms", "warnings")
 """Counts of rows, where a budget counts onsets."""
@@ -30,7 +30,7 @@ def explain_blocks(result: Explained) -> Iterator[Block]:
         if result.samples_to_alarm:
             time = seconds(result.seconds_to_alarm, 1)
             shows = f"comes on at sample {result.samples_to_alarm:,}, after {time}"
-        rules = f" Rules that are then on: {', '.join(result.rules)}." * bool(result.rules)
+        rules = f" Rules that are then on: {', '.join(result.rules)}." if result.rules else ""
         yield f"If the reading stays so (in codes, {codes}), the light {shows}.{rules}"
     if result.log10_lr is None:
         return
@@ -42,7 +42,7 @@ def explain_blocks(result: Explained) -> Iterator[Block]:
         ["expected cost of alarming", number(result.cost_of_alarm)],
         ["expected cost of staying quiet", number(result.cost_of_quiet)],
     ]
-    yield Table("The model", ["", ""], rows)
+    yield TextTable("The model", ["", ""], rows)
     screen = f"screen() gives {result.screen}, and " if result.screen else ""
     yield (
         f"{'For one such reading by itself' if result.steady_level else f'At codes {codes}'}, "
@@ -59,10 +59,12 @@ def verify_sentence(result: Verified) -> str:
             f"{result.differing:,} differ from the float reference, all within "
             f"{result.worst_distance:.2f} codes of a boundary ({result.tolerance:.3g} allowed)"
         )
-    steps = f"; {result.steps:,} steps follow it too" * bool(result.steps)
+    steps = f"; {result.steps:,} steps follow it too" if result.steps else ""
     there = (
         f" On {'the emulated ' * bool(result.functions)}{result.on}, {result.identical:,} "
-        "calls match the host bit for bit." * bool(result.identical)
+        "calls match the host bit for bit."
+        if result.identical
+        else ""
     )
     if not result.inputs:
         error = result.signal_error
@@ -74,12 +76,12 @@ def verify_sentence(result: Verified) -> str:
     )
 
 
-def cost_table(core: str, functions: Sequence[FunctionCost]) -> Table:
+def cost_table(core: str, functions: Sequence[FunctionCost]) -> TextTable:
     unit = functions[0].unit
     rows = [
         [f.function, f"{f.mean:.0f}", str(f.worst), str(f.flash), str(f.stack)] for f in functions
     ]
-    return Table(
+    return TextTable(
         f"Emulated {core}, gcc -Os",
         ["", f"mean {unit}, healthy", f"worst {unit}", "flash bytes", "stack bytes"],
         rows,
@@ -98,7 +100,8 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
     shares = ("sensitivity", "specificity", "accuracy", "accuracy_at_prior")
     rows = [
         [
-            name.replace("_", " ").replace("delay", "delay, samples") + ", rows" * (name in _ROWS),
+            name.replace("_", " ").replace("delay", "delay, samples")
+            + (", rows" if name in _ROWS else ""),
             percent(value)
             if name in shares
             else f"{value:,}"
@@ -117,7 +120,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
     ]
     if result.assumed_healthy:
         yield "The logs have no labels, so they are counted as healthy, and every alarm as false."
-    yield Table("The logs through the compiled C", ["", ""], rows)
+    yield TextTable("The logs through the compiled C", ["", ""], rows)
     if result.rules:
         rows = [
             [
@@ -126,9 +129,9 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
             ]
             for name, c in result.rules.items()
         ]
-        yield Table("By rule", ["", "onsets", "false onsets", "rows on"], rows)
+        yield TextTable("By rule", ["", "onsets", "false onsets", "rows on"], rows)
     if firsts := [f"{when} of {name}" for name, when in result.first_alarms.items()]:
-        more = f", and in {len(firsts) - _LISTED} more" * (len(firsts) > _LISTED)
+        more = f", and in {len(firsts) - _LISTED} more" if len(firsts) > _LISTED else ""
         yield f"The light first came on at {', '.join(firsts[:_LISTED])}{more}."
     if result.false_alarms is None:
         yield (
@@ -137,7 +140,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
         )
 
 
-def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> Table:
+def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> TextTable:
     rows = [
         [
             s.name,
@@ -146,12 +149,12 @@ def scenario_table(scenarios: Sequence[ScenarioResult], rate: float | None) -> T
                 for n in (s.samples_to_warning, s.samples_to_alarm, s.samples_to_sensor_fault)
             ),
             str(s.onsets),
-            s.final_level + f" ({', '.join(s.rules)})" * bool(s.rules),
+            s.final_level + (f" ({', '.join(s.rules)})" if s.rules else ""),
             f"{'met' if s.passed else 'FAILED'}: {s.expect}" if s.expect else "",
         ]
         for s in scenarios
     ]
-    return Table(
+    return TextTable(
         "Synthetic scenarios; times are from the event",
         ["", "warning", "alarm", "sensor fault", "onsets", "ends", "expectation"],
         rows,
@@ -192,5 +195,7 @@ def versus_blocks(result: Versus) -> Iterator[Block]:
     columns = list(map(_column, result.sides))
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     shown = [row for row in rows if set(row[1:]) != {"-"}]
-    yield Table(f"Both on {result.judged_on}", ["", *(side.spec for side in result.sides)], shown)
+    yield TextTable(
+        f"Both on {result.judged_on}", ["", *(side.spec for side in result.sides)], shown
+    )
     yield from result.notes

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from ..results import plain
-from .cells import Block, Table
+from .cells import Block, TextTable
 
 
 def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:
@@ -14,12 +14,12 @@ def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:
         print(json.dumps(plain(result), indent=2))
         return
     for i, block in enumerate(filter(None, blocks)):
-        print("\n" * (i > 0) + (block.title if isinstance(block, Table) else block))
-        if isinstance(block, Table):
+        print(("\n" if i > 0 else "") + (block.title if isinstance(block, TextTable) else block))
+        if isinstance(block, TextTable):
             _table(block)
 
 
-def _table(table: Table) -> None:
+def _table(table: TextTable) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid

@@ -2,35 +2,110 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from idiotlight_generator.model.logged import Account
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import LONGEST, UNMEASURABLE
 
-from ..results import Replayed, Solved, StreamFigures
-from .cells import number, percent, seconds
+from ..results import AlarmFigures, Replayed, RuleFigures, Solved, StreamFigures
+from .cells import counted, number, percent, seconds
 
 WIDTH = 100
 _LISTED_LABELS = 12
+_DESCRIBED_CHECKS = 2
+"""A change has a check for each way. The second gets a sentence; more are left to --details."""
 _AGES = 1e9
 """Years."""
 
 
-def verdict(result: Solved) -> Iterator[tuple[str, str]]:
+def plain_words(result: AlarmFigures, details: bool = False) -> Iterator[tuple[str, str]]:
     """Each part under its heading."""
-    parts = {
-        "When": result.light or ["The light comes on for no steady reading near the fault."],
-        "Wrongly": _wrongly(result),
-        "Rightly": rightly(result),
-        "Margin": result.margin,
-        "Assumes": assumes(result),
-        "Read": read_sentences(result.read) if result.read else (),
-    }
-    for heading, sentences in parts.items():
+    for heading, sentences in _parts(result, details):
         if text := " ".join(filter(None, sentences)):
             yield heading, text
-    yield from (("Note", note) for note in result.notes)
+
+
+def _parts(result: AlarmFigures, details: bool) -> Iterator[tuple[str, Iterable[str]]]:
+    checks = [check for rule in result.rules for check in rule.checks.values()]
+    yield from (("Signal", [text]) for text in result.signals.values())
+    if sole := result.unnamed:
+        yield "When", sole.light or ["The light comes on for no steady reading near the fault."]
+        yield "Wrongly", _wrongly(sole)
+        yield "Rightly", rightly(sole)
+        yield "Margin", sole.margin
+        yield "Assumes", assumes(sole)
+    else:
+        yield from (
+            (rule.level.capitalize(), _rule(result, rule, details)) for rule in result.rules
+        )
+        yield "But", result.exceptions
+        yield "Wrongly", _wrongly_together(result)
+        yield "Sensors", _sensors(result)
+        yield "Assumes", _all_assume(result, checks, details)
+    yield "Read", read_sentences(result.read) if result.read else ()
+    yield from (("Note", [note]) for note in result.notes)
+
+
+def _all_assume(result: AlarmFigures, checks: list[Solved], details: bool) -> Iterable[str]:
+    rate = result.sample_rate or 0.0
+    if not details and len(checks) > _DESCRIBED_CHECKS * len(result.rules):
+        return list(assumes(checks[0], rate))[len(checks[0].assumes) :]
+    return dict.fromkeys(
+        line
+        for check in checks
+        for line in assumes(check, rate)
+        if details or line not in check.assumes[1:2]
+    )
+
+
+def _sensors(result: AlarmFigures) -> Iterator[str]:
+    if result.sensor_faults:
+        yield f"It shows a sensor fault if {', or if '.join(result.sensor_faults)}."
+    if result.unguarded:
+        yield (
+            f"Past a rule's bound, any reading of {' or '.join(result.unguarded)} is believed, so "
+            "a wire that is loose that way can go unseen; state valid to catch it."
+        )
+
+
+def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[str]:
+    yield f"{rule.name}:"
+    yield from rule.light * (not rule.checks)
+    checks = list(rule.checks.values())
+    for check in checks if details else checks[:1]:
+        yield from (*check.light, *rightly(check), *check.margin)
+    yield from (
+        check.light[0] for check in checks[1:_DESCRIBED_CHECKS] if check.light and not details
+    )
+    if len(checks) > _DESCRIBED_CHECKS and not details:
+        others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
+        yield f"It watches {', '.join(others)} likewise."
+    yield from rule.warns_if
+    if rule.latch:
+        yield "It latches until it is acknowledged."
+    if rule.samples_to_false_alarm and sum(bool(each.checks) for each in result.rules) > 1:
+        own = often(rule.samples_to_false_alarm, result.sample_rate or 1, 2)
+        yield f"Its own false alarms: {own}."
+    if result.logs and (counts := result.logs.rules[rule.name]).onsets:
+        share = percent(counts.rows / (result.logs.samples + result.logs.unlabelled), 2)
+        yield f"On the logs it came on {counted(counts.onsets, 'time')}, for {share} of the time."
+
+
+def _wrongly_together(result: AlarmFigures) -> Iterator[str]:
+    assert result.sample_rate
+    checks = [check for rule in result.rules for check in rule.checks.values()]
+    stated = any(not rule.checks for rule in result.rules)
+    if between := result.samples_to_false_alarm:
+        whose = " of the solved rules" * stated
+        source = ", extrapolated from the logs: roughly" if any(c.logs for c in checks) else ":"
+        yield f"False alarms{whose}{source} {often(between, result.sample_rate, 2)}."
+    elif checks:
+        yield "No rate of false alarms can be given from these logs."
+    if result.logs and result.read:
+        yield lit_on_logs(result.logs, result.read.hold / result.sample_rate)
+    elif stated:
+        yield "Nothing says how often healthy equipment trips a stated rule; logs would."
 
 
 def laid_out(parts: list[tuple[str, str]]) -> str:
@@ -45,10 +120,6 @@ def laid_out(parts: list[tuple[str, str]]) -> str:
         )
         for heading, text in parts
     )
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def often(samples: float, rate: float, digits: int = 3) -> str:
@@ -79,7 +150,7 @@ def _wrongly(result: Solved) -> Iterator[str]:
         yield f"False alarms, extrapolated from the logs: roughly {often(between, rate, 2)}."
     elif between and not logs:
         error = stream.false_alarm_error or 0
-        within = f" (± {error:.0%})" * (error >= 0.005 and between < UNMEASURABLE)
+        within = f" (± {error:.0%})" if error >= 0.005 and between < UNMEASURABLE else ""
         yield f"False alarms: {often(between, rate)}{within}."
     if logs and result.read:
         yield lit_on_logs(logs.counts, result.read.hold / rate, stream.basis)
@@ -101,7 +172,7 @@ _SOURCES = {
 
 def lit_on_logs(counts: Replayed, interval: float, basis: str = "") -> str:
     healthy = units.spoken(((counts.false_alarms or 0) + (counts.true_quiet or 0)) * interval)
-    unseen = " that the fit did not see" * (basis == "held_out")
+    unseen = " that the fit did not see" if basis == "held_out" else ""
     if not counts.false_alarms:
         return f"It stayed dark through {healthy} of healthy logs{unseen}."
     if not counts.false_onsets:
@@ -137,8 +208,10 @@ def _delays(stream: StreamFigures, logged: bool) -> str:
     if mean >= UNMEASURABLE:
         return "A fault is practically never caught."
     fault = "The fault, added to the logged readings," if logged else "A fault"
-    start = f" of its start ({seconds(stream.fault_over, rate)} to develop)" * (
-        stream.fault_over > 1
+    start = (
+        f" of its start ({seconds(stream.fault_over, rate)} to develop)"
+        if stream.fault_over > 1
+        else ""
     )
     if stream.share_caught < 1:
         share = f"{stream.share_caught:.0%}"
@@ -184,7 +257,7 @@ def read_sentences(account: Account) -> Iterator[str]:
         yield (
             f"By {account.time}, they span {units.spoken(account.seconds)}, one every "
             f"{units.spoken(account.interval)}"
-            + f", with {counted(gaps, 'gap')}" * bool(gaps)
+            + (f", with {counted(gaps, 'gap')}" if gaps else "")
             + "."
         )
     if account.hold > 1:
@@ -194,5 +267,5 @@ def read_sentences(account: Account) -> Iterator[str]:
             yield f"{title}: {'; '.join(f'{n:,} ({why})' for why, n in reasons.items())}."
     if labels := account.labels:
         each = [f"{label.label!r} {label.rows:,} ({label.meaning})" for label in labels]
-        more = f", and {len(each) - _LISTED_LABELS} rarer" * (len(each) > _LISTED_LABELS)
+        more = f", and {len(each) - _LISTED_LABELS} rarer" if len(each) > _LISTED_LABELS else ""
         yield f"Labels: {', '.join(each[:_LISTED_LABELS])}{more}."

@@ -42,16 +42,16 @@ class Op(IntEnum):
     """Sets a byte of that buffer: the first code is 256 times its place, plus its value."""
     RESTORE = 15
     """From that buffer, after the state has been wiped."""
-    VALUE = 16
-    """Plus the sensor's position."""
-    ENABLE = 32
-    RELEARN = 33
-    RULES = 34
-    """Its value is `active`, plus 65536 times `seen`. So is that of a rule set's steps."""
+    ENABLE = 16
+    RELEARN = 17
+    RULES = 18
+    """Its value is `active`, plus 65536 times `seen`. So is that of every step."""
+    VALUE = 32
+    """Plus the sensor's position. It comes last, so that any number of sensors has room."""
 
     @classmethod
     def named(cls, op: int) -> str:
-        return (cls.VALUE if cls.VALUE < op < cls.ENABLE else cls(op)).name.lower()
+        return cls(min(op, cls.VALUE)).name.lower()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +91,13 @@ class Interface:
         fields = (
             f"{part.member}.{field.name}"
             for part in (*rules.signals, *rules.checks)
-            for field in part.kit.fields
-            if field.name in ("code", "status", "verdict")
+            for field in part.shared.fields
+            if field.name in ("code", "status", "verdict") or field.name.endswith("_code")
         )
         return {field: f"state->{field}" for field in fields} | {
             f"{signal.member}.unusual": f"{self.name}_signal_{signal.name}_unusual(state)"
             for signal in rules.signals
-            if signal.usual
+            if signal.unusual
         }
 
     @property
@@ -109,8 +109,15 @@ class Interface:
     def fields(self) -> list[str]:
         """Those of the state that the manual documents, beside its reading."""
         parts = ["reason", *(f"{sensor.name}_code" for sensor in self.sensors)]
-        named = [f"{event}_{part}" for event in ("trip", "fault") for part in parts]
-        return named + ["trip_rule"] * bool(self.headers.header.rules)
+        return [*(f"{event}_{part}" for event in ("trip", "fault") for part in parts), "trip_rule"]
+
+    @property
+    def evidence(self) -> str:
+        """The field in which the check behind `read` gathers its evidence; empty if none does."""
+        header = self.headers.header
+        if not (header.entries and header.rules and header.rules.filters[0].filter.keeps_evidence):
+            return ""
+        return f"{header.rules.checks[0].member}.evidence"
 
     def given(self, function: Function) -> str:
         """Its arguments, taken from an array called `codes`."""

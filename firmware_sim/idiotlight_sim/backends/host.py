@@ -14,23 +14,24 @@ from cffi import FFI
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.solve.runner import Answers, Integers
+from idiotlight_generator.spec.tables import MAX_SENSORS
 
 from .calls import Interface, Op
 from .toolchain import WINDOWS, host_compiler, shared_library, workspace
 
 _REMEMBERED = 512
 """Libraries that are not compiled again, as a script that solves many like specs would ask for."""
-NOISE_TYPES = """\
-typedef struct {
-    double keep, renew, mean[8], root[64], top[8];
-    int32_t lowest[8];
-    const int32_t *table[8];
-} il__source;
-typedef struct {
+NOISE_TYPES = f"""\
+typedef struct {{
+    double keep, renew, mean[{MAX_SENSORS}], root[{MAX_SENSORS**2}], top[{MAX_SENSORS}];
+    int32_t lowest[{MAX_SENSORS}];
+    const int32_t *table[{MAX_SENSORS}];
+}} il__source;
+typedef struct {{
     int rows, columns;
     double row_gain, row_offset, column_gain, column_offset;
     const uint8_t *table;
-} il__ranks;"""
+}} il__ranks;"""
 _FUNCTIONS = """
 size_t il__state_size(void);
 void il__run(void *, const void *, size_t, const void *, size_t, double, void *, void *, void *);

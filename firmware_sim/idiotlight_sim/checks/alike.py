@@ -9,8 +9,8 @@ from idiotlight_generator.c.header import Field
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.integer.words import U8
-from idiotlight_generator.model.answers import GAUGE_ALARM, VERDICT_UNKNOWN, Level, Reason
-from idiotlight_generator.model.design import Wiring
+from idiotlight_generator.model.alarm import Alarm
+from idiotlight_generator.model.answers import GAUGE_ALARM, Level, Reason
 from idiotlight_generator.solve.runner import Answers, Integers
 
 from ..backends.calls import Firmware, Interface, Op
@@ -22,8 +22,6 @@ from .scripts import script
 _TRIALS = 100_000
 _SECONDS = 20
 """Sound headers take under one."""
-_VERDICTS = [*range(VERDICT_UNKNOWN - 1, VERDICT_UNKNOWN + 3), GAUGE_ALARM - 1, GAUGE_ALARM]
-"""Either side of each edge on a verdict's scale."""
 _READING = [
     Field(U8, "reading.level", "", Level.SENSOR_FAULT),
     Field(U8, "reading.reason", "", max(Reason)),
@@ -31,15 +29,17 @@ _READING = [
 ]
 
 
-def same_as_host(design: Wiring, host: Firmware, other: Firmware, count: int) -> Findings:
+def same_as_host(alarm: Alarm, host: Firmware, other: Firmware, count: int) -> Findings:
     """Every function, on boundary, corner and random inputs."""
-    codes = aimed(design, count, seed=1)
-    codes = np.hstack([codes, beyond_bits(design, codes)])
-    lesser = [Op.SCREEN] * bool(host.interface.screen) + [Op.VALUE + i for i in range(len(codes))]
+    codes = aimed(alarm, count, seed=1)
+    codes = np.hstack([codes, beyond_bits(alarm, codes)])
+    lesser = ([Op.SCREEN] if host.interface.screen else []) + [
+        Op.VALUE + i for i in range(len(codes))
+    ]
     trials: list[tuple[Bytes, Codes]] = [
-        *[(np.full(codes.shape[1], Op.READ, np.uint8), codes)] * (not design.spec.rule),
+        *[(np.full(codes.shape[1], Op.READ, np.uint8), codes)] * alarm.has_read,
         (np.resize(np.array(lesser, np.uint8), codes[:, ::3].shape[1]), codes[:, ::3]),
-        *([script(design, count, seed=1)] if design.timers else []),
+        *([script(alarm, count, seed=1)] if alarm.timers else []),
     ]
     found = Findings()
     for ops, given in trials:
@@ -63,7 +63,7 @@ def _words(answers: Answers, i: int) -> str:
     return ", ".join(f"{name} {column[i]}" for name, column in vars(answers).items())
 
 
-def first_difference(design: Wiring, own: Interface, files: dict[str, str]) -> str | None:
+def first_difference(alarm: Alarm, own: Interface, files: dict[str, str]) -> str | None:
     """How other headers behave differently from ours, if they do.
 
     Each call is made on both, from a state that is set field by field, so that a timer of any
@@ -75,8 +75,8 @@ def first_difference(design: Wiring, own: Interface, files: dict[str, str]) -> s
     context = {
         "fields": fields,
         "constants": constants,
-        "unknown": VERDICT_UNKNOWN,
-        "exhaustive": is_exhaustive(design.sensors) and bool(header.entries),
+        "unknown": alarm.verdicts.unknown,
+        "exhaustive": is_exhaustive(alarm.sensors) and bool(header.entries),
     }
     sources = {"main.c": own.harness("alike.c", **context)}
     for side, texts in (("own", own.headers.files), ("other", files)):
@@ -87,7 +87,7 @@ def first_difference(design: Wiring, own: Interface, files: dict[str, str]) -> s
     command += ["own/il__side.c", "other/il__side.c"]
     try:
         run_compiler([*command, "-o", "alike.exe"], folder)
-        trials = _trials(design, fields).tobytes()
+        trials = _trials(alarm, fields).tobytes()
         done = subprocess.run(
             [folder / "alike.exe"], input=trials, capture_output=True, timeout=_SECONDS
         )
@@ -112,10 +112,10 @@ def first_difference(design: Wiring, own: Interface, files: dict[str, str]) -> s
     return f"{call} gives {outputs[int(which)]} {got}, but should give {expected}"
 
 
-def _trials(design: Wiring, fields: list[Field]) -> Integers:
+def _trials(alarm: Alarm, fields: list[Field]) -> Integers:
     """A row for each call: its op, its codes, and the state before it."""
-    rng, codes = np.random.default_rng(0), aimed(design, _TRIALS // 2)
-    codes = np.hstack([codes, np.tile(beyond_bits(design, codes), 20)])
+    rng, codes = np.random.default_rng(0), aimed(alarm, _TRIALS // 2)
+    codes = np.hstack([codes, np.tile(beyond_bits(alarm, codes), 20)])
     codes = codes[:, rng.integers(codes.shape[1], size=_TRIALS)].astype(np.int64)
     values = [Op.VALUE + i for i in range(len(codes))]
     ops = rng.choice(
@@ -123,13 +123,15 @@ def _trials(design: Wiring, fields: list[Field]) -> Integers:
     )
     plain = np.isin(ops, (Op.INHIBIT, Op.LAMP, Op.FIELD, Op.SAVE, Op.PUT, Op.ENABLE))
     codes[0, plain] = rng.integers(1 << rng.integers(1, 32, plain.sum()))
-    columns = [ops, *codes]
+    columns, unknown = [ops, *codes], alarm.verdicts.unknown
+    # Either side of each edge on a verdict's scale.
+    verdicts = [*range(unknown - 1, unknown + 3), GAUGE_ALARM - 1, GAUGE_ALARM]
     for field in fields:
         low, high = field.word.low, field.word.high if field.most is None else field.most
         low = max(low, -high - 1)
         near = rng.integers(3, size=_TRIALS)
         choices: list[Any] = [0, 0, near, high - near, rng.integers(low, high + 1, _TRIALS), *codes]
-        choices += [rng.choice(_VERDICTS, _TRIALS)] * 2 if field.name.endswith(".verdict") else []
+        choices += [rng.choice(verdicts, _TRIALS)] * 2 if field.name.endswith(".verdict") else []
         columns.append(
             np.clip(np.choose(rng.integers(len(choices), size=_TRIALS), choices), low, high)
         )

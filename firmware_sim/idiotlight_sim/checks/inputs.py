@@ -7,10 +7,9 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.common.parallel import in_parallel
-from idiotlight_generator.model.design import Design, Wiring
+from idiotlight_generator.model.alarm import Alarm, Bounds
 from idiotlight_generator.model.regions import Bound, Box
 from idiotlight_generator.model.rows import codes_of, values_of
-from idiotlight_generator.model.ruleset import Bounds, RuleSet
 from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.model.stages import Distance, Quadratic
 
@@ -40,35 +39,35 @@ def flattened(slab: Sequence[Codes]) -> Codes:
     return np.stack(np.broadcast_arrays(*slab)).reshape(len(slab), -1)
 
 
-def aimed(design: Wiring, count: int, seed: int = 0) -> Codes:
+def aimed(alarm: Alarm, count: int, seed: int = 0) -> Codes:
     """Valid codes: at random, at the ends of the range, at each guard, and along each boundary."""
     rng = np.random.default_rng(seed)
-    parts = [_scattered(design, rng, count // 4), _ends(design, rng, count // 16)]
-    bounds = _bounds(design)
-    rows = {sensor.name: i for i, sensor in enumerate(design.sensors)}
+    parts = [_scattered(alarm, rng, count // 4), _ends(alarm, rng, count // 16)]
+    bounds = _bounds(alarm)
+    rows = {sensor.name: i for i, sensor in enumerate(alarm.sensors)}
     for box, bound in bounds:
-        codes = _scattered(design, rng, max(count // (4 * len(bounds)), 6))
+        codes = _scattered(alarm, rng, max(count // (4 * len(bounds)), 6))
         # A bound of a box shows only where the box's other bounds hold.
         for other in box:
             past = np.maximum if other.outward > 0 else np.minimum
             codes[rows[other.signal.name]] = past(codes[rows[other.signal.name]], other.first)
         codes[rows[bound.signal.name]] = bound.code + np.resize([-1, 0, 1], codes.shape[1])
         parts.append(codes)
-    stage = design.rule.main if isinstance(design, Design) else None
+    stage = alarm.sole.main if alarm.sole else None
     if stage and isinstance(stage.score, Quadratic):
         for at, share in ((stage.alarm, 4), (stage.warning, 8), ((stage.zero + stage.lit) / 2, 16)):
-            parts.append(_on_boundary(design, stage.score, at, rng, count // share))
+            parts.append(_on_boundary(alarm, stage.score, at, rng, count // share))
     if stage and stage.worse:
-        parts.append(_on_boundary(design, stage.worse.strangeness, 1, rng, count // 16))
-    low, high = _limits(design)
+        parts.append(_on_boundary(alarm, stage.worse.strangeness, 1, rng, count // 16))
+    low, high = _limits(alarm)
     return np.clip(np.hstack(parts), low, high).astype(np.int32)
 
 
-def beyond_bits(design: Wiring, codes: Codes, seed: int = 0) -> Codes:
+def beyond_bits(alarm: Alarm, codes: Codes, seed: int = 0) -> Codes:
     """The same inputs, each with one argument that is no code of its sensor, if its type allows."""
     rng = np.random.default_rng(seed)
     parts = [codes[:, :0]]
-    for i, sensor in enumerate(design.sensors):
+    for i, sensor in enumerate(alarm.sensors):
         if sensor.bits != 16:
             most = 1 << (16 if sensor.bits < 16 else 31 + sensor.stated.signed)
             wild = [sensor.highest + 1, most - 1]
@@ -79,21 +78,21 @@ def beyond_bits(design: Wiring, codes: Codes, seed: int = 0) -> Codes:
     return np.hstack(parts)
 
 
-def _limits(design: Wiring) -> tuple[Codes, Codes]:
-    low, high = np.array([(c.lowest, c.highest) for c in design.sensors], np.int32).T
+def _limits(alarm: Alarm) -> tuple[Codes, Codes]:
+    low, high = np.array([(c.lowest, c.highest) for c in alarm.sensors], np.int32).T
     return low[:, None], high[:, None]
 
 
-def _bounds(design: Wiring) -> list[tuple[Box, Bound]]:
+def _bounds(alarm: Alarm) -> list[tuple[Box, Bound]]:
     regions = [
         region
-        for g in design.guards
+        for g in alarm.guards
         for region in (g.bad_code, g.invalid, g.missing, g.limit, g.rail)
     ]
-    for check in design.checks if isinstance(design, RuleSet) else ():
+    for check in alarm.checks:
         if isinstance(check.test, Bounds) and not any(source.derived for source in check.inputs):
             regions += [check.test.past, check.test.uncleared]
-    for stage in design.rule.stages if isinstance(design, Design) else ():
+    for stage in alarm.sole.stages if alarm.sole else ():
         regions += [stage.implausible, stage.safe, stage.corner, stage.asks]
         regions += [stage.worse.past_fault] if stage.worse else []
         regions += (
@@ -102,30 +101,30 @@ def _bounds(design: Wiring) -> list[tuple[Box, Bound]]:
     return [(box, bound) for region in regions for box in region for bound in box]
 
 
-def _scattered(design: Wiring, rng: np.random.Generator, count: int) -> Codes:
+def _scattered(alarm: Alarm, rng: np.random.Generator, count: int) -> Codes:
     """A third anywhere, and a third about each population, at up to 16 times its width."""
-    low, high = _limits(design)
+    low, high = _limits(alarm)
     parts = [rng.integers(low, high + 1, (len(low), count - count // 3 * 2), dtype=np.int32)]
-    for population in (design.populations[0], design.populations[-1]):
+    for population in (alarm.populations[0], alarm.populations[-1]):
         noise = rng.standard_normal((count // 3, len(low))) * 2 ** rng.uniform(
             0, 4, (count // 3, 1)
         )
-        parts.append(codes_of(design.sensors, population.mean + noise @ population.root.T))
+        parts.append(codes_of(alarm.sensors, population.mean + noise @ population.root.T))
     return rng.permutation(np.hstack(parts), axis=1)
 
 
-def _ends(design: Wiring, rng: np.random.Generator, count: int) -> Codes:
-    low, high = _limits(design)
-    codes = _scattered(design, rng, count)
+def _ends(alarm: Alarm, rng: np.random.Generator, count: int) -> Codes:
+    low, high = _limits(alarm)
+    codes = _scattered(alarm, rng, count)
     pick = rng.integers(5, size=codes.shape)
     return np.asarray(np.choose(pick, [low, low + 1, high, high, codes]), dtype=np.int32)
 
 
 def _on_boundary(
-    design: Wiring, score: Quadratic, threshold: float, rng: np.random.Generator, count: int
+    alarm: Alarm, score: Quadratic, threshold: float, rng: np.random.Generator, count: int
 ) -> Codes:
     """Where random lines cross a threshold, and a few tolerances to either side."""
-    start, end = (values_of(design.sensors, _scattered(design, rng, count)) for _ in range(2))
+    start, end = (values_of(alarm.sensors, _scattered(alarm, rng, count)) for _ in range(2))
     d, form = end - start, score.form
     a, b = np.einsum("ni,ni->n", d @ form.a, d), np.einsum("ni,ni->n", form.gradient(start), d)
     c = form(start) - threshold
@@ -135,5 +134,5 @@ def _on_boundary(
     t = np.clip(np.nan_to_num(t), -1e6, 1e6)
     jitter = rng.standard_normal(d.shape) * score.steps * score.tolerance
     return codes_of(
-        design.sensors, start + t[:, None] * d + jitter * rng.choice([0.3, 1, 4], (count, 1))
+        alarm.sensors, start + t[:, None] * d + jitter * rng.choice([0.3, 1, 4], (count, 1))
     )

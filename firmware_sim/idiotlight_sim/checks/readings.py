@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats, Mask
-from idiotlight_generator.integer.plan import Plan, StagePlan, as_computed
-from idiotlight_generator.integer.rules import RuleSetPlan
+from idiotlight_generator.integer.checks import CheckPlan, StagePlan, as_computed
+from idiotlight_generator.integer.plan import Plan
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import GAUGE_SLACK, Level, Reason
-from idiotlight_generator.model.design import Design, Wiring
+from idiotlight_generator.model.design import Design
 from idiotlight_generator.model.regions import Inputs, named
 from idiotlight_generator.model.stages import Distance, Stage
 from idiotlight_generator.reference import readings as reference
@@ -44,11 +45,13 @@ class Findings:
         )
 
 
-def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
+def check_readings(whole: Plan, firmware: Firmware) -> Findings:
     """The plan supplies only the stated tolerances; every expected answer is the reference's."""
+    if not (plan := whole.reading):
+        return Findings(failure=_check_values(whole, firmware, aimed(whole.alarm, _VALUES)))
     design, exhaustive = plan.design, is_exhaustive(plan.design.sensors)
     some, sift = (
-        aimed(design, _AIMED_BESIDES if exhaustive else _AIMED),
+        aimed(whole.alarm, _AIMED_BESIDES if exhaustive else _AIMED),
         partial(_suspects, design, firmware),
     )
     slabs = (
@@ -59,19 +62,19 @@ def crosscheck(plan: Plan, firmware: Firmware) -> Findings:
     found, waiting = Findings(), list[Codes]()
     for counted, suspects in slabs:
         found += counted
-        waiting += [suspects] * (not found.failure)
+        waiting += [suspects] if not found.failure else []
         if sum(codes.shape[1] for codes in waiting) > _EXAMINED:
-            found += _judged(plan, firmware, np.hstack(waiting))
+            found += _judged(whole.alarm, plan, firmware, np.hstack(waiting))
             waiting = []
-    wild = beyond_bits(design, some)
+    wild = beyond_bits(whole.alarm, some)
     waiting.append(sift(np.hstack([some[:, :1], wild]))[1])
-    found += _judged(plan, firmware, np.hstack(waiting))
+    found += _judged(whole.alarm, plan, firmware, np.hstack(waiting))
     failures = [
-        _check_screen(design, stage, firmware, np.hstack([some, wild]))
-        for stage in design.rule.screens
+        _check_screen(whole.alarm, design, stage, firmware, np.hstack([some, wild]))
+        for stage in design.screens
     ]
     return found + Findings(
-        failure=next(filter(None, [*failures, check_values(plan, firmware, some)]), None)
+        failure=next(filter(None, [*failures, _check_values(whole, firmware, some)]), None)
     )
 
 
@@ -83,15 +86,16 @@ def _suspects(
     got = Answers(
         *(column.reshape(shape) for column in vars(firmware.run(Op.READ, codes)).values())
     )
-    expected = reference.read(design, design.rule.main, named(design.sensors, slab))
+    expected = reference.read(design, design.main, named(design.sensors, slab))
     differs = _differ(got, expected)
-    suspect = differs | (np.abs(got.gauge - expected.gauge) > GAUGE_SLACK) | _strays(design, got)
+    suspect = differs | (np.abs(got.gauge - expected.gauge) > GAUGE_SLACK)
+    suspect |= _strays(design.gauge_warning, got)
     return Findings(codes.shape[1], int(np.count_nonzero(differs))), codes[
         :, np.flatnonzero(suspect)
     ]
 
 
-def _judged(plan: Plan, firmware: Firmware, codes: Codes) -> Findings:
+def _judged(alarm: Alarm, plan: CheckPlan, firmware: Firmware, codes: Codes) -> Findings:
     if not codes.size:
         return Findings()
     design, got = plan.design, firmware.run(Op.READ, codes)
@@ -101,7 +105,7 @@ def _judged(plan: Plan, firmware: Firmware, codes: Codes) -> Findings:
     )
     distance, wrong = np.min(distances, axis=0), np.all(wrongs, axis=0)
     worst = int(np.argmax(wrong * (1 + distance)))
-    failure = _describe(design, design.rule.main, codes, got, worst) if wrong.any() else None
+    failure = _describe(alarm, design, design.main, codes, got, worst) if wrong.any() else None
     return Findings(worst_distance=float(distance.max()), failure=failure)
 
 
@@ -110,14 +114,14 @@ def _differ(got: Answers, expected: reference.Verdicts) -> Mask:
     return np.asarray((got.level != expected.level) | (got.reason != expected.reason) | rule)
 
 
-def _strays(design: Wiring, got: Answers) -> Mask:
+def _strays(mark: int, got: Answers) -> Mask:
     """Where the gauge is outside its level's part of the scale."""
-    return np.asarray(reference.agree(design, got.level, got.gauge) != got.gauge)
+    return np.asarray(reference.agree(mark, got.level, got.gauge) != got.gauge)
 
 
-def gauge_off(design: Wiring, got: Answers, least: Floats, most: Floats) -> Mask:
-    low, high = (reference.agree(design, got.level, gauge) for gauge in (least, most))
-    return (got.gauge < low - GAUGE_SLACK) | (got.gauge > high + GAUGE_SLACK) | _strays(design, got)
+def gauge_off(mark: int, got: Answers, least: Floats, most: Floats) -> Mask:
+    low, high = (reference.agree(mark, got.level, gauge) for gauge in (least, most))
+    return (got.gauge < low - GAUGE_SLACK) | (got.gauge > high + GAUGE_SLACK) | _strays(mark, got)
 
 
 def score_slack(plan: StagePlan, codes: Inputs) -> Floats | float:
@@ -129,28 +133,28 @@ def score_slack(plan: StagePlan, codes: Inputs) -> Floats | float:
     return np.asarray(slope * plan.tolerance + np.linalg.norm(form.a, 2) * plan.tolerance**2)
 
 
-def strange_edges(plan: Plan) -> tuple[float, float]:
+def strange_edges(plan: CheckPlan) -> tuple[float, float]:
     """The least and the most strangeness that the C, within its tolerance, can take for 1."""
-    if not (worse := plan.design.rule.main.worse):
+    if not (worse := plan.design.main.worse):
         return 1.0, 1.0
     computed = as_computed(worse.strangeness, plan.values)
     moved = float(np.linalg.norm(computed.in_codes.a, 2) ** 0.5 * computed.tolerance)
     return max(1 - moved, 0) ** 2, (1 + moved) ** 2
 
 
-def _examine(plan: Plan, codes: Inputs, got: Answers, strange: float) -> tuple[Floats, Mask]:
+def _examine(plan: CheckPlan, codes: Inputs, got: Answers, strange: float) -> tuple[Floats, Mask]:
     """How far each input is from one that the reference answers alike; and if too far."""
-    design, stage = plan.design, plan.design.rule.main
-    score, slack = stage.score(codes), score_slack(plan.rule.main, codes)
+    design, stage = plan.design, plan.design.main
+    score, slack = stage.score(codes), score_slack(plan.main, codes)
 
     def read(stand_in: Floats | float) -> reference.Verdicts:
         return reference.read(design, stage, codes, np.broadcast_to(stand_in, score.shape), strange)
 
     differs, off = (
         _differ(got, read(score)),
-        gauge_off(design, got, read(score - slack).gauge, read(score + slack).gauge),
+        gauge_off(design.gauge_warning, got, read(score - slack).gauge, read(score + slack).gauge),
     )
-    if isinstance(computed := plan.rule.main.computed, Distance):
+    if isinstance(computed := plan.main.computed, Distance):
         return np.abs(score - stage.alarm) * differs, differs | off
     points = np.array(computed.offsets(codes)).T / computed.steps
     to_warning, to_alarm = (
@@ -163,7 +167,7 @@ def _examine(plan: Plan, codes: Inputs, got: Answers, strange: float) -> tuple[F
         (stage.alarm, to_alarm),
     ):
         needed = np.where(_differ(got, read(stand_in)), needed, np.minimum(needed, distance))
-    wrong = (needed > plan.rule.main.tolerance) | off
+    wrong = (needed > plan.main.tolerance) | off
     return np.nan_to_num(np.where(np.isinf(needed), to_alarm, needed), posinf=0), wrong
 
 
@@ -175,15 +179,17 @@ def words_for(level: float, reason: float, gauge: float) -> str:
     return "{} (reason {}, gauge {:.0f})".format(*names, gauge)
 
 
-def _describe(design: Design, stage: Stage, codes: Codes, got: Answers, i: int) -> str:
-    final = stage is design.rule.main
+def _describe(
+    alarm: Alarm, design: Design, stage: Stage, codes: Codes, got: Answers, i: int
+) -> str:
+    final = stage is design.main
     *expected, rule = (
         np.ravel(field)[0]
         for field in vars(
             reference.read(design, stage, named(design.sensors, codes[:, i : i + 1]))
         ).values()
     )
-    given = [str(codes[k, i]) for k in design.spec.argument_order if k < len(stage.signals)]
+    given = [str(codes[k, i]) for k in alarm.argument_order if k < len(stage.signals)]
     score = f", with the score {'at or above' if rule else 'below'} the alarm"
     return (
         f"{'read' if final else 'screen'}({', '.join(given)}) gives "
@@ -192,7 +198,9 @@ def _describe(design: Design, stage: Stage, codes: Codes, got: Answers, i: int) 
     )
 
 
-def _check_screen(design: Design, stage: Stage, firmware: Firmware, codes: Codes) -> str | None:
+def _check_screen(
+    alarm: Alarm, design: Design, stage: Stage, firmware: Firmware, codes: Codes
+) -> str | None:
     (first,) = stage.signals
     every = np.zeros((len(codes), min(first.highest - first.lowest + 1, _SCREENED)), np.int32)
     every[0] = np.linspace(first.lowest, first.highest, every.shape[1]).round()
@@ -202,13 +210,13 @@ def _check_screen(design: Design, stage: Stage, firmware: Firmware, codes: Codes
         reference.read(design, stage, named(design.sensors, codes)),
     )
     wrong = (got.level != expected.level) | (got.reason != expected.reason)
-    wrong |= gauge_off(design, got, expected.gauge, expected.gauge)
-    return _describe(design, stage, codes, got, int(wrong.argmax())) if wrong.any() else None
+    wrong |= gauge_off(design.gauge_warning, got, expected.gauge, expected.gauge)
+    return _describe(alarm, design, stage, codes, got, int(wrong.argmax())) if wrong.any() else None
 
 
-def check_values(plan: Plan | RuleSetPlan, firmware: Firmware, codes: Codes) -> str | None:
+def _check_values(plan: Plan, firmware: Firmware, codes: Codes) -> str | None:
     codes = np.ascontiguousarray(codes[:, :: -(-codes.shape[1] // _VALUES)])
-    for i, sensor in enumerate(plan.design.sensors):
+    for i, sensor in enumerate(plan.alarm.sensors):
         value, got = (
             plan.values[sensor.name],
             firmware.run(np.array([Op.VALUE + i], np.uint8), codes).value,

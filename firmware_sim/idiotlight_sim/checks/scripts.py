@@ -1,20 +1,15 @@
 """Lives of a sensor, as calls: healthy, faulty, hovering, frozen, loose, glitching, restarted."""
 
-from typing import cast
-
 import numpy as np
 
 from idiotlight_generator.common.arrays import Bytes, Codes
-from idiotlight_generator.model.derived import Residual
-from idiotlight_generator.model.design import Design, Wiring
-from idiotlight_generator.model.rows import codes_of
-from idiotlight_generator.model.ruleset import RuleSet
-from idiotlight_generator.model.timers import MOST_DOUBT
+from idiotlight_generator.model.alarm import Alarm
+from idiotlight_generator.model.timers import MOST_PENALTY
 from idiotlight_generator.solve.runner import Integers
 
 from ..backends.calls import Op
 from .inputs import aimed, beyond_bits
-from .synthetic import add_fault, as_codes, healthy
+from .synthetic import add_fault, add_fault_noise, as_codes, healthy
 
 _STRETCH = 20
 """A script grows to at most so many times its length, to run long timers to their end."""
@@ -28,35 +23,45 @@ _ODD_SHARE = 0.3
 """Of stretches, those with an odd reading: once, in a burst, throughout, or now and then."""
 _LOOSE_SHARE = 0.15
 """Of the others, those in which every other read fails."""
-_EVENTS = {Op.LAMP: 10, Op.FIELD: 4, Op.ACKNOWLEDGE: 3, Op.INHIBIT: 1, Op.INIT: 2}
+_EVENTS = {
+    Op.LAMP: 10,
+    Op.FIELD: 4,
+    Op.ACKNOWLEDGE: 3,
+    Op.SAVE: 3,
+    Op.INIT: 2,
+    Op.ENABLE: 2,
+    Op.INHIBIT: 1,
+    Op.RELEARN: 1,
+}
 """How often each follows a stretch."""
 _MILLISECONDS = 4096
 _SETTLED = 6
-"""A rule set is restarted only after so many times what its signals take to be ready."""
+"""An alarm is restarted only after so many times what its signals take to be ready."""
 
 
-def script(design: Wiring, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
-    timers, rng = design.timers, np.random.default_rng(seed)
+def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
+    timers, rng = alarm.timers, np.random.default_rng(seed)
     assert timers
-    life: _Lone | _Several = (
-        _Lone(design) if isinstance(design, Design) else _Several(cast(RuleSet, design))
-    )
-    spans = [timers.stuck, timers.startup, timers.lamp_test, *(g.patience for g in design.guards)]
-    spans = [MOST_DOUBT, *filter(None, spans)]
-    longest = max(*life.memories, *spans, life.settling)
+    memories = [max(check.memory, 2 * check.period, _SHORTEST) for check in alarm.checks]
+    steps = [Op.SAMPLE] * 4 + [Op.STEP, Op.STEP_SCREEN] if alarm.screen else [Op.STEP]
+    spans = [timers.stuck, timers.startup, timers.lamp_test, *(g.patience for g in alarm.guards)]
+    spans = [MOST_PENALTY, *filter(None, spans)]
+    longest = max(*memories, *spans, alarm.settling)
     samples = int(np.clip(_TIMER_RUNS * longest, samples, _STRETCH * samples))
-    odd = aimed(design, 512, seed)
-    odd = np.hstack([odd, beyond_bits(design, odd)])
-    events = _EVENTS | life.events | ({Op.SAVE: 3} if design.spec.persists else {})
+    odd = aimed(alarm, 512, seed)
+    odd = np.hstack([odd, beyond_bits(alarm, odd)])
+    possible = {Op.SAVE: alarm.persists, Op.RELEARN: any(c.baselines for c in alarm.checks)}
+    events = {event: weight for event, weight in _EVENTS.items() if possible.get(event, True)}
     chances = np.array(list(events.values())) / sum(events.values())
     ops, codes, count, restarted = list[Bytes](), list[Codes](), 0, 0
+    start, at_start = _lamp_test(alarm, samples)
     while count < samples:
-        memory = life.memories[rng.integers(len(life.memories))]
+        memory = memories[rng.integers(len(memories))]
         span = memory if rng.random() < _OWN_PACE else spans[rng.integers(len(spans))]
         length = int(min(span * rng.uniform(0.3, 2.5), samples / 4)) + 1
         part, calls = (
-            life.stretch(rng, length),
-            np.full(length, life.calls[rng.integers(len(life.calls))], np.uint8),
+            _stretch(alarm, rng, length),
+            np.full(length, steps[rng.integers(len(steps))], np.uint8),
         )
         if rng.random() < _ODD_SHARE:
             at, long = rng.integers(length), rng.choice([1, 1, 2, 4, length, length])
@@ -67,83 +72,58 @@ def script(design: Wiring, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
             calls[rng.integers(2) :: 2] = Op.MISSED
         event = Op(rng.choice(np.array(list(events)), p=chances))
         if event in (Op.INIT, Op.INHIBIT, Op.RELEARN):
-            early = count - restarted < _SETTLED * life.settling
+            early = count - restarted < _SETTLED * alarm.settling
             event, restarted = (Op.LAMP, restarted) if early else (event, count)
-        after, arguments = _event(design, event, int(memory), rng)
+        after, arguments = _event(alarm, event, int(memory), rng)
         ops += [calls, after]
         codes += [part, np.tile(arguments.astype(np.int32), (len(part), 1))]
         count += length + len(after)
-    return np.concatenate(ops), np.hstack(codes)
+    return np.concatenate([*ops, start]), np.hstack([*codes, at_start])
 
 
-def healthy_codes(design: Wiring, samples: int) -> Codes:
+def _lamp_test(alarm: Alarm, most: int) -> tuple[Bytes, Codes]:
+    """A fresh start, and a look at the lamp on either side of its test's last sample."""
+    assert alarm.timers
+    before = min(max(alarm.timers.lamp_test - 1, 0), most)
+    ops = np.array([Op.INIT, *[Op.STEP] * before, *[Op.LAMP, Op.STEP] * 3], np.uint8)
+    codes = healthy_codes(alarm, len(ops))[:, -len(ops) :]
+    return ops, np.where(ops == Op.STEP, codes, _MILLISECONDS - 1).astype(np.int32)
+
+
+def healthy_codes(alarm: Alarm, samples: int) -> Codes:
     """After as many more as its signals take to be ready, within reason."""
-    warm_up = min(design.settling, _STRETCH * samples) if isinstance(design, RuleSet) else 0
-    noise = np.random.default_rng(0).standard_normal((warm_up + samples, len(design.sensors)))
-    if isinstance(design, RuleSet):
-        return as_codes(design, healthy(design, noise))
-    normal = design.populations[0]
-    return codes_of(design.sensors, normal.mean + noise @ normal.root.T)
+    warm_up = min(alarm.settling, _STRETCH * samples)
+    noise = np.random.default_rng(0).standard_normal((warm_up + samples, len(alarm.sensors)))
+    return as_codes(alarm, healthy(alarm, noise))
 
 
 def _event(
-    design: Wiring, event: Op, memory: int, rng: np.random.Generator
+    alarm: Alarm, event: Op, memory: int, rng: np.random.Generator
 ) -> tuple[Bytes, Integers]:
     """Its calls, and the argument of each."""
     if event == Op.FIELD:
-        arguments = np.arange(2 * len(design.sensors) + 2 + isinstance(design, RuleSet))
+        arguments = np.arange(2 * len(alarm.sensors) + 3)
     elif event == Op.ENABLE:
         arguments = np.array([rng.choice([int(rng.integers(1 << 16)), 0xFFFF, 0xFFFF])])
     else:
         arguments = rng.integers(memory if event == Op.INHIBIT else _MILLISECONDS, size=1)
-    ops = [event] * len(arguments) + [Op.RESTORE] * (event == Op.SAVE)
-    ops += [Op.RULES] * isinstance(design, RuleSet)
+    ops = [event] * len(arguments) + ([Op.RESTORE, Op.RULES] if event == Op.SAVE else [Op.RULES])
     return np.array(ops, np.uint8), np.resize(arguments, len(ops))
 
 
-class _Lone:
-    settling = 0
-
-    def __init__(self, design: Design) -> None:
-        rule, self._design, self.events = design.rule, design, dict[Op, int]()
-        assert rule.timing
-        self.memories: list[float] = [
-            max(rule.timing.filter.memory(rule.main.zero), rule.timing.off_delay, 2)
-        ]
-        self.calls = [Op.SAMPLE] * 4 + [Op.STEP, Op.STEP_SCREEN] if rule.screens else [Op.STEP]
-
-    def stretch(self, rng: np.random.Generator, length: int) -> Codes:
-        (normal, fault), severity = self._design.populations, rng.choice(_SEVERITIES)
-        mean = normal.mean + severity * (fault.mean - normal.mean)
-        root = (fault if severity else normal).root * rng.choice(_NOISES)
-        return codes_of(
-            self._design.sensors, mean + rng.standard_normal((length, len(mean))) @ root.T
-        )
-
-
-class _Several:
-    def __init__(self, design: RuleSet) -> None:
-        self._design, self.settling, self.calls = design, design.settling, [Op.STEP]
-        self.memories: list[float] = [
-            max(check.memory, 2 * check.period, _SHORTEST) for check in design.checks
-        ]
-        learns = any(check.baselines for check in design.checks)
-        self.events = {Op.ENABLE: 2} | ({Op.RELEARN: 1} if learns else {})
-
-    def stretch(self, rng: np.random.Generator, length: int) -> Codes:
-        design = self._design
-        noise = rng.standard_normal((length, len(design.sensors))) * rng.choice(_NOISES)
-        moves = {
-            each.source.name: np.full(length, rng.uniform(*each.trusted) - design.typical.mean[i])
-            for signal in design.signals
-            if isinstance(signal, Residual) and rng.random() < _ODD_SHARE
-            for each in signal.influences
-            for i, sensor in enumerate(design.sensors)
-            if sensor is each.source.signal
-        }
-        readings, check = (
-            healthy(design, noise, moves),
-            design.checks[rng.integers(len(design.checks))],
-        )
-        add_fault(check, readings, np.full(length, rng.choice(_SEVERITIES)))
-        return as_codes(design, readings)
+def _stretch(alarm: Alarm, rng: np.random.Generator, length: int) -> Codes:
+    """Readings some way toward one check's fault, perhaps under other conditions."""
+    noise = rng.standard_normal((length, len(alarm.sensors))) * rng.choice(_NOISES)
+    moves = {
+        name: np.full(length, rng.uniform(*trusted) - alarm.typical.mean[i])
+        for signal in alarm.signals
+        if signal.trusted_context and rng.random() < _ODD_SHARE
+        for name, trusted in signal.trusted_context.items()
+        for i, sensor in enumerate(alarm.sensors)
+        if sensor.name == name
+    }
+    readings, checks = healthy(alarm, noise, moves), [c for c in alarm.checks if c.inputs]
+    check, share = checks[rng.integers(len(checks))], np.full(length, rng.choice(_SEVERITIES))
+    add_fault_noise(check, readings, np.minimum(share, 1))
+    add_fault(check, readings, share)
+    return as_codes(alarm, readings)

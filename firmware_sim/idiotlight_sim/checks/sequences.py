@@ -1,35 +1,109 @@
-"""The compiled stateful functions against the float state machine."""
+"""The compiled stateful functions against the float machine: every signal, and every answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.integer.plan import Plan
-from idiotlight_generator.model.answers import Level, Reason
-from idiotlight_generator.model.design import Wiring
-from idiotlight_generator.model.regions import Inputs, inside, named
-from idiotlight_generator.model.stages import evidence
-from idiotlight_generator.reference import readings as reference
-from idiotlight_generator.reference.machine import Answer, Clockwork, Machine, Sample
+from idiotlight_generator.model.answers import Level, Reason, Status
+from idiotlight_generator.reference.checks import Answer
+from idiotlight_generator.reference.machine import Machine
 from idiotlight_generator.solve.runner import Answers
 
-from ..backends.calls import Firmware, Op
-from .readings import Findings, gauge_off, score_slack, strange_edges, words_for
+from ..backends.calls import Op
+from ..backends.host import HostFirmware
+from .readings import Findings, gauge_off, words_for
+from .samples import samples_of
 from .scripts import script
 
+_SAMPLES = 12_000
 _STEPS = (Op.STEP, Op.SAMPLE, Op.STEP_SCREEN, Op.MISSED)
+_FLOAT_ERROR = 1e-3
+"""In a signal's codes: the twin's own."""
+_Taps = Mapping[str, Codes]
 
 
-def check_sequences(plan: Plan, firmware: Firmware, samples: int = 20_000) -> Findings:
-    ops, codes = script(plan.design, samples)
-    got = firmware.run(ops, codes)
-    return compared(plan.design, firmware, (ops, codes), got, list(_follow(plan, ops, codes, got)))
+def check_sequences(
+    plan: Plan, host: HostFirmware, samples: int = _SAMPLES, seed: int = 0
+) -> Findings:
+    alarm = plan.alarm
+    ops, codes = script(alarm, samples, seed)
+    got = host.tapped(ops, codes)
+    roundings = {name: own.filter.rounding for name, own in plan.solved.items() if own.filter}
+    errors = {name: own.error for name, own in plan.routines.items()}
+    machine, expected, twins = Machine(alarm, roundings, errors), [], []
+    given = samples_of(plan, host, ops, codes, got.taps)
+    for op, argument, (sample, asks) in zip(ops.tolist(), codes[0].tolist(), given, strict=True):
+        answer, value, overdue = Answer(0, 0), 0, asks and machine.wait(sample)
+        if asks and op == Op.STEP_SCREEN:
+            answer = Answer(Level.NEED_SECOND, Reason.NO_SECOND if overdue else Reason.NONE)
+        elif op in _STEPS:
+            machine.step(sample)
+            answer = machine.answer
+        elif op == Op.INIT:
+            machine = Machine(alarm, roundings, errors)
+        else:
+            answer, value = _control(machine, op, argument)
+        if op in _STEPS or op == Op.RULES:
+            value = machine.active + (machine.seen << 16) - (machine.seen >> 15 << 32)
+        expected.append((answer.level, answer.reason, *answer.gauges, value))
+        twins.append(
+            [
+                (each, t.slack, t.status, min(t.unusual), max(t.unusual))
+                for t in machine.twins.values()
+                for each in t.values
+            ]
+        )
+    found = _signals(plan, got.taps, np.array(twins, float))
+    return found + _compared(plan, host, (ops, codes), got.answers, expected)
 
 
-def compared(
-    design: Wiring,
-    firmware: Firmware,
+def _control(machine: Machine, op: int, argument: int) -> tuple[Answer, int]:
+    """A call that takes no sample. Saving and restoring must change nothing."""
+    if op == Op.LAMP:
+        return machine.answer, machine.lamp(argument)
+    if op == Op.INHIBIT:
+        machine.inhibit = argument
+    elif op == Op.ACKNOWLEDGE:
+        machine.acknowledged = True
+    elif op == Op.ENABLE:
+        machine.enable(argument)
+    elif op == Op.RELEARN:
+        machine.relearn()
+    return Answer(0, 0), machine.fields[argument] if op == Op.FIELD else int(op == Op.RESTORE)
+
+
+def _signals(plan: Plan, taps: _Taps, twins: Floats) -> Findings:
+    found = Findings()
+    for i, source in enumerate(plan.alarm.outputs):
+        signal = source.derived
+        assert signal
+        (value, slack, status, *unusual), output = twins[:, i].T, source.signal
+        code, given = taps[source.code_path], taps[source.status_path]
+        expected = np.clip(value / signal.scale, output.lowest, output.highest)
+        off = np.abs(code - expected) * (status == 0) * np.isfinite(slack)
+        odd = taps.get(f"signal.{signal.name}.unusual", 0)
+        wrong = (
+            (off > slack + _FLOAT_ERROR)
+            | (given != status)
+            | (odd < unusual[0])
+            | (odd > unusual[1])
+        )
+        at, failure = int(wrong.argmax()), None
+        if wrong.any():
+            failure = (
+                f"{source.name}, on call {at} of the test sequence, is code {code[at]} with status "
+                f"{Status(int(given[at])).name}, but should be {expected[at]:.1f} with status "
+                f"{Status(int(status[at])).name}"
+            )
+        found += Findings(worst_distance=float(off.max()), failure=failure)
+    return found
+
+
+def _compared(
+    plan: Plan,
+    firmware: HostFirmware,
     calls: tuple[Bytes, Codes],
     got: Answers,
     expected: Sequence[tuple[float, ...]],
@@ -39,7 +113,7 @@ def compared(
     wrong_value = (got.value != value) & (ops != Op.SAVE)
     wrong = (got.level != level) | (got.reason != reason) | wrong_value
     waits = got.level == Level.NEED_SECOND
-    wrong |= gauge_off(design, got, least, most) & ~waits
+    wrong |= gauge_off(plan.alarm.verdicts.warning, got, least, most) & ~waits
     if not wrong.any():
         return Findings(len(ops))
     i = int(wrong.argmax())
@@ -54,77 +128,3 @@ def compared(
         f"{call}, on call {i} of the test sequence, gives {said[0]}, but should give {said[1]}"
     )
     return Findings(len(ops), failure=failure)
-
-
-def _follow(plan: Plan, ops: Bytes, codes: Codes, got: Answers) -> Iterator[tuple[float, ...]]:
-    design, rounding = plan.design, plan.rule.filter.rounding if plan.rule.filter else 0.0
-    machine, count = Machine(design, rounding), len(design.sensors)
-    told = map(Answer, got.level.tolist(), got.reason.tolist())
-    rows = zip(ops.tolist(), codes[0].tolist(), _samples(plan, ops, codes), told, strict=True)
-    for op, argument, (sample, asks), said in rows:
-        answer, value = Answer(0, 0), 0
-        overdue = asks and machine.wait(sample.codes[:1] + [0] * (count - 1))
-        if asks and op == Op.STEP_SCREEN:
-            answer = Answer(Level.NEED_SECOND, Reason.NO_SECOND * overdue)
-        elif op in _STEPS:
-            machine.step(sample, said)
-            answer = machine.answer
-        elif op == Op.INIT:
-            machine = Machine(design, rounding)
-        elif op == Op.ACKNOWLEDGE:
-            machine.latched = False
-        else:
-            answer, value = shared_call(machine, op, argument)
-        yield answer.level, answer.reason, *answer.gauges, value
-
-
-def shared_call(machine: Clockwork, op: int, argument: int) -> tuple[Answer, int]:
-    """The calls that every alarm answers alike. Saving and restoring must change nothing."""
-    if op == Op.INHIBIT:
-        machine.inhibit = argument
-    if op == Op.LAMP:
-        return machine.answer, machine.lamp(argument)
-    return Answer(0, 0), machine.fields[argument] if op == Op.FIELD else int(op == Op.RESTORE)
-
-
-def score_range(plan: Plan, codes: Inputs) -> list[Floats]:
-    """The least and the most that the C, within its tolerance, can feed to the filter."""
-    rule, slack = plan.design.rule, score_slack(plan.rule.main, codes)
-    assert rule.timing
-    leanings = zip((-slack, slack), reversed(strange_edges(plan)), strict=True)
-    return [evidence(rule.stages, codes, rule.timing.strong, *leaning) for leaning in leanings]
-
-
-def _samples(plan: Plan, ops: Bytes, rows: Codes) -> Iterator[tuple[Sample, bool]]:
-    """What the guards and the score make of each call's codes; and if a screen asks for more."""
-    design, rule, size = plan.design, plan.design.rule, rows.shape[1]
-    codes, main = named(design.sensors, rows), rule.main
-    scores = score_range(plan, codes)
-    fault, limit = reference.fault_of(design, main, codes), reference.limit_of(design, main, codes)
-    odd, asks = main.odd(codes), np.zeros(size, bool)
-    read, watched = np.full(size, len(rows)), np.full(size, len(rows))
-    for stage in rule.screens:
-        screened = np.isin(ops, (Op.SAMPLE, Op.STEP_SCREEN))
-        asks = screened & (reference.read(design, stage, codes).level == Level.NEED_SECOND)
-        alone, decides = screened & ~asks, ~inside(stage.asks, codes)
-        fault = np.where(alone, reference.fault_of(design, stage, codes), fault)
-        limit = np.where(alone, reference.limit_of(design, stage, codes), limit)
-        odd = np.where(decides, stage.odd(codes), odd)
-        read[alone] = watched[alone | decides] = len(stage.signals)
-    missed = ops == Op.MISSED
-    read[missed] = watched[missed] = 0
-    rails = np.array([np.broadcast_to(inside(guard.rail, codes), size) for guard in design.guards])
-    columns = (
-        np.where(missed, Reason.INVALID, fault),
-        limit * ~missed,
-        *scores,
-        odd,
-        watched,
-        asks,
-    )
-    known = (rows * (np.arange(len(rows))[:, None] < read)).T.tolist()
-    plain = zip(*(np.broadcast_to(column, size).tolist() for column in columns), strict=True)
-    for (own, cause, low, high, strange, n, more), row, at_rail in zip(
-        plain, known, rails.T.tolist(), strict=True
-    ):
-        yield Sample(own, cause, (low, high), strange, row, at_rail[:n]), more

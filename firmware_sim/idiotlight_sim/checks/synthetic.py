@@ -1,37 +1,44 @@
-"""Synthetic readings for a rule set: healthy ones, and each rule's fault."""
+"""Synthetic readings for an alarm: healthy ones, and each rule's fault."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats
-from idiotlight_generator.model.derived import Residual
-from idiotlight_generator.model.derived.kind import Readings
-from idiotlight_generator.model.ruleset import Bounds, Check, RuleSet
+from idiotlight_generator.model.alarm import Alarm, Bounds, Check
+from idiotlight_generator.model.derived.source import Readings
 
 _BEYOND, _BEYOND_CODES = 0.5, 8
 """A stated rule's fault lies past its bound by this share of the way there, and so many codes."""
 
 
-def healthy(design: RuleSet, noise: Floats, moves: Mapping[str, Floats] | None = None) -> Readings:
+def healthy(alarm: Alarm, noise: Floats, moves: Mapping[str, Floats] | None = None) -> Readings:
     """`noise` is of unit size. What a residual watches follows the `moves` of its context."""
-    values = design.typical.mean + noise @ design.typical.root.T
-    means = dict(zip((s.name for s in design.sensors), design.typical.mean, strict=True))
+    values = alarm.typical.mean + noise @ alarm.typical.root.T
+    means = dict(zip((s.name for s in alarm.sensors), alarm.typical.mean, strict=True))
     readings = {
         name: row + (moves or {}).get(name, 0) for name, row in zip(means, values.T, strict=True)
     }
-    for signal in design.signals:
-        if isinstance(signal, Residual):
-            of, *context = signal.inputs
-            expected = signal.expected([source.level(readings) for source in context], signal.pace)
-            of.push(readings, expected - (of.level(readings) if of.derived else means[of.name]))
+    for signal in alarm.signals:
+        signal.make_healthy(readings, means)
     return readings
 
 
+def add_fault_noise(check: Check, readings: Readings, share: Floats) -> None:
+    """For a solved check on sensors: moves their noise that share of the way to its fault's."""
+    if check.design and not any(source.derived for source in check.inputs):
+        normal, fault = check.design.problem.normal, check.design.problem.fault
+        values = np.column_stack([readings[source.name] for source in check.inputs])
+        change = normal.onto(replace(fault, mean=normal.mean), values) - values
+        for source, column in zip(check.inputs, change.T, strict=True):
+            source.push(readings, column * share)
+
+
 def add_fault(check: Check, readings: Readings, share: Floats) -> None:
-    """That share of the fault that this check is for, at each sample."""
+    """Moves the readings that share of the way to the fault that this check is for."""
     if not isinstance(check.test, Bounds):
-        problem = check.test.rule.problem
+        problem = check.test.problem
         shifts = (problem.fault.mean - problem.normal.mean) / problem.course.peak
         for source, shift in zip(check.inputs, shifts, strict=True):
             source.push(readings, shift * share)
@@ -44,5 +51,5 @@ def add_fault(check: Check, readings: Readings, share: Floats) -> None:
         source.push(readings, (bound.edge + side * min(beyond, room) - level) * share)
 
 
-def as_codes(design: RuleSet, readings: Readings) -> Codes:
-    return np.stack([sensor.code(readings[sensor.name]) for sensor in design.sensors])
+def as_codes(alarm: Alarm, readings: Readings) -> Codes:
+    return np.stack([sensor.code(readings[sensor.name]) for sensor in alarm.sensors])

@@ -7,7 +7,7 @@ import numpy as np
 
 from idiotlight_generator.c.header import Function
 from idiotlight_generator.common.arrays import Codes
-from idiotlight_generator.model.design import Wiring
+from idiotlight_generator.model.alarm import Alarm
 
 from ..backends.calls import FunctionCost, Interface, Op
 from ..backends.cores import driver
@@ -40,32 +40,31 @@ class Subject:
 def subjects(api: Interface) -> Iterator[Subject]:
     header = api.headers.header
     rule = f" >= {api.name.upper()}_ALARM_SCORE"
-    if header.rules:
-        yield Subject("step", Op.STEP, replace(api.takes, name=f"{api.name}_step"), "")
-    else:
+    if header.entries:
         yield Subject("score >= ALARM_SCORE", Op.DECIDE, header.computed[0].function, "int", rule)
     for entry in reversed(header.entries):
-        yield Subject(
-            *(("read", Op.READ) if entry.final else ("screen", Op.SCREEN)), entry.function, ""
-        )
-    for sample in reversed(header.stream.samples if header.stream else ()):
-        call = ("step", Op.STEP) if sample.entry.final else ("step_screen", Op.STEP_SCREEN)
-        yield Subject(*call, sample.function, "")
+        label, op = ("read", Op.READ) if entry.final else ("screen", Op.SCREEN)
+        yield Subject(label, op, entry.function, "")
+    if header.stream:
+        yield Subject("step", Op.STEP, header.stream.step.function, "")
+    if header.stream and api.screen:
+        step_screen = replace(api.screen, name=f"{api.name}_step_screen")
+        yield Subject("step_screen", Op.STEP_SCREEN, step_screen, "")
     for sensor, value in zip(api.sensors, header.values, strict=True):
         yield Subject(f"{sensor.name}_value", Op.VALUE, value.function, "int32_t")
 
 
-def requests_for(design: Wiring, api: Interface, subject: Subject) -> Codes:
+def requests_for(alarm: Alarm, api: Interface, subject: Subject) -> Codes:
     """Worst cases hide in the guards, so the inputs come from the whole range. Then, from a fresh
     state, come the healthy readings that the mean is taken on."""
     if subject.stateful:
-        ops, codes = script(design, _SAMPLES)
+        ops, codes = script(alarm, _SAMPLES)
         hard = api.requests(np.where(ops == Op.SAMPLE, subject.op, ops), codes)
     else:
-        codes, guarded = aimed(design, _READINGS), subject.op != Op.DECIDE
-        codes = np.hstack([codes, beyond_bits(design, codes)]) if guarded else codes
+        codes, guarded = aimed(alarm, _READINGS), subject.op != Op.DECIDE
+        codes = np.hstack([codes, beyond_bits(alarm, codes)]) if guarded else codes
         hard = api.requests(subject.op, codes)
-    return np.vstack([hard, api.requests(subject.op, healthy_codes(design, _HEALTHY))])
+    return np.vstack([hard, api.requests(subject.op, healthy_codes(alarm, _HEALTHY))])
 
 
 def time_function(
@@ -84,14 +83,14 @@ def time_function(
 
 
 def profile(
-    core: Core, design: Wiring, api: Interface, only: Sequence[str] = ()
+    core: Core, alarm: Alarm, api: Interface, only: Sequence[str] = ()
 ) -> list[FunctionCost]:
     return [
         time_function(
             core,
             api,
             s,
-            requests_for(design, api, s),
+            requests_for(alarm, api, s),
             {"il__subject.c": api.harness("subject.c", subject=s)},
         )[0]
         for s in subjects(api)

@@ -7,16 +7,14 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.common.errors import InputError
-from idiotlight_generator.model.design import Design
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.logged import FAR_OUTSIDE
-from idiotlight_generator.model.rows import codes_of
-from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.model.signals import Signal
 from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_generator.spec.tables import Scenario
 from idiotlight_generator.theory.series import leaky_sum
 
-from ..checks.synthetic import add_fault, as_codes, healthy
+from ..checks.synthetic import add_fault, add_fault_noise, as_codes, healthy
 
 _HEAVY = 5
 """Student's t with this many degrees of freedom."""
@@ -42,26 +40,18 @@ class Event:
         return np.full(self.total, float(self.scenario.shape == "reboot"))
 
 
-def readings_of(
-    design: Design | RuleSet, event: Event, rho: float, rng: np.random.Generator
-) -> Codes:
-    scenario, names = event.scenario, [sensor.name for sensor in design.sensors]
-    moves_signal = isinstance(design, RuleSet) and scenario.shape in _MOVING
-    known = list(design.sources) if isinstance(design, RuleSet) and moves_signal else names
+def readings_of(alarm: Alarm, event: Event, rho: float, rng: np.random.Generator) -> Codes:
+    scenario, names = event.scenario, [sensor.name for sensor in alarm.sensors]
+    known = list(alarm.sources) if scenario.shape in _MOVING else names
     if (name := scenario.sensor or names[0]) not in known:
         raise InputError(f"{event.key}.sensor is {name!r}; {suggestion(name, known)}")
-    goals, noise = _goals(design, event), _noise(scenario, (event.total, len(names)), rho, rng)
-    if isinstance(design, Design):
-        codes, side = (
-            _of_one_rule(design, event, goals, noise),
-            design.rule.solution.sides[names.index(name)],
-        )
-    else:
-        codes, side = _of_rules(design, event, goals, noise), 1
+    goals, noise = _goals(alarm, event), _noise(scenario, (event.total, len(names)), rho, rng)
+    codes = _course(alarm, event, goals, noise)
     if scenario.shape in _MOVING:
         return codes
-    sensor, hit, at = design.sensors[names.index(name)], codes[names.index(name)], event.at
+    sensor, hit, at = alarm.sensors[names.index(name)], codes[names.index(name)], event.at
     if scenario.shape == "spike":
+        side = alarm.sole.solution.sides[names.index(name)] if alarm.sole else 1
         hit[at : at + event.over] = sensor.code(goals.get(name, sensor.bounds[side >= 0]))
     elif scenario.shape == "frozen":
         hit[at:] = hit[at]
@@ -71,18 +61,18 @@ def readings_of(
     return codes
 
 
-def _goals(design: Design | RuleSet, event: Event) -> dict[str, float]:
+def _goals(alarm: Alarm, event: Event) -> dict[str, float]:
     """`to`, by name."""
     scenario = event.scenario
-    moved: list[Signal] = [design.sensors[i] for i in design.spec.argument_order]
+    moved: list[Signal] = list(alarm.arguments)
     if not scenario.to:
         return {}
-    if isinstance(design, RuleSet) and scenario.sensor and len(scenario.to) == 1:
-        moved = [design.sources[scenario.sensor].signal]
+    if scenario.sensor and len(scenario.to) == 1:
+        moved = [alarm.sources[scenario.sensor].signal]
     need(
         len(scenario.to) == len(moved),
         f"{event.key}.to needs a value for each sensor in use ({', '.join(s.name for s in moved)})"
-        + ", or one value and sensor" * isinstance(design, RuleSet),
+        ", or one value and sensor",
     )
     for signal, value in zip(moved, scenario.to, strict=True):
         low, high = signal.bounds
@@ -94,29 +84,23 @@ def _goals(design: Design | RuleSet, event: Event) -> dict[str, float]:
     return {signal.name: value for signal, value in zip(moved, scenario.to, strict=True)}
 
 
-def _of_one_rule(design: Design, event: Event, goals: dict[str, float], noise: Floats) -> Codes:
-    (normal, fault), share = design.populations, event.share[:, None]
-    goal = np.array([goals[sensor.name] for sensor in design.sensors]) if goals else fault.mean
-    # A drift moves the reading but is no fault, so its noise stays that of healthy equipment.
-    faulty = 0 if event.scenario.shape == "drift" else share
-    spread = (1 - faulty) * (noise @ normal.root.T) + faulty * (noise @ fault.root.T)
-    return codes_of(design.sensors, normal.mean + share * (goal - normal.mean) + spread)
-
-
-def _of_rules(design: RuleSet, event: Event, goals: dict[str, float], noise: Floats) -> Codes:
+def _course(alarm: Alarm, event: Event, goals: dict[str, float], noise: Floats) -> Codes:
     """Context sensors move first, and the equipment follows them as a healthy one would."""
-    share, means = event.share, dict(zip(design.sources, design.typical.mean, strict=False))
-    context = design.spec.context & goals.keys() & means.keys()
+    share, means = event.share, dict(zip(alarm.sources, alarm.typical.mean, strict=False))
+    context = alarm.context & goals.keys() & means.keys()
     moves = {name: share * (goals[name] - means[name]) for name in context}
-    readings, calm = healthy(design, noise, moves), healthy(design, 0 * noise, moves)
+    readings, calm = healthy(alarm, noise, moves), healthy(alarm, 0 * noise, moves)
+    rule = next(r for r in alarm.rules if r.name == (event.scenario.rule or r.name))
+    # A drift moves the reading but is no fault, so its noise stays that of healthy equipment.
+    if event.scenario.shape != "drift" and (alarm.sole or not goals):
+        add_fault_noise(rule.checks[0], readings, share)
     for name in sorted(goals.keys() - context):
-        source = design.sources[name]
+        source = alarm.sources[name]
         level = source.level(readings).mean() if source.derived else calm[name]
         source.push(readings, share * (goals[name] - level))
     if not goals and share.any():
-        rule = next(r for r in design.rules if r.name == (event.scenario.rule or r.name))
         add_fault(rule.checks[0], readings, share)
-    return as_codes(design, readings)
+    return as_codes(alarm, readings)
 
 
 def _noise(

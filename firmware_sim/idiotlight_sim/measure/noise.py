@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idiotlight_generator.common.arrays import Floats
-from idiotlight_generator.integer.plan import RulePlan
+from idiotlight_generator.integer.checks import CheckPlan
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.solve.runner import Integers, Ranks
 from idiotlight_generator.theory.gaussian import Gaussian
@@ -57,7 +57,7 @@ class NoiseRig:
                 return
 
     def split(
-        self, population: Gaussian, rho: float, ranks: Ranks, plan: RulePlan
+        self, population: Gaussian, rho: float, ranks: Ranks, plan: CheckPlan
     ) -> Iterator[Floats]:
         assert plan.filter
         table = np.ascontiguousarray(np.clip(np.nan_to_num(ranks.table), 0, DEPTH - 2), np.uint8)

@@ -141,13 +141,13 @@ def _estimate(design: Design, firmware: Firmware, population: Gaussian, op: Op) 
     rare_is_alarm = weights @ alarm < 0.5
     rare = alarm == rare_is_alarm
     trials = [(0.0, weights * rare)]
-    normal = population is design.rule.problem.normal
-    if op != Op.FRESH and (normal or population is design.rule.problem.fault):
-        exact = design.rule.solution.chances(normal)[0 if rare_is_alarm else 1]
+    normal = population is design.problem.normal
+    if op != Op.FRESH and (normal or population is design.problem.fault):
+        exact = design.solution.chances(normal)[0 if rare_is_alarm else 1]
         trials.append(
             (
                 exact,
-                weights * rare - weights * (design.rule.solution.alarms(readings) == rare_is_alarm),
+                weights * rare - weights * (design.solution.alarms(readings) == rare_is_alarm),
             )
         )
     known, terms = min(
@@ -161,23 +161,23 @@ def _estimate(design: Design, firmware: Firmware, population: Gaussian, op: Op) 
 
 
 def _proposals(design: Design, population: Gaussian, op: Op) -> list[Gaussian]:
-    rule, solution = design.rule, design.rule.solution
-    form = solution.boundary.form.spread(solution.recipe.active, rule.problem.normal.mean)
+    solution = design.solution
+    form = solution.boundary.form.spread(solution.recipe.active, design.problem.normal.mean)
     threshold = solution.boundary.threshold
-    if op == Op.FRESH and rule.timing and len(solution.recipe.active) > 1:
-        threshold = rule.timing.filter.threshold
+    if op == Op.FRESH and design.timing and len(solution.recipe.active) > 1:
+        threshold = design.timing.filter.threshold
     proposals = [tilted(population, form, threshold)] * 3 if math.isfinite(threshold) else []
     regions = [
         design.limit,
         *(guard.invalid for guard in design.guards),
-        *(s.asks for s in rule.stages),
+        *(s.asks for s in design.stages),
     ]
-    signals = rule.problem.signals
+    signals = design.problem.signals
     edges = {(signals.index(b.signal), b.edge) for region in regions for box in region for b in box}
     depths = sorted((abs(at - population.mean[i]) / population.sigma[i], i, at) for i, at in edges)
     nearest = [(i, at) for depth, i, at in depths if _EDGE_DEPTHS[0] < depth < _EDGE_DEPTHS[1]]
     return (
         proposals
-        + rule.at_corner(population)
+        + design.at_corner(population)
         + [moved(population, *edge) for edge in nearest[:_MOST_EDGES]]
     )

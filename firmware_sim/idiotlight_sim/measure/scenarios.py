@@ -8,9 +8,8 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Bytes, Codes, Mask
 from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import Level
-from idiotlight_generator.model.design import Design
-from idiotlight_generator.model.ruleset import RuleSet
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 from idiotlight_generator.spec.checks import need, suggestion
@@ -41,21 +40,22 @@ _BREAKAGES: dict[str, Shape] = {
 }
 
 
-def default_scenarios(design: Design | RuleSet) -> list[Scenario]:
+def default_scenarios(alarm: Alarm) -> list[Scenario]:
     """Each sensor is broken in each way."""
     courses = [
         Scenario(name=name, shape=shape, noise="heavy" if "heavy" in name else "gaussian")
         for name, shape in _COURSES.items()
     ]
-    if isinstance(design, RuleSet):
+    if alarm.named_rules:
         courses[1:] = (
             Scenario(name=f"fault for {rule.name}", shape="step", rule=rule.name)
-            for rule in design.spec.rule
+            for rule in alarm.rules
+            if rule.optional
         )
-    several = len(design.sensors) > 1
+    several = len(alarm.sensors) > 1
     return courses + [
         Scenario(name=f"{sensor.name}: " * several + name, shape=shape, sensor=sensor.name)
-        for sensor in design.sensors
+        for sensor in alarm.sensors
         for name, shape in _BREAKAGES.items()
     ]
 
@@ -79,7 +79,7 @@ class Played:
 
 
 def play_scenario(
-    design: Design | RuleSet,
+    alarm: Alarm,
     firmware: Firmware,
     scenario: Scenario,
     rho: float,
@@ -87,19 +87,17 @@ def play_scenario(
     seed: int,
 ) -> Played:
     """`memory`, about the samples that a detection takes, sets the times not given."""
-    rate = design.timers.sample_rate if design.timers else 1.0
+    rate = alarm.timers.sample_rate if alarm.timers else 1.0
     key, bit = f"scenario.{scenario.name}", 0
-    timers = (design.timers.startup, design.timers.stuck) if design.timers else (0, 0)
+    timers = alarm.settling, alarm.timers.stuck if alarm.timers else 0
     if scenario.rule is not None:
-        rules = {rule.name: rule for rule in design.rules} if isinstance(design, RuleSet) else {}
+        rules = {rule.name: rule for rule in alarm.named_rules}
         need(rules, f"{key}.rule needs a [[rule]] of that name; remove it")
         need(
             scenario.rule in rules,
             f"{key}.rule is {scenario.rule!r}; {suggestion(scenario.rule, rules)}",
         )
         bit, memory = rules[scenario.rule].bit, rules[scenario.rule].checks[0].memory
-    if isinstance(design, RuleSet):
-        timers = design.settling, timers[1]
 
     def samples(duration: str | float | None, default: float) -> int:
         return math.ceil(default) if duration is None else units.whole_samples(duration, rate)
@@ -120,9 +118,9 @@ def play_scenario(
         f"and {MOST_SAMPLES} at most (for longer healthy runs, use --long)",
     )
     rho = rho if scenario.autocorrelation is None else scenario.autocorrelation
-    codes = readings_of(design, Event(scenario, at, over, total), rho, np.random.default_rng(seed))
+    codes = readings_of(alarm, Event(scenario, at, over, total), rho, np.random.default_rng(seed))
     ops: Bytes = np.full(total, firmware.interface.sample, np.uint8)
-    if scenario.shape == "reboot" and design.timers:
+    if scenario.shape == "reboot" and alarm.timers:
         ops[at] = Op.INIT
     played = Played(scenario, at, ops, codes, answers := firmware.run(ops, codes))
     if scenario.expect is None:

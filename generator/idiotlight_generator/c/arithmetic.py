@@ -16,7 +16,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class _Expression:
+class CExpression:
     text: str
     word: Word | None
     """None where the integer promotions decide its type."""
@@ -27,12 +27,12 @@ class _Expression:
     def operand(self) -> str:
         return self.text if self.simple else f"({self.text})"
 
-    def to(self, word: Word) -> "_Expression":
-        return self if word == self.word else _Expression(f"({word}){self.operand}", word)
+    def to(self, word: Word) -> "CExpression":
+        return self if word == self.word else CExpression(f"({word}){self.operand}", word)
 
 
-def _named(node: Node) -> _Expression:
-    return _Expression(node.name, node.word)
+def _named(node: Node) -> CExpression:
+    return CExpression(node.name, node.word)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Arithmetic:
                 steps.append(Step(word, node.name, text, f"{node.note or 'Its range'}: {span}"))
         return steps
 
-    def _expression(self, node: Node, wanted: Word) -> _Expression:
+    def _expression(self, node: Node, wanted: Word) -> CExpression:
         if isinstance(node, Sum):
             # A lone operand needs no accumulator on its way to the wanted type.
             alone = len(node.terms) == 1 and not (node.constant or node.shift or node.terms[0].b)
@@ -60,51 +60,55 @@ class Arithmetic:
         assert isinstance(node, Clamp | Lookup | Magnitude)
         source, name = node.source, node.source.name
         if isinstance(node, Lookup):
-            return _Expression(f"{self.constants.prefix}_{source.stem}_value({name})", I32)
+            return CExpression(f"{self.constants.prefix}_{source.stem}_value({name})", I32)
         if isinstance(node, Magnitude):
             if not node.unsigned16:
-                return _Expression(f"({name} < 0) ? -{name} : {name}", None, simple=False)
+                return CExpression(f"({name} < 0) ? -{name} : {name}", None, simple=False)
             # Spelled in unsigned, or avr-gcc goes back to its slower signed product.
             text = f"({name} < 0) ? (uint16_t)(0U - (uint16_t){name}) : (uint16_t){name}"
-            return _Expression(text, None, simple=False)
+            return CExpression(text, None, simple=False)
         held = _named(source)
         for end, test, role in ((node.high, ">", "max"), (node.low, "<", "min")):
             if source.low < end < source.high or (node.low == node.high and role == "max"):
                 bound = self._constant(
                     f"{node.name}_{role}", end, source.word, f"{name} is held to it"
                 )
-                held = _Expression(
+                held = CExpression(
                     f"({name} {test} {bound}) ? {bound} : {held.operand}", None, False
                 )
         return held
 
-    def _sum(self, node: Sum) -> _Expression:
+    def _sum(self, node: Sum) -> CExpression:
         word = node.accumulator
         parts = [(term.weight > 0, self._term(node, term)) for term in node.terms]
         if node.constant or not parts:
             note = f"the offset of {node.name}, in {_unit(node)}"
             offset = self._constant(f"{node.name}_offset", abs(node.constant), word, note)
-            parts.append((node.constant >= 0, _Expression(offset, word)))
+            parts.append((node.constant >= 0, CExpression(offset, word)))
         if len(parts) > 1 and not any(positive for positive, _ in parts):
             # Staying unsigned for as long as it can saves an 8-bit core some work.
             inner = U32 if all(part.word == U32 for _, part in parts) else word
             parts = [
                 (
                     False,
-                    _Expression(" + ".join(p.to(inner).operand for _, p in parts), inner, False),
+                    CExpression(" + ".join(p.to(inner).operand for _, p in parts), inner, False),
                 )
             ]
         total = parts[0][1]
         if len(parts) > 1 or not parts[0][0]:
             first, *rest = ((positive, part.to(word).operand) for positive, part in parts)
-            text = "-" * (not first[0]) + first[1] + "".join(f" {'-+'[p]} {t}" for p, t in rest)
-            total = _Expression(text, None if word.fast else word, simple=False)
+            text = (
+                ("-" if not first[0] else "")
+                + first[1]
+                + "".join(f" {'-+'[p]} {t}" for p, t in rest)
+            )
+            total = CExpression(text, None if word.fast else word, simple=False)
         if node.shift:
             kept = None if word.fast else total.word
-            return _Expression(f"{total.operand} >> {node.shift}", kept, simple=False)
+            return CExpression(f"{total.operand} >> {node.shift}", kept, simple=False)
         return total
 
-    def _term(self, node: Sum, term: Term) -> _Expression:
+    def _term(self, node: Sum, term: Term) -> CExpression:
         a, b, word, weight = term.a, term.b, node.accumulator, abs(term.weight)
         if not b and weight == 1:
             return _named(a).to(word)
@@ -117,7 +121,7 @@ class Arithmetic:
             note = f"the weight of {a.name} in {node.name}, in {_unit(node)}"
             factor = self._constant(f"{role}_gain", weight, U16 if unsigned else word, note)
         word = U32 if unsigned else word
-        return _Expression(
+        return CExpression(
             f"{_named(a).to(word).text} * {factor}", None if word.fast else word, False
         )
 

@@ -25,7 +25,7 @@ _ROLES = {
     "above": "past it, the timer runs",
     "below": "past it, the timer runs",
     "clear": "from here, the timer restarts and the rule clears",
-    "contrary": "past it, a warning that the model no longer holds",
+    "opposite": "past it, a warning that the model no longer holds",
     "second": "an edge of the band that needs more sensors",
 }
 

@@ -5,7 +5,7 @@ is held as C text; an empty condition is a chain's `else`.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..integer import words
 from ..integer.graph import Lookup
@@ -22,7 +22,7 @@ class Function:
     name: str
     signals: tuple[Signal, ...]
     idle: tuple[Signal, ...] = ()
-    """Those that it takes only because its callers were promised so."""
+    """The codes that it does not use, but that its documented signature has."""
 
     @property
     def parameters(self) -> str:
@@ -58,7 +58,7 @@ class Computed:
 
 
 @dataclass(frozen=True)
-class Table:
+class LookupTable:
     function: Function
     note: str
     lookup: Lookup
@@ -99,11 +99,11 @@ class Gauge:
         if self.word.bits > self.rise_word.bits and self.ramp.shift:
             unsigned = f"({words.U32})" * self.word.signed
             return f"({self.rise_word})({unsigned}{rise} >> {self.ramp.shift})"
-        return f"({self.rise_word}){rise}" + f" >> {self.ramp.shift}" * bool(self.ramp.shift)
+        return f"({self.rise_word}){rise}" + (f" >> {self.ramp.shift}" if self.ramp.shift else "")
 
     @property
     def product(self) -> str:
-        return f"({words.U32})" * (self.ramp.product == words.U32) + f"rise * {self.gain}"
+        return (f"({words.U32})" if self.ramp.product == words.U32 else "") + f"rise * {self.gain}"
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,7 @@ class Chain:
 
     function: Function
     branches: list[Branch]
+    note: str = ""
 
     @property
     def arms(self) -> list[tuple[str, Branch]]:
@@ -137,7 +138,6 @@ class Entry:
 
     function: Function
     final: bool
-    guard: Chain | None
     fault: str
     unsound: str
     """When there is a fault, in as few comparisons as it takes."""
@@ -146,8 +146,9 @@ class Entry:
     score: str
     gauge: Gauge | None
     decision: Chain
-    limit: Chain | None
     at_limit: str
+    asks_guard: bool
+    """Whether that needs to know the reason of a sensor fault."""
     limit_gauge: str
 
 
@@ -188,18 +189,17 @@ class Watch:
     at_rail: str
     patience: str
     stuck: str
-    when: str = ""
-    """It runs only then, if this is not empty."""
 
 
 @dataclass(frozen=True)
-class Sample:
-    """`step` or `step_screen`."""
+class StepFunction:
+    """`step`; or under triage, also the step that the first sensor decides."""
 
-    entry: Entry
     function: Function
-    watches: list[Watch]
+    faults: dict[str, str]
+    """By sensor: why its code cannot be believed."""
     passed: str
+    """The arguments that it hands on."""
 
 
 @dataclass(frozen=True)
@@ -207,6 +207,7 @@ class Shaping:
     """The score as the filter gets it. A condition that cannot matter is empty."""
 
     function: Function
+    word: Word
     score: str
     safe: str
     cornered: str
@@ -225,7 +226,7 @@ class Feed:
 
 
 @dataclass(frozen=True)
-class Filter:
+class FilterPart:
     """What a solved rule makes of its scores over time."""
 
     kind: str
@@ -248,32 +249,24 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """The rule of an alarm that has only one."""
-
-    function: Function
-    feed: Feed
-    filter: Filter
-    latch: bool
-    waits_for_limit: bool
-    """Whether one sample could trip it, which a sample at a limit must not."""
-
-
-@dataclass(frozen=True)
-class Stream:
+class StepCode:
     sample_rate: str
     fields: list[Field]
     names: dict[str, str]
     watches: list[Watch]
     advance: Function
     missed: str
+    overdue: str
+    """The arguments of `advance` for a failed read, and for a second reading that is late."""
     timed_faults: bool
     """Whether any sensor fault has a timer of its own, and so needs no confirming."""
+    confirm_word: Word
     lamp_word: Word
-    limited: bool = False
-    judge: Judge | None = None
-    samples: list[Sample] = field(default_factory=list)
-    """Those two are for an alarm that is one rule."""
+    step: StepFunction
+    first_step: StepFunction | None
+    screen: Function | None
+    """Under triage: the step on the first sensor alone, and `screen`."""
+    limited: bool
 
     @property
     def long_lamp_test(self) -> bool:

@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 from ..integer import words
 from ..integer.graph import Lookup
 from ..integer.plan import Plan
-from ..integer.rules import RuleSetPlan
 from ..integer.values import Value
 from ..integer.words import I32, U8
+from ..model.alarm import Alarm
 from ..model.answers import GAUGE_ALARM, Level, Reason
-from ..model.design import Wiring
 from ..model.sensors import Sensor
 from .arithmetic import Arithmetic
 from .constants import Constants
-from .header import Computed, Table
+from .header import Computed, LookupTable
 from .helpers import Helpers
 from .parts import Header
 from .readings import entries
-from .rules import rule_set
+from .rules import with_rules
 from .saving import saving
 from .scope import Scope
-from .stream import lone_stream
+from .stream import stream
 from .text import comment, folded, literal, templates
 
 _SIDES = {1: "high is the fault side", -1: "low is the fault side", 0: "either side can be a fault"}
@@ -56,7 +55,7 @@ class Headers:
     fingerprint: int
 
 
-def render(plan: Plan | RuleSetPlan) -> Headers:
+def render(plan: Plan) -> Headers:
     """The fingerprint is that of the code alone, so that the banner's words never change it."""
     header = header_of(plan)
     digest = hashlib.sha256("".join(_texts(header, 0).values()).encode()).digest()
@@ -77,40 +76,41 @@ def _texts(header: Header, fingerprint: int) -> dict[str, str]:
     }
 
 
-def header_of(plan: Plan | RuleSetPlan) -> Header:
-    design, constants = plan.design, Constants(plan.design.spec.name)
-    _answers(design, constants)
-    scope, word, readings, rules = Scope(design, constants), None, [], None
-    if isinstance(plan, Plan):
-        _sensors(
-            design, constants, [f"; {_SIDES[side]}" for side in plan.design.rule.solution.sides]
-        )
+def header_of(plan: Plan) -> Header:
+    alarm, constants = plan.alarm, Constants(plan.alarm.name)
+    scope, readings, asks = Scope(alarm, constants, alarm.arguments), [], ""
+    _answers(alarm, constants)
+    _sensors(alarm, constants)
+    if reading := plan.reading:
         constants.start("score", "The score, and the marks on it.")
-        scope = helpers = Helpers(design, constants, plan=plan)
-        word, readings = plan.rule.word, entries(helpers)
-        over_time = lone_stream(helpers, design.timers, readings) if design.timers else None
-    else:
-        _sensors(design, constants, [""] * len(design.sensors))
-        over_time, rules = rule_set(scope, plan)
-    saved = saving(scope, over_time, rules) if over_time else None
-    values = [_value(scope, plan.values[sensor.name], sensor) for sensor in design.sensors]
+        helpers = Helpers.of(scope, reading)
+        readings = entries(helpers)
+        if alarm.screen and alarm.timers:
+            asks = helpers.asks(reading.stages[0]).text or "false"
+    over_time = rules = saved = None
+    if alarm.timers:
+        screen = readings[0].function if alarm.screen else None
+        over_time, rules = with_rules(scope, plan, stream(scope, screen, asks))
+        saved = saving(scope, over_time, rules)
+    values = [_value(scope, plan.values[sensor.name], sensor) for sensor in alarm.sensors]
     return Header(
-        design.spec.name,
+        alarm.name,
         [group for group in constants.groups.values() if group.members],
         scope.clamps,
         values,
         list(scope.computed.values()),
         list(scope.predicates.values()),
+        list(scope.chains.values()),
         list(scope.gauges.values()),
         over_time,
         saved,
-        word,
-        readings,
         rules,
+        reading.word if reading else None,
+        readings,
     )
 
 
-def _answers(design: Wiring, constants: Constants) -> None:
+def _answers(alarm: Alarm, constants: Constants) -> None:
     constants.start("levels", "Levels.")
     for level, note in _LEVELS.items():
         constants.number("levels", level.name, level, U8, note)
@@ -122,18 +122,19 @@ def _answers(design: Wiring, constants: Constants) -> None:
     constants.start(
         "gauge", "The gauge, in counts: 0 at a typical normal reading, 255 at full scale."
     )
-    constants.number("gauge", "gauge_warning", design.gauge_warning, U8, "a warning from here")
+    constants.number("gauge", "gauge_warning", alarm.verdicts.warning, U8, "a warning from here")
     constants.number("gauge", "gauge_alarm", GAUGE_ALARM, U8, "the light is on from here")
 
 
-def _sensors(design: Wiring, constants: Constants, remarks: Sequence[str]) -> None:
-    for sensor, remark in zip(design.sensors, remarks, strict=True):
+def _sensors(alarm: Alarm, constants: Constants) -> None:
+    for i, sensor in enumerate(alarm.sensors):
+        remark = f"; {_SIDES[alarm.sole.solution.sides[i]]}" if alarm.sole else ""
         ends = ", ".join(f"{code} = {sensor.show_code(code)}" for code in sensor.rated)
         kind = f"{sensor.bits}-bit code{'' if sensor.linear else ' on a curve'}"
         constants.start(f"sensor {sensor.name}", f"{sensor.name}: {kind}, {ends}{remark}.")
 
 
-def _value(scope: Scope, value: Value, sensor: Sensor) -> Computed | Table:
+def _value(scope: Scope, value: Value, sensor: Sensor) -> Computed | LookupTable:
     constants, group = scope.constants, f"sensor {sensor.name}"
     function, word = scope.function(f"{sensor.name}_value", [sensor]), words.argument(sensor)
     text = f"1e{value.decimals}"
@@ -160,6 +161,6 @@ def _value(scope: Scope, value: Value, sensor: Sensor) -> Computed | Table:
         )
     end = f"{sensor.show_code(table.last)}: the last code of the curve"
     last = constants.number(group, f"{sensor.name}_curve_max", table.last, word, end)
-    return Table(
+    return LookupTable(
         function, note, table, word, last, columns, (1 << (len(table.knots) - 1).bit_length()) // 2
     )

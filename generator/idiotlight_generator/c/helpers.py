@@ -1,10 +1,10 @@
 """The small functions that several others call. One enters the header by being asked for."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..integer.checks import CheckPlan, StagePlan
 from ..integer.graph import Input, Node
-from ..integer.plan import Plan, StagePlan
 from ..integer.ramp import Ramp
 from ..integer.words import I32, U16, Word
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level
@@ -17,10 +17,16 @@ from .scope import Code, Scope
 
 @dataclass(frozen=True, kw_only=True)
 class Helpers(Scope):
-    plan: Plan
+    plan: CheckPlan
+
+    @classmethod
+    def of(cls, scope: Scope, plan: CheckPlan) -> "Helpers":
+        """A check that stands alone takes its codes in the order of the C arguments."""
+        own = scope if plan.design.problem.alone else replace(scope, arguments=plan.design.sensors)
+        return cls(**vars(own), plan=plan)
 
     def stem(self, stage: StagePlan) -> str:
-        return "" if stage is self.plan.rule.main else "first_"
+        return "" if stage is self.plan.main else "first_"
 
     def safe(self, stage: StagePlan) -> Code:
         note = "On the safe side of normal on every sensor, where nothing alarms."
@@ -80,7 +86,7 @@ class Helpers(Scope):
         return Code(function.call, frozenset(function.signals))
 
     def score(self, stage: StagePlan) -> Code:
-        stem, word = self.stem(stage), self.plan.rule.word
+        stem, word = self.stem(stage), self.plan.word
         note = "The first sensor's evidence by itself, for the gauge." if stem else "The evidence."
         score = self.compute(f"{stem}score", stem, stage.score.node, note)
         return score if word == I32 else Code(f"({word}){score.text}", score.reads)
@@ -120,7 +126,7 @@ class Helpers(Scope):
 
     def held_score(self, stage: StagePlan, level: Level, low: int, high: int) -> str:
         """A score between low and high, held to its level's part of the gauge."""
-        ramp, word, stem = stage.ramp, self.plan.rule.word, f"{self.stem(stage)}score"
+        ramp, word, stem = stage.ramp, self.plan.word, f"{self.stem(stage)}score"
         roles = {
             0: "zero",
             self.plan.design.gauge_warning: "at_warning",

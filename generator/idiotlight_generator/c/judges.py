@@ -4,53 +4,58 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..integer import words
+from ..integer.checks import CheckPlan, StagePlan
 from ..integer.filters import FilterPlan
-from ..integer.plan import RulePlan, StagePlan
 from ..integer.words import I32, U8
 from ..model.regions import Cells
 from ..model.stages import Distance
-from .header import Feed, Field, Filter, Shaping, counter
+from .header import Feed, Field, FilterPart, Shaping, counter
 from .helpers import Helpers
 from .scope import Code
 
 _WARNING_ROLES = ("warning_evidence", "warning_delay", "near_score")
 
 
-def feed_of(helpers: Helpers, warns_first: bool = True) -> Feed:
-    rule = helpers.plan.rule
-    assert rule.filter
-    score, shaping = _evidence(helpers, rule, rule.filter)
-    implausible = _implausible(helpers, rule, rule.filter) if warns_first else Code()
+def feed_of(helpers: Helpers, warns_first: bool) -> Feed:
+    check = helpers.plan
+    assert check.filter
+    score, shaping = _evidence(helpers, check, check.filter)
+    implausible = _implausible(helpers, check, check.filter) if warns_first else Code()
     return Feed((score | implausible).reads, score.text, shaping, implausible.text)
 
 
-def filter_of(helpers: Helpers, warns_first: bool = True) -> Filter:
-    rule = helpers.plan.rule
-    plan, timing = rule.filter, rule.rule.timing
+def filter_of(helpers: Helpers, warns_first: bool) -> FilterPart:
+    check = helpers.plan
+    plan, timing = check.filter, check.design.timing
     assert plan and timing
-    idle = {"strong_score", "weak_score", *_idle_numbers(plan), *_WARNING_ROLES * (not warns_first)}
+    idle = {
+        "strong_score",
+        "weak_score",
+        *_idle_numbers(plan),
+        *(() if warns_first else _WARNING_ROLES),
+    }
     names = {role: "" if role in idle else _number(helpers, plan, role) for role in plan.numbers}
     if summing := plan.integers.summing:
-        names["held_floor"] = names["score_floor"] * (plan.reach[0] < summing.floor)
+        names["held_floor"] = names["score_floor"] if plan.reach[0] < summing.floor else ""
     gauges: dict[str, str] = {
         scale: helpers.gauge(
-            "filter", "filter_score", ramp, rule.word, plan.reach[1], rule.main.words
+            "score", "filter_score", ramp, check.word, plan.reach[1], check.main.words
         ).name
         if scale == "score"
         else helpers.gauge(
-            "filter", "evidence", ramp, plan.word, plan.most, lambda _: "in evidence"
+            "score", "evidence", ramp, plan.word, plan.most, lambda _: "in evidence"
         ).name
         for scale, ramp in plan.ramps.items()
     }
     running = [("evidence", names.get("on_delay", "")), ("calm", names["off_delay"])]
-    return Filter(
+    return FilterPart(
         timing.filter.kind,
         timing.filter.describe(),
         plan.word,
-        rule.word,
+        check.word,
         names,
         gauges,
-        _input(rule, plan, names),
+        _input(check, plan, names),
         list(_fields(plan, names)),
         warns_first,
         timers=[(field, end) for field, end in running if end],
@@ -67,12 +72,12 @@ def _fields(plan: FilterPlan, names: dict[str, str]) -> Iterator[Field]:
 
 
 def _number(helpers: Helpers, plan: FilterPlan, role: str) -> str:
-    rule, number = helpers.plan.rule, plan.numbers[role]
+    check, number = helpers.plan, plan.numbers[role]
     if number.scale == "samples":
-        return helpers.time(role, number.value * (number.value > 1), number.meaning)
-    word = {"score": rule.word, "evidence": plan.word}.get(number.scale, U8)
-    unit = rule.main.words(number.value) if number.scale == "score" else f"in {number.scale}"
-    return helpers.constants.number("filter", role, number.value, word, f"{unit}: {number.meaning}")
+        return helpers.time(role, number.value if number.value > 1 else 0, number.meaning)
+    word = {"score": check.word, "evidence": plan.word}.get(number.scale, U8)
+    unit = check.main.words(number.value) if number.scale == "score" else f"in {number.scale}"
+    return helpers.constants.number("score", role, number.value, word, f"{unit}: {number.meaning}")
 
 
 def _idle_numbers(plan: FilterPlan) -> Iterator[str]:
@@ -84,9 +89,9 @@ def _idle_numbers(plan: FilterPlan) -> Iterator[str]:
             yield role
 
 
-def _evidence(helpers: Helpers, rule: RulePlan, plan: FilterPlan) -> tuple[Code, Shaping | None]:
+def _evidence(helpers: Helpers, check: CheckPlan, plan: FilterPlan) -> tuple[Code, Shaping | None]:
     """What the filter is fed, and the function that shapes it, if one is needed."""
-    main, design, shaping = rule.main, helpers.plan.design, None
+    main, design, shaping = check.main, helpers.plan.design, None
     name = partial(_number, helpers, plan)
     strong, weak = (plan.numbers[role].value for role in ("strong_score", "weak_score"))
     on_safe_side = design.valid(main.stage) & main.stage.safe
@@ -98,9 +103,9 @@ def _evidence(helpers: Helpers, rule: RulePlan, plan: FilterPlan) -> tuple[Code,
             name(role) if test else ""
             for role, test in (("weak_score", safe), ("strong_score", cornered))
         )
-        shaping = Shaping(function, score.text, safe.text, cornered.text, *bounds)
+        shaping = Shaping(function, check.word, score.text, safe.text, cornered.text, *bounds)
         score = Code(function.call, frozenset(function.signals))
-    for screen in reversed(rule.stages[:-1]):
+    for screen in reversed(check.stages[:-1]):
         assert isinstance(screen.stage.score, Distance)
         cells, decided = design.valid(screen.stage) - screen.stage.asks, name("weak_score")
         if at_once := helpers.test(screen.stage.score.alarm, cells):
@@ -110,24 +115,24 @@ def _evidence(helpers: Helpers, rule: RulePlan, plan: FilterPlan) -> tuple[Code,
     return score, shaping
 
 
-def _input(rule: RulePlan, plan: FilterPlan, names: dict[str, str]) -> str:
+def _input(check: CheckPlan, plan: FilterPlan, names: dict[str, str]) -> str:
     """The clamped score, less its floor, on the scale of the evidence."""
     if not plan.integers.summing:
         return ""
-    wide = words.counter(0, max(plan.word.bits, rule.word.bits if names["input_down"] else 0))
+    wide = words.counter(0, max(plan.word.bits, check.word.bits if names["input_down"] else 0))
     text = f"({wide})(held - {names['score_floor']})"
     for operator, role in (("<<", "input_up"), (">>", "input_down")):
         text = f"({text} {operator} {names[role]})" if names[role] else text
     return f"({plan.word}){text}" if names["input_up"] or names["input_down"] else text
 
 
-def _implausible(helpers: Helpers, rule: RulePlan, plan: FilterPlan) -> Code:
+def _implausible(helpers: Helpers, check: CheckPlan, plan: FilterPlan) -> Code:
     """Where a reading is implausible, unless its score would be a warning by itself."""
 
     def own(stage: StagePlan) -> Code:
         cells: Cells = helpers.plan.design.valid(stage.stage) - stage.stage.asks - stage.stage.safe
         odd = cells & stage.stage.implausible
-        if stage is not rule.main:
+        if stage is not check.main:
             assert isinstance(stage.stage.score, Distance)
             quiet = odd - stage.stage.score.alarm
             lowest = I32.low if quiet else plan.numbers["strong_score"].value
@@ -137,8 +142,8 @@ def _implausible(helpers: Helpers, rule: RulePlan, plan: FilterPlan) -> Code:
             return Code()
         return helpers.implausible(stage) & ~helpers.safe(stage)
 
-    code = own(rule.main)
-    for screen in rule.stages[:-1]:
+    code = own(check.main)
+    for screen in check.stages[:-1]:
         asks, first = helpers.asks(screen), own(screen)
         code = (code and asks and asks & code) | (first and ~asks & first)
     return code

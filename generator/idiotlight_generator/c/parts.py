@@ -1,15 +1,28 @@
-"""The header as a whole, with the parts that a rule set and saving add to it."""
+"""The header as a whole, with its signals, its rules and its saved bytes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..integer.words import Word
+from ..model.derived.expressions import Fixed
 from .constants import Group, any_of
-from .header import Chain, Computed, Entry, Field, Filter, Gauge, Predicate, Shaping, Stream, Table
+from .header import (
+    Chain,
+    Computed,
+    Entry,
+    Field,
+    FilterPart,
+    Gauge,
+    LookupTable,
+    Predicate,
+    Shaping,
+    StepCode,
+)
+from .routines import CFunction
 
 
 @dataclass(frozen=True)
-class Kit:
+class SharedCode:
     """A struct and the functions that work on it. Parts that are alike share one."""
 
     stem: str
@@ -22,42 +35,54 @@ class Kit:
 
 
 @dataclass(frozen=True)
-class SignalKit(Kit):
-    kind: str
-    names: dict[str, str]
-    words: dict[str, Word]
-    calls: dict[str, str]
-    """Its constants, types and polynomials, by their role."""
-    inputs: dict[str, str]
-    """Each one's whole number."""
-    outside: str
-    """When an input is outside the fit."""
-    dividends: tuple[str, ...]
-    """The roles of the words that it divides."""
+class SignalCode(SharedCode):
+    update: CFunction
+    seldom: list[CFunction]
+    macros: dict[Fixed, str]
+    radicand: int
+    """The largest number that it takes the square root of."""
+    divides: bool
+    """Whether it needs the signed 32-bit division."""
 
 
 @dataclass(frozen=True)
-class TimerKit(Kit):
+class SavedLesson:
+    complete: str
+    """The assignment that marks it as learned."""
+    values: list[tuple[str, Word] | None]
+    """Four bytes each; None is saved as 0."""
+
+    @property
+    def size(self) -> int:
+        return 1 + 4 * len(self.values)
+
+
+@dataclass(frozen=True)
+class TimerCode(SharedCode):
     """For a stated check. A constant that it does not need is empty."""
 
-    samples: str
-    off_delay: str
-    gauge: str
-    tripped: str
-    """Those two are its verdict while the timer runs, and once it has run out."""
+    names: dict[str, str]
+    """Its constants by their role; or the role itself, where the callers pass it."""
+    shift: int
+    """By so many bits, the count is brought down to make its gauge."""
     has_clear: bool
     is_limit: bool
     keeps_time: bool
+    """Whether it runs on through invalid samples."""
     bridges: bool
-    """Whether it runs on through invalid samples, and whether a lone one may end it."""
+    """Whether it may run out on a single invalid sample."""
+    inlined: bool = False
+    """Whether it takes constants as arguments, which the compiler is to fold into each call."""
 
 
 @dataclass(frozen=True)
-class FilterKit(Kit):
+class FilterCode(SharedCode):
     """For a solved check."""
 
-    filter: Filter
+    filter: FilterPart
     takes_implausible: bool
+    waits_for_limit: bool
+    """Whether one sample could trip it, which a sample at a limit must not."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +92,7 @@ class Part:
     name: str
     member: str
     note: str
-    kit: Kit
+    shared: SharedCode
     status: str
     arguments: str
     due: str
@@ -76,22 +101,32 @@ class Part:
 
 @dataclass(frozen=True)
 class SignalPart(Part):
-    kit: SignalKit
+    shared: SignalCode
     starts_clock: str
     """The flag that it sets at the end of each window, if it is the first of that length."""
-    usual: list[str]
-    """For a baseline: the two constants between which its level does not warn, if it has them."""
+    lesson: SavedLesson | None
+    learned: str = ""
+    unusual: str = ""
+    window_ended: str = ""
+    window_goes_on: str = ""
+    """Those four are conditions on `state`, and are empty where they do not apply."""
 
 
 @dataclass(frozen=True)
 class CheckPart(Part):
-    reads: dict[str, Word]
+    reads: dict[str, tuple[Word, str]]
     """The signals whose codes those arguments need."""
-    verdict: str
     shaping: Shaping | None
     odd: list[str]
     """When its signals warn by themselves."""
+    only_if_valid: bool
+    """Whether its score is worked out only for a valid sample. A sensor's code may else be beyond
+    its bits, and a score of several inputs takes long."""
     learns: bool
+
+    @property
+    def verdict(self) -> str:
+        return f"state->{self.member}.verdict"
 
 
 @dataclass(frozen=True)
@@ -99,6 +134,8 @@ class RulePart:
     bit: str
     optional: bool
     warns: bool
+    on_from: str
+    """The least verdict at which it is on."""
     checks: list[CheckPart]
 
     @property
@@ -106,7 +143,7 @@ class RulePart:
         return any_of(*dict.fromkeys(test for check in self.checks for test in check.odd))
 
     @property
-    def reads(self) -> dict[str, Word]:
+    def reads(self) -> dict[str, tuple[Word, str]]:
         return {name: word for check in self.checks for name, word in check.reads.items()}
 
 
@@ -123,28 +160,28 @@ class Shortcut:
 
 
 @dataclass(frozen=True)
-class Rules:
+class RuleParts:
     word: Word
     """Of a set of rules."""
     sets: dict[str, str]
     """The constants for those that are optional, alarming and latching; empty if none is."""
-    guards: dict[str, Chain | None]
-    limit: Chain | None
+    masks: bool
+    """Whether the state holds sets of rules. For one plain check, its verdict says it all."""
     judged: list[str]
     """The sensors whose status something needs."""
     signals: list[SignalPart]
     rules: list[RulePart]
-    radicand: int
-    """The largest number that a signal takes the square root of."""
     shortcut: Shortcut | None
+    holds_limit: bool
+    """Whether the limit's alarm lasts while the one solved check warns."""
 
     @property
     def checks(self) -> list[CheckPart]:
         return [check for rule in self.rules for check in rule.checks]
 
     @property
-    def filters(self) -> list[FilterKit]:
-        return [check.kit for check in self.checks if isinstance(check.kit, FilterKit)]
+    def filters(self) -> list[FilterCode]:
+        return [check.shared for check in self.checks if isinstance(check.shared, FilterCode)]
 
     @property
     def may_warn(self) -> bool:
@@ -155,26 +192,20 @@ class Rules:
         return any(k.takes_implausible for k in self.filters) or any(r.odd for r in self.rules)
 
     @property
-    def signal_kits(self) -> list[Kit]:
-        return _kits(self.signals)
+    def signal_code(self) -> list[SharedCode]:
+        return _distinct(self.signals)
 
     @property
-    def check_kits(self) -> list[Kit]:
-        return _kits(self.checks)
-
-    @property
-    def divides(self) -> bool:
-        """Whether a signal divides in 32 bits."""
-        kits = [signal.kit for signal in self.signals]
-        return any(kit.words[role].bits == 32 for kit in kits for role in kit.dividends)
+    def check_code(self) -> list[SharedCode]:
+        return _distinct(self.checks)
 
     @property
     def baselines(self) -> list[SignalPart]:
-        return [signal for signal in self.signals if signal.kit.kind == "baseline"]
+        return [signal for signal in self.signals if signal.lesson]
 
 
-def _kits(parts: Sequence[Part]) -> list[Kit]:
-    return list({part.kit.stem: part.kit for part in parts}.values())
+def _distinct(parts: Sequence[Part]) -> list[SharedCode]:
+    return list({part.shared.stem: part.shared for part in parts}.values())
 
 
 @dataclass(frozen=True)
@@ -190,6 +221,10 @@ class Record:
 @dataclass(frozen=True)
 class Saving:
     records: list[Record]
+    unnamed: str
+    """The tag of a rule that its spec did not name. It is empty if this alarm's is such a rule."""
+    heir: str
+    """The bit of the rule that takes over a latch from the other form of spec, if any can."""
     fields: list[tuple[int, Field]]
     """Each with where it starts in the bytes."""
     reading: int
@@ -201,14 +236,15 @@ class Header:
     name: str
     groups: list[Group]
     clamps: set[str]
-    values: list[Computed | Table]
+    values: list[Computed | LookupTable]
     computed: list[Computed]
     predicates: list[Predicate]
+    chains: list[Chain]
     gauges: list[Gauge]
-    stream: Stream | None
+    stream: StepCode | None
     saving: Saving | None
-    word: Word | None = None
-    entries: list[Entry] = field(default_factory=list)
-    """For an alarm that is one rule: its score's type, and `screen` and `read`."""
-    rules: Rules | None = None
+    rules: RuleParts | None
+    word: Word | None
+    entries: list[Entry]
+    """The type of the score, and `screen` and `read`, if the alarm has those."""
     banner: list[str] = field(default_factory=list)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from ..integer.plan import StagePlan
+from ..integer.checks import StagePlan
 from ..integer.words import I32
 from ..model.answers import GAUGE_FULL, Level, Reason
-from ..model.regions import Cells, less
+from ..model.regions import Cells
 from ..model.stages import Distance
+from .guards import any_argument, guard_chain, limit_chain
 from .header import Branch, Chain, Entry, Function
 from .helpers import Helpers
-from .scope import Code, any_argument, chain
+from .scope import Code
 
 
 def entries(helpers: Helpers) -> list[Entry]:
-    stages = helpers.plan.rule.stages
+    stages = helpers.plan.stages
     _public_score(helpers, stages[-1])
     found: list[Entry] = []
     for stage in stages:
@@ -22,11 +23,10 @@ def entries(helpers: Helpers) -> list[Entry]:
 
 
 def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry:
-    guard, limit, final = (
-        _guard(helpers, stage),
-        _limit(helpers, stage),
-        stage is helpers.plan.rule.main,
-    )
+    design, final = helpers.plan.design, stage is helpers.plan.main
+    guards = design.guards_of(stage.stage)
+    guard = guard_chain(helpers, guards, guards)
+    limit = limit_chain(helpers, design.guards[: len(guards)], helpers.stem(stage))
     cases, safe, ramp, shown = list(_cases(helpers, stage)), helpers.safe(stage), stage.ramp, None
     # Holding the score, rather than the gauge that is made from it, saves a 32-bit core two tests.
     shows = any(ramp(high) > helpers.band(level)[0] for _, level, _, (_, high) in cases)
@@ -51,7 +51,7 @@ def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry
             "score",
             f"{helpers.stem(stage)}score",
             ramp,
-            helpers.plan.rule.word,
+            helpers.plan.word,
             highest,
             stage.words,
         )
@@ -72,17 +72,14 @@ def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry
         if any(branch.reason == Reason.INVALID.name for branch in limit.branches):
             gauge = f"(limit == {helpers.macro('reason_invalid')}) ? {GAUGE_FULL}U : {gauge}"
     fault, unsound = guard.function.call if guard else none, _unsound(helpers, stage, guard)
-    if guard and len(stage.stage.signals) == 1 and not helpers.plan.design.timers:
-        # Only a code that is known to be unsound would come to it, so it needs no function.
+    if guard and len(stage.stage.signals) == 1 and not helpers.alarm.timers:
+        # `read` has tested the code already, so a short expression can name the reason.
         *earlier, fault = (helpers.macro(f"reason_{b.reason}") for b in guard.branches[:-1])
-        fault, guard = (
-            "".join(f"({guard.branches[0].condition}) ? {bad} : " for _ in earlier) + fault,
-            None,
-        )
+        fault = "".join(f"({guard.branches[0].condition}) ? {bad} : " for _ in earlier) + fault
+        del helpers.chains[guard.function.name]
     return Entry(
         function,
         final,
-        guard,
         fault=fault,
         unsound=unsound,
         screen=screen.call if screen else "",
@@ -90,8 +87,8 @@ def _entry(helpers: Helpers, stage: StagePlan, screen: Function | None) -> Entry
         score=score.text,
         gauge=shown,
         decision=Chain(function, branches),
-        limit=limit,
-        at_limit=at_limit or none,
+        at_limit=at_limit,
+        asks_guard=bool(limit and at_limit != limit.function.call),
         limit_gauge=gauge,
     )
 
@@ -116,15 +113,6 @@ def _public_score(helpers: Helpers, main: StagePlan) -> None:
     helpers.compute("score", "", score.node, note, takes=main.stage.signals)
 
 
-def _guard(helpers: Helpers, stage: StagePlan) -> Chain | None:
-    guards = helpers.plan.design.guards_of(stage.stage)
-    cases = [
-        (tuple(box for guard in guards for box in guard.bad_code), Reason.BAD_CODE),
-        (tuple(box for guard in guards for box in guard.invalid), Reason.INVALID),
-    ]
-    return chain(helpers, f"{helpers.stem(stage)}guard", any_argument(guards), cases)
-
-
 def _unsound(helpers: Helpers, stage: StagePlan, guard: Chain | None) -> str:
     """A lone sensor's two ends are tested together, which a compiler folds into one comparison."""
     first, *others = helpers.plan.design.guards_of(stage.stage)
@@ -135,18 +123,6 @@ def _unsound(helpers: Helpers, stage: StagePlan, guard: Chain | None) -> str:
     return (
         helpers.constants.condition(invalid + (cells - invalid).needed(first.bad_code)) or "false"
     )
-
-
-def _limit(helpers: Helpers, stage: StagePlan) -> Chain | None:
-    guards = [guard for guard in helpers.plan.design.guards if guard.sensor in stage.stage.signals]
-    cases = [
-        (
-            tuple(box for guard in guards for box in less(guard.acting_limit, guard.invalid)),
-            Reason.LIMIT,
-        ),
-        (tuple(box for guard in guards for box in guard.acting_limit), Reason.INVALID),
-    ]
-    return chain(helpers, f"{helpers.stem(stage)}limit", Cells.every(stage.stage.signals), cases)
 
 
 def _cases(

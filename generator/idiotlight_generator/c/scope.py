@@ -4,13 +4,12 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from ..integer import words
-from ..model.answers import Reason
-from ..model.design import Guard, Wiring
+from ..model.alarm import Alarm
 from ..model.regions import Cells, Region
 from ..model.signals import Signal
 from ..spec import units
 from .constants import Constants, all_of, any_of
-from .header import Branch, Chain, Computed, Function, Gauge, Predicate
+from .header import Chain, Computed, Function, Gauge, Predicate
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,21 @@ class Code:
 class Scope:
     """A whole header, or one rule or signal in it."""
 
-    design: Wiring
+    alarm: Alarm
     constants: Constants
+    arguments: tuple[Signal, ...]
+    """What its functions can take, in their order."""
+    period: int = 1
+    """Calls of `step` for each of its samples."""
+    chains: dict[str, Chain] = field(default_factory=dict)
     computed: dict[str, Computed] = field(default_factory=dict)
     predicates: dict[str, Predicate] = field(default_factory=dict)
     gauges: dict[Hashable, Gauge] = field(default_factory=dict)
     clamps: set[str] = field(default_factory=set)
 
-    def within(self, stem: str, title: str) -> "Scope":
+    def within(self, stem: str, title: str, period: int = 1) -> "Scope":
         """For a part of this header, whose names all start with the stem."""
-        return replace(self, constants=self.constants.within(stem, title))
+        return replace(self, constants=self.constants.within(stem, title), period=period)
 
     def name(self, suffix: str) -> str:
         """Of something that the whole header shares."""
@@ -55,10 +59,10 @@ class Scope:
     def macro(self, suffix: str) -> str:
         return self.name(suffix).upper()
 
-    def time(self, suffix: str, count: int, meaning: str, period: int = 1) -> str:
-        """A constant for so many samples, each of `period` calls; empty if there are none."""
-        assert self.design.timers
-        note = f"{units.spoken(count * period / self.design.timers.sample_rate)}: {meaning}"
+    def time(self, suffix: str, count: int, meaning: str) -> str:
+        """A constant for so many samples; empty if there are none."""
+        assert self.alarm.timers
+        note = f"{units.spoken(count * self.period / self.alarm.timers.sample_rate)}: {meaning}"
         return (
             self.constants.number("time", suffix, count, words.counter(count), note)
             if count
@@ -68,11 +72,9 @@ class Scope:
     def function(
         self, suffix: str, reads: Iterable[Signal], takes: Iterable[Signal] = ()
     ) -> Function:
-        """Its codes are always in the order of the spec's sensors."""
-        design, used, taken = self.design, set(reads), set(takes)
-        signals = [
-            s for i in design.spec.argument_order if (s := design.sensors[i]) in used | taken
-        ]
+        used = set(reads)
+        taken = used.union(takes)
+        signals = [signal for signal in self.arguments if signal in taken]
         return Function(
             self.constants.name(suffix), tuple(signals), tuple(s for s in signals if s not in used)
         )
@@ -83,28 +85,10 @@ class Scope:
         code = Code(
             self.constants.condition(region), frozenset(b.signal for box in region for b in box)
         )
-        shared = suffix and self.design.timers and sum(map(len, region)) > 1
+        shared = suffix and self.alarm.timers and sum(map(len, region)) > 1
         return self.predicate(code, suffix, note) if shared else code
 
     def predicate(self, code: Code, suffix: str, note: str) -> Code:
         function = self.function(suffix, code.reads)
         self.predicates.setdefault(function.name, Predicate(function, note, code.text))
         return Code(function.call, code.reads)
-
-
-def chain(
-    scope: Scope, suffix: str, cells: Cells, cases: list[tuple[Region, Reason]]
-) -> Chain | None:
-    found = []
-    for region, reason in cases:
-        if test := scope.test(region, cells):
-            found.append((test, reason.name))
-            cells -= region
-    function = scope.function(suffix, (signal for test, _ in found for signal in test.reads))
-    branches = [Branch(test.text, reason=reason) for test, reason in found]
-    return Chain(function, [*branches, Branch("", reason=Reason.NONE.name)]) if found else None
-
-
-def any_argument(guards: list[Guard]) -> Cells:
-    types = {guard.sensor.name: words.argument(guard.sensor) for guard in guards}
-    return Cells(({name: (word.low, word.high) for name, word in types.items()},))

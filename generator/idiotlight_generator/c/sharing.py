@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import TypeVar
 
 from .constants import Constants
-from .parts import Kit
+from .parts import SharedCode
 from .scope import Scope
 
-K = TypeVar("K", bound=Kit)
+K = TypeVar("K", bound=SharedCode)
 
 
-def kits(
+def shared_code(
     top: Scope, noun: str, scopes: Mapping[str, Scope], make: Callable[[str, Scope], K]
 ) -> dict[str, K]:
     """By each part's name. One that is like no other is made in the part's own scope."""
-    sketches = {name: _sketch(top, name, make) for name in scopes}
+    sketches = {name: len(scopes) > 1 and _sketch(top, name, make) for name in scopes}
     made: dict[str, K] = {}
     for name, scope in scopes.items():
         if name in made:
@@ -24,14 +24,14 @@ def kits(
         users = f"the {noun}{'s' * (len(alike) > 1)} {', '.join(alike)}"
         if len(alike) > 1:
             title = f"Shared by {users}. The comments are for the first."
-            scope = top.within(f"{noun}s_like_{name}", title)
+            scope = top.within(f"{noun}s_like_{name}", title, scope.period)
         made |= dict.fromkeys(alike, replace(make(name, scope), users=users))
     return made
 
 
-def _sketch(top: Scope, name: str, make: Callable[[str, Scope], Kit]) -> object:
-    """All that a kit adds to a header, but for its name and its constants' comments."""
-    blank = Scope(top.design, Constants(top.constants.prefix)).within("any", "")
-    kit, (group,) = make(name, blank), blank.constants.groups.values()
+def _sketch(top: Scope, name: str, make: Callable[[str, Scope], SharedCode]) -> object:
+    """All that a part's code adds to a header, but for its name and its constants' comments."""
+    blank = Scope(top.alarm, Constants(top.constants.prefix), top.arguments).within("any", "")
+    code, (group,) = make(name, blank), blank.constants.groups.values()
     numbers = {constant.name: constant.text for constant in group.members.values()}
-    return kit, numbers, blank.computed, blank.gauges
+    return code, numbers, blank.computed, blank.gauges

@@ -1,24 +1,24 @@
 """`step` and its kin: the state's fields, and the parts of the routine that this alarm needs."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..integer import words
 from ..integer.words import U8, U16, U32
-from ..model.answers import GAUGE_FULL, Level, Reason
-from ..model.design import Guard, Wiring
-from ..model.timers import DOUBT_PER_FAULT, FLASH_MASK, MOST_DOUBT, WINK_MASK, Timers
-from .header import Entry, Field, Judge, Sample, Stream, Watch, counter
-from .helpers import Helpers
-from .judges import feed_of, filter_of
+from ..model.alarm import Alarm
+from ..model.answers import Reason, Status
+from ..model.guards import Guard
+from ..model.signals import Signal
+from ..model.timers import FLASH_MASK, MOST_PENALTY, PENALTY_PER_INVALID, WINK_MASK, Timers
+from .guards import guard_chain, limit_chain
+from .header import Field, Function, StepCode, StepFunction, Watch, counter
 from .scope import Scope
 
 _BOOL = "bool"
 
 
-def stream(scope: Scope, screened: bool = False) -> Stream:
-    """All that does not depend on the rules."""
-    design, constants, timers = scope.design, scope.constants, scope.design.timers
+def stream(scope: Scope, screen: Function | None, asks: str) -> StepCode:
+    """All that does not depend on the rules. `screen` and when it `asks` are for triage."""
+    alarm, constants, timers = scope.alarm, scope.constants, scope.alarm.timers
     assert timers
     constants.start("time", f"Time, in samples at {timers.sample_rate:g} Hz.")
     if period := round(1e6 / timers.sample_rate):
@@ -30,28 +30,42 @@ def stream(scope: Scope, screened: bool = False) -> Stream:
         "lamp_test": scope.time("lamp_test", timers.lamp_test, "calls until the lamp test ends"),
         "second_within": scope.time(
             "second_within",
-            timers.second_within * screened,
+            timers.second_within if screen else 0,
             "a second reading may be this late",
         ),
     }
     for suffix, value, word, note in (
-        ("doubt_step", DOUBT_PER_FAULT, U8, "samples of doubt for each invalid one"),
-        ("doubt_max", MOST_DOUBT, U8, "samples of doubt; more is a sensor fault"),
+        (
+            "penalty_step",
+            PENALTY_PER_INVALID,
+            U8,
+            "the penalty for an invalid sample; a good one takes 1 off",
+        ),
+        ("penalty_max", MOST_PENALTY, U8, "a higher penalty is a sensor fault"),
         ("flash_mask", FLASH_MASK, U16, "of milliseconds: lit for 256 in 512"),
         ("wink_mask", WINK_MASK, U16, "of milliseconds: lit for 128 in 2048"),
     ):
         constants.number("time", suffix, value, word, note)
-    advance = scope.function("advance", design.sensors)
+    advance = scope.function("advance", alarm.sensors)
     scope.clamps.add("at_least")
-    return Stream(
+    guards, count, none = alarm.step_guards, len(alarm.sensors), scope.macro("reason_none")
+    watches = [watch for guard in alarm.guards for watch in _watch(scope, guard)]
+    first = screen.signals if screen else ()
+    return StepCode(
         f"{timers.sample_rate:g}",
-        [*_own_fields(scope, timers, names), *_watch_fields(design)],
+        [*_own_fields(scope, timers, names), *_watch_fields(alarm)],
         names,
-        [watch for guard in design.guards for watch in _watch(scope, guard)],
+        watches,
         advance,
-        missed=advance.passing(()),
-        timed_faults=bool(timers.stuck or screened),
+        missed=_passed(scope, [scope.macro("reason_invalid")] * count, (), none),
+        overdue=_passed(scope, [scope.macro("reason_no_second")] * count, first, none),
+        timed_faults=bool(timers.stuck or screen),
+        confirm_word=words.counter(timers.confirm),
         lamp_word=words.counter(timers.lamp_test),
+        step=_step(scope, "step", guards, watches, asks),
+        first_step=_step(scope, "step_first", guards[:1], watches, asks) if screen else None,
+        screen=screen,
+        limited=bool(alarm.limit),
     )
 
 
@@ -60,74 +74,46 @@ def by_width(fields: Iterable[Field]) -> list[Field]:
     return sorted(fields, key=lambda field: -field.word.bits)
 
 
-def lone_stream(helpers: Helpers, timers: Timers, entries: list[Entry]) -> Stream:
-    """For an alarm that is one rule."""
-    shared, judge = stream(helpers, len(entries) > 1), _judge(helpers)
-    helpers.clamps.add("below")
-    watches = []
-    for watch in shared.watches:
-        (sensor,) = watch.function.signals
-        earlier = (stage for stage in helpers.plan.rule.stages if sensor not in stage.stage.signals)
-        when = next((helpers.asks(stage).text or "false" for stage in earlier), "")
-        watches.append(replace(watch, when=when))
-    samples = [
-        Sample(
-            entry,
-            helpers.function("step" if entry.final else "step_screen", entry.function.signals),
-            [watch for watch in watches if watch.function.signals[0] in entry.function.signals],
-            passed=shared.advance.passing(entry.function.signals),
-        )
-        for entry in entries
-    ]
-    fields = [*shared.fields, *judge.filter.fields, *_lone_fields(helpers, timers, judge)]
-    limited = bool(entries[-1].limit)
-    return replace(shared, fields=by_width(fields), judge=judge, samples=samples, limited=limited)
+def _step(
+    scope: Scope, suffix: str, guards: Sequence[Guard], watches: Sequence[Watch], asks: str
+) -> StepFunction:
+    """On the first sensors, which have these guards."""
+    alarm, none, faults = scope.alarm, scope.macro("reason_none"), {}
+    watching = {watch.sensor: watch.function.name for watch in watches}
+    for i, guard in enumerate(guards):
+        name, chain = guard.sensor.name, guard_chain(scope, [guard], guards)
+        found = faults[name] = chain.function.call if chain else none
+        if name in watching:
+            watched = f"{watching[name]}(state, {found}, {name}_code)"
+            faults[name] = f"({asks}) ? {watched} : {found}" if i and asks else watched
+    sensors, stem = alarm.sensors[: len(guards)], "" if suffix == "step" else "first_"
+    limit = limit_chain(scope, alarm.guards[: len(guards)], stem)
+    reasons = [f"{s.name}_fault" if s in sensors else none for s in alarm.sensors]
+    passed = _passed(scope, reasons, sensors, limit.function.call if limit else none)
+    return StepFunction(scope.function(suffix, sensors), faults, passed)
 
 
-def _judge(helpers: Helpers) -> Judge:
-    timing = helpers.plan.rule.rule.timing
-    assert timing
-    helpers.constants.start("filter", f"The filter: {timing.filter.describe()}.")
-    feed = feed_of(helpers)
-    return Judge(
-        helpers.function("judge", feed.signals),
-        feed,
-        filter_of(helpers),
-        timing.latch,
-        waits_for_limit=timing.filter.hasty and bool(helpers.design.limit),
-    )
-
-
-def _lone_fields(scope: Scope, timers: Timers, judge: Judge) -> Iterator[Field]:
-    unknown, none = scope.macro("unknown"), scope.macro("reason_none")
-    note = "the rule's own answer, which a sensor fault may hide"
-    yield Field(U8, "rule_level", note, Level.ALARM, unknown)
-    yield Field(U8, "rule_reason", "of that answer", Reason.INHIBITED, none)
-    yield Field(U8, "rule_gauge", "of that answer", GAUGE_FULL)
-    if judge.latch:
-        yield Field(U8, "latched", "until acknowledged", 1, "false", "volatile bool")
-    if scope.design.limit:
-        yield counter("limits", timers.confirm, "samples in a row at a limit")
+def _passed(scope: Scope, faults: Sequence[str], known: Iterable[Signal], limit: str) -> str:
+    """The arguments of `advance`: each sensor's fault, the limit's reason, and the codes."""
+    codes = scope.function("advance", scope.alarm.sensors).passing(known)
+    return ", ".join([*faults, limit, codes] if scope.alarm.limit else [*faults, codes])
 
 
 def _own_fields(scope: Scope, timers: Timers, names: dict[str, str]) -> Iterator[Field]:
-    design, none = scope.design, scope.macro("reason_none")
+    alarm, none = scope.alarm, scope.macro("reason_none")
     yield Field(
-        U32, "inhibit", "samples left for which the statistics are ignored", start=names["startup"]
+        U32, "inhibit", "samples left for which the rules are ignored", start=names["startup"]
     )
-    if not design.spec.rule:
-        note = "inhibit > 0, which an 8-bit core tests faster this way"
-        yield Field(U8, "inhibited", note, 1, str(bool(timers.startup)).lower(), _BOOL)
+    note, held = "the status that inhibit gives every sensor", scope.macro("status_held")
+    yield Field(U8, "held", note, Status.HELD, held if timers.startup else "")
     for event, note in (
         ("trip", "at the last onset of the alarm"),
         ("fault", "at the last sensor fault"),
     ):
         yield Field(U8, f"{event}_reason", note, max(Reason), none)
-        yield from (
-            Field(words.argument(s), f"{event}_{s.name}_code", note) for s in design.sensors
-        )
+        yield from (Field(words.argument(s), f"{event}_{s.name}_code", note) for s in alarm.sensors)
     yield counter("invalid", timers.confirm, "invalid samples in a row")
-    yield counter("doubt", MOST_DOUBT, "good samples until the sensors are trusted again")
+    yield counter("penalty", MOST_PENALTY, "good samples until the sensors are trusted again")
     yield Field(U8, "failed", "whether there is a sensor fault", 1, "false", _BOOL)
     if names["second_within"]:
         yield counter("waiting", timers.second_within, "requests in a row with no second reading")
@@ -140,9 +126,9 @@ def _own_fields(scope: Scope, timers: Timers, names: dict[str, str]) -> Iterator
         )
 
 
-def _watch_fields(design: Wiring) -> Iterator[Field]:
-    for guard in design.guards:
-        name, stuck = guard.sensor.name, design.stuck(guard.sensor)
+def _watch_fields(alarm: Alarm) -> Iterator[Field]:
+    for guard in alarm.guards:
+        name, stuck = guard.sensor.name, alarm.stuck(guard.sensor)
         if guard.rail:
             yield counter(
                 f"{name}_at_rail", guard.patience, "samples in a row where a dead sensor reads"
@@ -153,7 +139,7 @@ def _watch_fields(design: Wiring) -> Iterator[Field]:
 
 
 def _watch(scope: Scope, guard: Guard) -> Iterator[Watch]:
-    sensor, stuck = guard.sensor, scope.design.stuck(guard.sensor)
+    sensor, stuck = guard.sensor, scope.alarm.stuck(guard.sensor)
     if guard.rail or stuck:
         yield Watch(
             scope.function(f"watch_{sensor.name}", [sensor]),
@@ -161,7 +147,7 @@ def _watch(scope: Scope, guard: Guard) -> Iterator[Watch]:
             at_rail=scope.constants.condition(guard.rail),
             patience=scope.time(
                 f"{sensor.name}_rail_time",
-                guard.patience * bool(guard.rail),
+                guard.patience,
                 "a healthy stay at the rail",
             ),
             stuck=scope.time("stuck_time", stuck, "on one code for longer is a sensor fault"),

@@ -55,6 +55,11 @@ def argument(signal: Signal) -> Word:
     return Word(16 if signal.highest - signal.lowest <= U16.high else 32, signal.lowest < 0)
 
 
-def exact(reach: int, least_bits: int = 16) -> Word:
-    """For a signed value that is stored, or whose width must be the same on every core."""
-    return Word(max(signed(-reach, reach).bits, least_bits), True)
+def narrowest(low: int, high: int, prefer_unsigned: bool = False, least_bits: int = 0) -> Word:
+    """Of the same width on every core. A signed word has at least 16 bits, as an int does."""
+    is_signed = low < 0 or not prefer_unsigned
+    for bits in (16, 32, 64) if is_signed else (8, 16, 32, 64):
+        word = Word(bits, is_signed)
+        if bits >= least_bits and word.low <= low and high <= word.high:
+            return word
+    raise Overflow(f"no word holds {low}..{high}")

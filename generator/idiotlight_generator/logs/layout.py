@@ -63,7 +63,9 @@ class Layout:
     def _matches(self, column: str) -> list[int]:
         """A pair's name may be given without the words before it."""
         ends = (name for name in self.names if plain(name).endswith(f" {plain(column)}"))
-        return _matches(column, self.names) or [*map(self.names.index, ends)] * bool(self.patterns)
+        return _matches(column, self.names) or (
+            [*map(self.names.index, ends)] if self.patterns else []
+        )
 
     def field(self, column: str | int) -> int:
         """The 0-based field of a name or a 1-based position."""

@@ -88,7 +88,9 @@ def _formats(cells: Sequence[str]) -> tuple[str, ...]:
     for date in dates:
         # A year of four digits is read from two as well, so the first digits must settle it.
         if date.startswith("%Y") == bool(re.match(r"\d{4}", cells[-1])):
-            forms = (date + clock for clock in (clocks if ":" in cells[-1] else [""] * bool(date)))
+            forms = (
+                date + clock for clock in (clocks if ":" in cells[-1] else ([""] if date else []))
+            )
             fits = (f for f in forms if _parsed(tried, f).count() >= _MOST * len(tried))
             found += filter(None, [next(fits, None)])
     return tuple(found)

@@ -1,17 +1,35 @@
 """The numbers that the generated C answers with."""
 
+from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
 GAUGE_ALARM = 192
 """Three quarters of the scale, which leaves the needle room to show how bad a fault is."""
 GAUGE_WARNING = 144
-"""Where several rules share the gauge. A lone rule's warning mark lies where its evidence does."""
-VERDICT_UNKNOWN, VERDICT_IMPLAUSIBLE = GAUGE_WARNING - 1, GAUGE_WARNING
-"""There, each check's verdict is one byte, and the highest sets the light. It is the gauge, whose
-part of the scale gives the level, but for these two: they rank between OK and a rule's warning."""
+"""Unless one solved check stands alone. Its warning mark lies where its evidence does."""
 GAUGE_FULL = 255
 GAUGE_SLACK = 2.5
 """Counts by which the integer gauge may lie off the real-valued one."""
+
+
+@dataclass(frozen=True)
+class VerdictScale:
+    """Each check answers with one byte, its verdict, and the highest verdict sets the light.
+
+    A verdict is a gauge, whose part of the scale gives the level. Two values are set aside: they
+    rank above every OK and below every warning of a rule's own.
+    """
+
+    warning: int
+    """The gauge's warning mark."""
+
+    @property
+    def unknown(self) -> int:
+        return self.warning - 1
+
+    @property
+    def implausible(self) -> int:
+        return self.warning
 
 
 class Level(IntEnum):

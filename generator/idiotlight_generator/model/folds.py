@@ -1,11 +1,10 @@
 """Cuts logs into blocks of time, and deals them into folds. Rows are never shuffled."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from .logged import Logged
 from .rows import Piece, Rows
 
 _FOLDS, _FOLDS_IF_LONG, _LONG = 5, 3, 500_000
@@ -28,15 +27,12 @@ class Blocks:
     fold: tuple[int, ...]
     """The fold of each block."""
     method: str
-    logged: Logged
+    hold: float
+    """Samples of the device for each row."""
 
     @property
     def folds(self) -> list[int]:
         return sorted(set(self.fold))
-
-    def only(self, sensors: list[int]) -> "Blocks":
-        pieces = tuple(replace(piece, codes=piece.codes[sensors]) for piece in self.files.pieces)
-        return cut_into_blocks(replace(self.logged, rows=replace(self.files, pieces=pieces)))
 
     def without(self, fold: int) -> Rows:
         kept = (p for p, other in zip(self.rows.pieces, self.fold, strict=True) if other != fold)
@@ -54,9 +50,13 @@ def blocks_in(run: Piece, total: int) -> int:
     return min(len(run), max(1, round(_BLOCKS * len(run) / total)))
 
 
-def cut_into_blocks(logged: Logged) -> Blocks:
-    """Whole files where there are enough, else stretches of each file, else of each class."""
-    files = logged.rows
+def cut_into_blocks(files: Rows, hold: float, *, learns_fault: bool) -> Blocks:
+    """Whole files where there are enough, else stretches of each file, else of each class.
+
+    Where the fault is stated, the labels only keep fault rows out of the fit.
+    """
+    if not learns_fault:
+        files = Rows(tuple(piece.without_faults() for piece in files.pieces), False)
     pieces, folds = files.pieces, _FOLDS if len(files) < _LONG else _FOLDS_IF_LONG
     method = "whole files"
     runs = [(piece, i * min(folds, len(pieces)) // len(pieces)) for i, piece in enumerate(pieces)]
@@ -73,7 +73,7 @@ def cut_into_blocks(logged: Logged) -> Blocks:
         if len(block.fitted)
     ]
     rows = Rows(tuple(block for block, _ in blocks), files.labelled)
-    return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method, logged)
+    return Blocks(files, rows, tuple(runs), tuple(fold for _, fold in blocks), method, hold)
 
 
 def _balanced(runs: list[tuple[Piece, int]]) -> bool:

@@ -11,14 +11,14 @@ import numpy as np
 from ..common.arrays import Codes, Floats, Mask
 from ..common.errors import InputError
 from ..common.parallel import in_parallel
-from ..logs import LabelCount, Log, read_log
+from ..logs import LabelCount, Log, find_logs, read_log
 from ..spec import Spec
 from ..spec.checks import check_stream
 from ..spec.quantities import contradict, unit_in
 from ..spec.tables import Data
 from .dropouts import sifted
 from .rows import CHUNK, Piece, Progress, Rows, silent
-from .sensors import Sensor
+from .sensors import Sensor, sensors_of
 
 FAR_OUTSIDE = 0.1
 """How far past its range, as a share of that range, a logged value may saturate."""
@@ -57,6 +57,19 @@ class Logged:
     """With the logs' own sample rate, if it stated none."""
     rows: Rows
     account: Account
+
+    def only(self, spec: Spec, sensors: list[int]) -> "Logged":
+        """For a spec that uses these of the sensors."""
+        pieces = tuple(replace(piece, codes=piece.codes[sensors]) for piece in self.rows.pieces)
+        return Logged(spec, replace(self.rows, pieces=pieces), self.account)
+
+
+def load_logs(spec: Spec, progress: Progress = silent) -> Logged | None:
+    """Those that the spec is fitted to."""
+    if not spec.logs:
+        return None
+    paths = find_logs(spec.logs.files or (), spec.path.parent)
+    return read_rows(paths, sensors_of(spec), spec, progress, label_optional=not spec.learns_fault)
 
 
 def read_rows(

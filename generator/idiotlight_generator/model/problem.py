@@ -1,23 +1,19 @@
-"""What is to be solved: the signals, their two populations, and the stakes."""
+"""All that the solver sees: the signals, their two populations, the stakes and the budget."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import product
 
 import numpy as np
 
 from ..common.arrays import Floats
 from ..common.errors import InputError
-from ..logs import find_logs
 from ..spec import units
-from ..spec.tables import Population, RuleSpec, Spec
+from ..spec.tables import Decision, Fault, Population
 from ..theory.gaussian import Gaussian
 from ..theory.stakes import Stakes
-from .folds import Blocks, cut_into_blocks
-from .logged import Logged, read_rows
-from .moments import Moments, class_moments, refuse_degenerate
-from .rows import Progress, Rows, silent
-from .sensors import Sensor, sensors_of
-from .signals import Signal
+from .moments import Moments, class_moments
+from .rows import Rows
+from .sensors import Sensor
 
 IMPOSSIBLE = 1e-9
 """Once in three years at 10 Hz."""
@@ -56,38 +52,77 @@ class Course:
 AT_ONCE = Course()
 
 
+@dataclass(frozen=True)
+class Schedule:
+    """What is asked of a check over time. Times are in its own samples; None leaves one open."""
+
+    sample_rate: float
+    between: float | None
+    """Its false alarms, on average."""
+    budget: str
+    """The same, as a message should quote it."""
+    detect_within: str | float | None
+    """As the spec gives it."""
+    filter: str
+    on_delay: int | None
+    off_delay: int | None
+    hysteresis: float | None
+    autocorrelation: float | None
+    confirm: int
+    stuck: int
+
+    @property
+    def deadline(self) -> int | None:
+        """`detect_within`, in whole samples."""
+        if self.detect_within is None:
+            return None
+        return max(units.whole_samples(self.detect_within, self.sample_rate), 1)
+
+
 @dataclass(frozen=True, eq=False)
-class Problem:
-    spec: Spec
-    signals: tuple[Signal, ...]
+class Question:
+    """One check to solve, before its populations are fitted."""
+
+    signals: tuple[Sensor, ...]
+    stated_normal: Population | None
+    stated_fault: Fault | None
+    """Logs stand in for a population that is None; for the fault, so do the sensors' limits."""
+    decision: Decision
+    schedule: Schedule | None
+    course: Course = AT_ONCE
+    alone: bool = False
+    """Whether the check is the whole alarm, so that it is solved with the sensors' own guards."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(Question):
     normal: Gaussian
     fault: Gaussian
     prior: float | None
-    prices: tuple[float, ...]
-    """The fee for reading each signal."""
     rows: Rows | None = None
     healthy: Moments | None = None
     """The normal rows of the logs."""
-    course: Course = AT_ONCE
+
+    @property
+    def prices(self) -> list[float]:
+        """The fee for reading each signal."""
+        return [signal.stated.fee for signal in self.signals]
 
     @property
     def stakes(self) -> Stakes | None:
-        cost = self.spec.decision.cost
+        cost = self.decision.cost
         return Stakes(self.prior, cost) if cost and self.prior else None
 
     @property
     def samples_between_false_alarms(self) -> float | None:
-        stream = self.spec.stream
-        if stream and stream.false_alarms:
-            return units.samples_between(stream.false_alarms, stream.sample_rate)
-        return None
+        return self.schedule.between if self.schedule else None
 
     @property
     def budget(self) -> float | None:
         """The chance of a false alarm that one reading is allowed, if there are no costs."""
         between = self.samples_between_false_alarms
-        if self.stakes or self.spec.decision.max_false_alarm or not between:
-            return self.spec.decision.max_false_alarm
+        if self.stakes or self.decision.max_false_alarm or not between:
+            return self.decision.max_false_alarm
         return 1 / between
 
     @property
@@ -123,69 +158,40 @@ class Problem:
         return max(1.0, _ACCURACY * min(float(np.linalg.svdvals(root)[-1]) for root in roots))
 
 
-def load_logs(spec: Spec, progress: Progress = silent) -> Logged | None:
-    if not spec.logs:
-        return None
-    paths = find_logs(spec.logs.files or (), spec.path.parent)
-    return read_rows(paths, sensors_of(spec), spec, progress, label_optional=not spec.learns_fault)
-
-
-def blocks_of(logged: Logged) -> Blocks:
-    """Where the fault is stated, the labels only keep fault rows out of the fit."""
-    if not logged.spec.learns_fault:
-        healthy = tuple(piece.without_faults() for piece in logged.rows.pieces)
-        logged = replace(logged, rows=Rows(healthy, False))
-    return cut_into_blocks(logged)
-
-
-def load_blocks(spec: Spec, progress: Progress = silent) -> Blocks | None:
-    if not (logged := load_logs(spec, progress)):
-        return None
-    blocks, signals = blocks_of(logged), sensors_of(spec)
-    pooled = class_moments(blocks.rows, signals, fault=False)
-    if blocks.rows.labelled:
-        pooled += class_moments(blocks.rows, signals, fault=True)
-    refuse_degenerate(pooled, signals)
-    return blocks
-
-
-def pose(spec: Spec, rows: Rows | None = None) -> Problem:
-    signals = sensors_of(spec)
-    prior, healthy = spec.decision.prior, None
+def pose(question: Question, rows: Rows | None = None) -> Problem:
+    signals, stated = question.signals, question.stated_normal
+    prior, healthy = question.decision.prior, None
     if rows:
         healthy = class_moments(rows, signals, fault=False)
         normal = healthy.gaussian(signals)
     else:
-        assert spec.normal and spec.normal.mean
-        mean = np.array(spec.normal.mean)[spec.used]
-        normal = Gaussian(mean, _covariance(spec, "normal", spec.normal))
+        assert stated
+        normal = Gaussian(np.array(stated.mean), _covariance("normal", stated))
     if rows and rows.labelled:
         fault = class_moments(rows, signals, fault=True).gaussian(signals)
         prior = prior or rows.faults / len(rows)
     else:
-        fault = _stated_fault(spec, normal)
-    over = spec.stream.samples(spec.fault.over) if spec.stream and spec.fault else 0
-    course = Course(max(over, 1))
-    if isinstance(spec, RuleSpec):
-        course = replace(course, kept=spec.kept, memory=spec.memory)
-        fault = replace(fault, mean=normal.mean + course.peak * (fault.mean - normal.mean))
-    prices = tuple(sensor.stated.fee for sensor in signals)
-    problem = Problem(spec, signals, normal, fault, prior, prices, rows, healthy, course)
-    _check_ranges(problem, signals)
+        fault = _stated_fault(question, normal)
+    if question.course.kept < 1:
+        shown = normal.mean + question.course.peak * (fault.mean - normal.mean)
+        fault = replace(fault, mean=shown)
+    asked = {each.name: getattr(question, each.name) for each in fields(Question)}
+    problem = Problem(**asked, normal=normal, fault=fault, prior=prior, rows=rows, healthy=healthy)
+    _check_ranges(problem)
     return problem
 
 
-def _stated_fault(spec: Spec, normal: Gaussian) -> Gaussian:
-    fault = spec.fault
+def _stated_fault(question: Question, normal: Gaussian) -> Gaussian:
+    fault = question.stated_fault
     if not fault:
-        limits = zip((spec.sensor[i].limit for i in spec.used), normal.mean, strict=True)
+        limits = zip((signal.limit for signal in question.signals), normal.mean, strict=True)
         return replace(normal, mean=np.array([m if at is None else at for at, m in limits]))
-    mean = np.array(fault.mean or fault.shift)[spec.used] + (normal.mean if fault.shift else 0)
+    mean = np.array(fault.mean or fault.shift) + (normal.mean if fault.shift else 0)
     spread = fault.sigma or fault.covariance
-    return Gaussian(mean, _covariance(spec, "fault", fault) if spread else normal.cov)
+    return Gaussian(mean, _covariance("fault", fault) if spread else normal.cov)
 
 
-def _covariance(spec: Spec, key: str, population: Population) -> Floats:
+def _covariance(key: str, population: Population) -> Floats:
     if population.covariance:
         key += ".covariance"
         cov = np.array(population.covariance)
@@ -203,12 +209,12 @@ def _covariance(spec: Spec, key: str, population: Population) -> Floats:
         if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-9):
             raise InputError(f"{key} is not symmetric")
         if np.linalg.eigvalsh(correlation)[0] > 1e-12:
-            return np.asarray(((cov + cov.T) / 2)[np.ix_(spec.used, spec.used)])
+            return np.asarray((cov + cov.T) / 2)
     raise InputError(f"{key} is not positive definite: no readings can vary together like that")
 
 
-def _check_ranges(problem: Problem, sensors: tuple[Sensor, ...]) -> None:
-    for i, signal in enumerate(sensors):
+def _check_ranges(problem: Problem) -> None:
+    for i, signal in enumerate(problem.signals):
         low, high = signal.bounds
         for key, population in (("normal", problem.normal), ("fault", problem.fault)):
             mean, sigma = population.mean[i], population.sigma[i]

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal
@@ -59,6 +59,9 @@ Box = tuple[Bound, ...]
 """Holds where every bound does; an empty box holds everywhere."""
 Region = tuple[Box, ...]
 """Holds where any box does; an empty region holds nowhere."""
+EVERYWHERE: Region = ((),)
+Spans = tuple[tuple[int, int], ...]
+"""Some codes of one signal: the first and last of each unbroken run, in ascending order."""
 
 
 def named(signals: Iterable[Signal], codes: Iterable[Codes]) -> Inputs:
@@ -108,45 +111,55 @@ def bands(signal: Signal, intervals: Sequence[Interval], role: str) -> Region:
     )
 
 
+def _within(spans: Spans, low: float, high: float) -> Spans:
+    cut = ((max(first, low), min(last, high)) for first, last in spans)
+    return tuple((int(first), int(last)) for first, last in cut if first <= last)
+
+
+def _ends(box: Box) -> dict[str, tuple[float, float]]:
+    """For each signal that the box bounds, the lowest and highest code that it allows."""
+    ends: dict[str, tuple[float, float]] = {}
+    for bound in box:
+        low, high = ends.get(bound.signal.name, (-math.inf, math.inf))
+        own = (max(low, bound.first), high) if bound.outward > 0 else (low, min(high, bound.first))
+        ends[bound.signal.name] = own
+    return ends
+
+
 @dataclass(frozen=True)
 class Cells:
-    """A set of codes, exactly: each cell gives the lowest and highest code of every signal."""
+    """A set of codes, exactly. A cell has a set of codes for each signal, in every combination.
 
-    cells: tuple[Mapping[str, tuple[int, int]], ...]
+    Taking out some codes of one signal never splits a cell, so guards on any number of sensors
+    leave one cell.
+    """
+
+    cells: tuple[Mapping[str, Spans], ...]
 
     @classmethod
     def every(cls, signals: Iterable[Signal]) -> "Cells":
-        return cls(({signal.name: (signal.lowest, signal.highest) for signal in signals},))
+        return cls(({signal.name: ((signal.lowest, signal.highest),) for signal in signals},))
 
     def __bool__(self) -> bool:
         return bool(self.cells)
 
     def __and__(self, region: Region) -> "Cells":
-        parts = (reduce(Cells._where, box, self) for box in region)
-        return Cells(tuple(cell for part in parts for cell in part.cells))
+        parts = (
+            {**cell, **{name: _within(cell[name], *ends) for name, ends in _ends(box).items()}}
+            for box in region
+            for cell in self.cells
+        )
+        return Cells(tuple(cell for cell in parts if all(cell.values())))
 
     def __sub__(self, region: Region) -> "Cells":
         left = self
         for box in region:
-            left &= less(((),), (box,))
+            left = Cells(tuple(part for cell in left.cells for part in _outside(cell, box)))
         return left
 
     def ends(self, signal: Signal) -> tuple[int, int]:
-        lows, highs = zip(*(cell[signal.name] for cell in self.cells), strict=True)
-        return min(lows), max(highs)
-
-    def _where(self, bound: Bound) -> "Cells":
-        name, kept = bound.signal.name, []
-        for cell in self.cells:
-            low, high = cell[name]
-            ends = (
-                (max(low, bound.first), high)
-                if bound.outward > 0
-                else (low, min(high, bound.first))
-            )
-            if ends[0] <= ends[1]:
-                kept.append({**cell, name: ends})
-        return Cells(tuple(kept))
+        own = [cell[signal.name] for cell in self.cells]
+        return min(spans[0][0] for spans in own), max(spans[-1][1] for spans in own)
 
     def needed(self, region: Region) -> Region:
         """The region without the boxes and bounds that decide nothing among these codes."""
@@ -155,4 +168,16 @@ class Cells:
             for bound in box:
                 others = tuple(other for other in boxes[i] if other is not bound)
                 boxes[i] = boxes[i] if self & ((*others, ~bound),) else others
-        return ((),) if () in boxes else tuple(boxes)
+        return EVERYWHERE if () in boxes else tuple(boxes)
+
+
+def _outside(cell: Mapping[str, Spans], box: Box) -> Iterator[Mapping[str, Spans]]:
+    """The cell less the box: at most one part for each signal that the box bounds."""
+    if not Cells((cell,)) & (box,):
+        yield cell
+        return
+    for name, (low, high) in _ends(box).items():
+        spans = cell[name]
+        if beyond := _within(spans, -math.inf, low - 1) + _within(spans, high + 1, math.inf):
+            yield {**cell, name: beyond}
+        cell = {**cell, name: _within(spans, low, high)}

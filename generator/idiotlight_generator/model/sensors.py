@@ -109,7 +109,7 @@ def sensor_of(stated: tables.Sensor) -> Sensor:
         stated.name, stated.unit, lowest, highest, curve, linear, bounds, side, tolerance, stated
     )
     if (span := sensor.rated[1] - sensor.rated[0]) < (highest * _LEAST_NTC_SPAN if ntc else 2):
-        units = "; ntc.r25 and ntc.series are in ohms" * bool(ntc)
+        units = "; ntc.r25 and ntc.series are in ohms" if ntc else ""
         raise InputError(f"{key} spans only {max(span, 0)} codes; check its curve{units}")
     return sensor
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from ..spec.tables import Stream
 
-DOUBT_PER_FAULT = 32
-"""What an invalid sample adds to the doubt in a sensor; a good one takes 1 off. So the doubt grows
-while over one sample in 33 is invalid, and quickly at one in ten."""
-MOST_DOUBT = 128
-"""Doubt past this is a sensor fault, which ends when none is left. A wire that fails one sample in
-ten gives so many good ones in a row only once in ten million samples, so the fault is steady."""
+PENALTY_PER_INVALID = 32
+"""The sensors have a penalty count, as a CAN node has. An invalid sample adds this much, and a good
+one takes 1 off. So the count grows while over one sample in 33 is invalid."""
+MOST_PENALTY = 128
+"""A count past this is a sensor fault, which ends when the count is back at 0. A wire that fails
+one sample in ten gives so many good ones in a row once in ten million, so its fault is steady."""
 FLASH_MASK = 0x100
 """Of a clock in milliseconds, the bit that flashes the lamp at about 2 Hz."""
 WINK_MASK = 0x780

@@ -16,7 +16,7 @@ class Judgement(NamedTuple):
     gauge: float
 
 
-class Twin:
+class FilterTwin:
     def __init__(self, timing: Timing, bias: float) -> None:
         """`bias` is added to each score after its clamp, as the worst that rounding can do."""
         self.timing, self.bias, self.evidence = timing, bias, 0.0
@@ -37,7 +37,7 @@ class Twin:
         return Judgement(high, shown >= marks.warning, low, gauge)
 
 
-class NoTwin(Twin):
+class NoTwin(FilterTwin):
     def feed(self, score: float, on: bool) -> Judgement:
         return self._judged(score, score >= self.timing.filter.threshold, score < self.timing.clear)
 
@@ -59,7 +59,7 @@ class DelayTwin(NoTwin):
         )
 
 
-class AverageTwin(Twin):
+class AverageTwin(FilterTwin):
     def forget(self) -> None:
         assert isinstance(self.timing.filter, Average)
         self.evidence = self.timing.filter.start + self.bias
@@ -75,7 +75,7 @@ class AverageTwin(Twin):
         )
 
 
-class CusumTwin(Twin):
+class CusumTwin(FilterTwin):
     def feed(self, score: float, on: bool) -> Judgement:
         own = self.timing.filter
         assert isinstance(own, Cusum)
@@ -88,7 +88,7 @@ class CusumTwin(Twin):
         return self._judged(total, total >= own.height, total == 0)
 
 
-TWINS: dict[str, type[Twin]] = {
+TWINS: dict[str, type[FilterTwin]] = {
     "none": NoTwin,
     "delay": DelayTwin,
     "average": AverageTwin,

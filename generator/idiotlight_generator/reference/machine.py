@@ -1,59 +1,88 @@
 """What `step` and its kin should answer: the state machine, in floats.
 
-The C's score is rounded, so the machine follows both the least and the most evidence that it can
-have. Where those two would decide differently, either is right, and the machine takes the C's word.
+Each signal and each check is fed the values that the C's own signals gave. So every stage is held
+to its own stated error, and a check is not blamed for the rounding before it.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..model.answers import GAUGE_ALARM, Level, Reason
-from ..model.design import Design, Wiring
-from ..model.filters import Timing
-from ..model.timers import DOUBT_PER_FAULT, FLASH_MASK, MOST_DOUBT, WINK_MASK
-from .filters import TWINS
+from ..model.alarm import Alarm, Bounds, Check, Rule
+from ..model.answers import Level, Reason, Status
+from ..model.timers import FLASH_MASK, WINK_MASK
+from .checks import Answer, SolvedTwin, TimerTwin
+from .health import Health
+from .signals import INVALID, OUTSIDE, VALID, twin_of
+
+_HELD = int(Status.HELD)
+
+
+class CheckInput(NamedTuple):
+    """What one check makes of its inputs, and what the C's check then said."""
+
+    past: bool
+    uncleared: bool
+    odd: bool
+    """Whether the reading is implausible."""
+    opposite: bool
+    scores: Sequence[float]
+    c_verdict: float
 
 
 class Sample(NamedTuple):
-    fault: int
-    limit: int
-    """The reasons that the guards give, or 0."""
-    scores: tuple[float, float]
-    odd: bool
     codes: list[int]
+    faults: list[int]
     at_rail: list[bool]
-    """For each sensor that was read and is watched."""
+    """For each sensor that was read."""
+    limit: int
+    values: Mapping[str, float]
+    unusual: Mapping[str, bool]
+    """By sensor and signal, as the C had them."""
+    checks: Mapping[str, CheckInput]
 
 
-class Answer(NamedTuple):
-    level: int
-    reason: int
-    gauges: tuple[float, float] = (0, 0)
-    """The least and the most, before they are held to the level's part of the scale."""
-
-
-class Clockwork:
-    """What every alarm does, whatever its rules: the sensors' health, the lamp and the timers."""
-
-    def __init__(self, design: Wiring) -> None:
-        assert design.timers
-        self._guards, self._timers = design.guards, design.timers
-        self._stuck = list(map(design.stuck, design.sensors))
-        self._runs: Counter[tuple[str, int] | str] = Counter()
-        self._last: dict[int, int] = {}
-        self._doubt, self._failed, self._samples = 0, False, 0
+class Machine:
+    def __init__(
+        self,
+        alarm: Alarm,
+        roundings: Mapping[str, float],
+        errors: Mapping[str, float],
+    ) -> None:
+        """The plan states the errors of each check's filter and each signal."""
+        assert alarm.timers
+        self._alarm, self._timers, self._health = alarm, alarm.timers, Health(alarm)
+        self._roundings, self._errors = roundings, errors
+        self.twins = {s.name: twin_of(s, errors[s.name]) for s in alarm.signals}
+        self._checks = {check.name: self._fresh(check) for check in alarm.checks}
+        self._names = [sensor.name for sensor in alarm.sensors]
+        self._limited = [i for i, guard in enumerate(alarm.guards) if guard.limit]
+        self._paces = {s.name: s.pace for s in alarm.signals}
+        self._periods = {check.name: check.period for check in alarm.checks}
+        self._baselines = {c.name: [each.name for each in c.baselines] for c in alarm.checks}
+        self._alarming = sum(rule.bit for rule in alarm.rules if not rule.warns)
+        self._latching = sum(rule.bit for rule in alarm.rules if rule.latch)
+        self._limit = sum(rule.bit for rule in alarm.rules if not rule.optional)
+        self._solved_with_limit = bool(alarm.sole and alarm.limit)
+        self._disabled = self._on = self._latched = self._seen = self._first = self.active = 0
+        self._samples = self._waiting = 0
+        self._trip = int(Reason.NONE), [0] * len(alarm.sensors)
         self.answer = Answer(Level.UNKNOWN, Reason.NONE)
-        self.trip = self.fault = int(Reason.NONE), [0] * len(design.sensors)
-        self.inhibit = self._timers.startup
+        self.acknowledged, self.inhibit = False, alarm.timers.startup
 
-    def _run(self, name: tuple[str, int] | str, holds: bool) -> int:
-        self._runs[name] = self._runs[name] + 1 if holds else 0
-        return self._runs[name]
+    def _fresh(self, check: Check) -> TimerTwin | SolvedTwin:
+        if isinstance(check.test, Bounds):
+            return TimerTwin(check.test, check.keeps_time, self._alarm.verdicts)
+        assert check.test.timing
+        return SolvedTwin(check.test.timing, self._roundings[check.name], self._alarm.verdicts)
+
+    @property
+    def seen(self) -> int:
+        return 0 if self.acknowledged else self._seen
 
     @property
     def fields(self) -> list[int]:
-        return [self.trip[0], *self.trip[1], self.fault[0], *self.fault[1]]
+        (trip, tripped), (fault, failed) = self._trip, self._health.fault
+        return [trip, *tripped, fault, *failed, self._first]
 
     def lamp(self, milliseconds: int) -> bool:
         masks = {Level.ALARM: 0, Level.SENSOR_FAULT: FLASH_MASK, Level.UNKNOWN: WINK_MASK}
@@ -62,114 +91,126 @@ class Clockwork:
             mask is not None and not milliseconds & mask
         )
 
-    def _watch(self, i: int, code: int, at_rail: bool) -> int:
-        """A fault of one sensor that only time reveals."""
-        flat = self._run(("flat", i), self._last.get(i) == code)
-        dead = self._run(("rail", i), at_rail) > self._guards[i].patience
-        self._last[i] = code
-        return Reason.INVALID if dead else Reason.STUCK * (0 < self._stuck[i] <= flat)
+    def enable(self, bits: int) -> None:
+        off = [rule for rule in self._alarm.rules if rule.optional and not rule.bit & bits]
+        self._checks |= {check.name: self._fresh(check) for rule in off for check in rule.checks}
+        self._disabled = sum(rule.bit for rule in off)
+        self._on, self._latched, self.active = (
+            each & ~self._disabled for each in (self._on, self._latched, self.active)
+        )
 
-    def _tick(self, fault: int, codes: list[int]) -> bool:
-        """Returns whether the rules are held off for this sample."""
-        self._samples += 1
-        if in_a_row := self._run("invalid", bool(fault)):
-            loose = in_a_row == 1 and self._doubt + DOUBT_PER_FAULT > MOST_DOUBT
-            self._failed |= loose or in_a_row >= self._timers.confirm or fault >= Reason.STUCK
-            self._doubt = min(self._doubt + DOUBT_PER_FAULT, MOST_DOUBT)
-            self.fault = (fault, codes) if self._failed else self.fault
-        else:
-            self._failed &= self._doubt > 0
-            self._doubt = max(self._doubt - 1, 0)
-        held, self.inhibit = self.inhibit > 0, max(self.inhibit - 1, 0)
-        return held
+    def relearn(self) -> None:
+        for signal in self._alarm.signals:
+            if signal.routine.lesson:
+                self.twins[signal.name] = twin_of(signal, self._errors[signal.name])
+        self._checks |= {c.name: self._fresh(c) for c in self._alarm.checks if c.baselines}
 
-
-class Judge:
-    """One solved rule."""
-
-    def __init__(self, timing: Timing, rounding: float) -> None:
-        twin, self._timing = TWINS[timing.filter.kind], timing
-        self._twins = twin(timing, -rounding), twin(timing, rounding)
-        self.verdict, self.calm = Answer(Level.UNKNOWN, Reason.NONE), [0, 0]
-
-    @property
-    def on(self) -> bool:
-        return self.verdict.level == Level.ALARM
-
-    def hold(self) -> None:
-        self.calm = [0, 0]
-        if not self.on:
-            self.verdict = Answer(Level.UNKNOWN, Reason.INHIBITED)
-            for twin in self._twins:
-                twin.forget()
-
-    def skip(self) -> None:
-        self.calm = [count + (count > 0) for count in self.calm]
-        for twin in self._twins:
-            twin.skip()
-
-    def feed(
-        self,
-        scores: Sequence[float],
-        odd: bool,
-        told: Answer,
-        latched: bool = False,
-        at_limit: bool = False,
-    ) -> None:
-        least, most = found = [t.feed(s, self.on) for t, s in zip(self._twins, scores, strict=True)]
-        self.calm = [(n + 1) * each.low * self.on for n, each in zip(self.calm, found, strict=True)]
-        if self.on:
-            on = [count < self._timing.off_delay or latched for count in self.calm]
-        else:
-            on = [each.high and not (at_limit and self._timing.filter.hasty) for each in found]
-        gauges = least.gauge, most.gauge
-        if all(on) or (any(on) and told.level == Level.ALARM):
-            # If a limit holds the light on, its word says nothing of the filter.
-            self.verdict = Answer(Level.ALARM, Reason.RULE, gauges if all(on) else (0, most.gauge))
-        elif least.near or (most.near and told.reason == Reason.RULE):
-            self.verdict = Answer(Level.WARNING, Reason.RULE, gauges)
-        elif odd:
-            self.verdict = Answer(Level.WARNING, Reason.IMPLAUSIBLE)
-        else:
-            self.verdict = Answer(Level.OK, Reason.NONE, gauges)
-
-
-class Machine(Clockwork):
-    """An alarm that is one rule."""
-
-    def __init__(self, design: Design, rounding: float) -> None:
-        super().__init__(design)
-        assert design.rule.timing
-        self._judge, self._latch = Judge(design.rule.timing, rounding), design.rule.timing.latch
-        self.latched = False
-
-    def wait(self, codes: list[int]) -> bool:
-        """A screen asked for more. Returns whether that is overdue."""
-        if overdue := self._run("waiting", True) > self._timers.second_within:
-            self._advance(Sample(Reason.NO_SECOND, 0, (0, 0), False, codes, []), self.answer)
+    def wait(self, sample: Sample) -> bool:
+        """Triage's screen asked for more. Returns whether that is overdue."""
+        self._waiting += 1
+        if overdue := self._waiting > self._timers.second_within:
+            later = len(sample.codes) - 1
+            first_only = sample._replace(codes=sample.codes[:1] + [0] * later, limit=0)
+            self._advance(first_only, [Reason.NO_SECOND] * len(sample.codes))
         return overdue
 
-    def step(self, sample: Sample, told: Answer) -> None:
-        self._runs["waiting"] = 0
-        found = [self._watch(i, sample.codes[i], rail) for i, rail in enumerate(sample.at_rail)]
-        self._advance(sample._replace(fault=next(filter(None, [sample.fault, *found]), 0)), told)
+    def step(self, sample: Sample) -> None:
+        faults, self._waiting = list(sample.faults), 0
+        for i, at_rail in enumerate(sample.at_rail):
+            found = self._health.watch(i, sample.codes[i], at_rail)
+            faults[i] = faults[i] or found
+        self._advance(sample, faults)
 
-    def _advance(self, sample: Sample, told: Answer) -> None:
-        judge, was_on = self._judge, self._judge.on
-        if self._tick(sample.fault, sample.codes):
-            judge.hold()
-        elif sample.fault:
-            judge.skip()
+    def _advance(self, sample: Sample, faults: Sequence[int]) -> None:
+        fault, held = next(filter(None, faults), 0), _HELD if self.inhibit else VALID
+        self._samples, self.inhibit = self._samples + 1, max(self.inhibit - 1, 0)
+        self._health.weigh(fault, sample.codes)
+        statuses = {
+            name: held | INVALID if own else held
+            for name, own in zip(self._names, faults, strict=True)
+        }
+        for name, twin in self.twins.items():
+            if not self._samples % self._paces[name]:
+                inputs = [source.name for source in twin.signal.inputs]
+                twin.c_value = sample.values[twin.signal.outputs[0].name]
+                twin.feed(_union(statuses, inputs), [sample.values[each] for each in inputs])
+            for output in twin.signal.outputs:
+                statuses[output.name] = twin.status
+        unknown = not sample.limit and any(faults[i] for i in self._limited)
+        answers = [
+            (rule, self._follow(rule, check, sample, statuses, INVALID if unknown else VALID))
+            for rule in self._alarm.rules
+            if not rule.bit & self._disabled
+            for check in rule.checks
+        ]
+        self._light(answers, sample, fault, bool(held))
+
+    def _follow(
+        self, rule: Rule, check: Check, sample: Sample, statuses: dict[str, int], limit_status: int
+    ) -> Answer:
+        own, given = self._checks[check.name], sample.checks[check.name]
+        period = self._periods[check.name]
+        status = _union(statuses, [s.name for s in check.inputs]) if check.inputs else limit_status
+        if self._samples % period:
+            pass
+        elif status == INVALID:
+            own.skip(self._health.invalid_in_a_row == period == 1 < self._timers.confirm)
+        elif status != VALID:
+            own.hold()
+        elif isinstance(own, TimerTwin):
+            own.feed(given.past if check.inputs else bool(sample.limit), given.uncleared)
         else:
-            judge.feed(sample.scores, sample.odd, told, self.latched, bool(sample.limit))
-        counted = sample.limit or not sample.fault
-        if counted and self._run("limits", bool(sample.limit)) >= self._timers.confirm:
-            gauges = judge.verdict.gauges if judge.on else (GAUGE_ALARM,) * 2
-            judge.verdict, judge.calm = Answer(Level.ALARM, sample.limit, gauges), [0, 0]
-        self.answer = judge.verdict
-        if judge.on:
-            if not was_on:
-                self.trip, self.latched = (judge.verdict.reason, sample.codes), self._latch
-            self.answer = judge.verdict._replace(reason=sample.fault or self.trip[0])
-        elif self._failed:
-            self.answer = Answer(Level.SENSOR_FAULT, self.fault[0])
+            design = check.design
+            assert design and design.timing
+            waits = design.timing.filter.hasty and self._solved_with_limit and sample.limit
+            own.feed(
+                given.scores,
+                given.c_verdict,
+                odd=given.odd,
+                warns=not rule.warns,
+                may_trip=not waits,
+            )
+        level, _, gauges = own.verdict
+        if level >= Level.WARNING:
+            return own.verdict
+        unusual = any(sample.unusual[name] for name in self._baselines[check.name])
+        if status & OUTSIDE or unusual or (status == VALID and given.opposite):
+            return Answer(Level.WARNING, Reason.IMPLAUSIBLE, gauges)
+        return Answer(level if check.inputs else Level.OK, Reason.NONE, gauges)
+
+    def _light(
+        self, answers: list[tuple[Rule, Answer]], sample: Sample, fault: int, held: bool
+    ) -> None:
+        if self.acknowledged:
+            self._latched, self._seen, self.acknowledged = 0, 0, False
+        was_lit = (self._on | self._latched) & self._alarming
+        warnings = [answer.reason for _, answer in answers if answer.level == Level.WARNING]
+        on = sum({rule.bit for rule, answer in answers if answer.level == Level.ALARM})
+        if self._solved_with_limit and Reason.RULE in warnings:
+            on |= self._on & self._limit
+        self._latched |= on & ~self._on & self._latching
+        self._on, self.active = on, on | self._latched
+        self._seen |= self.active
+        least, most = (max((a.gauges[end] for _, a in answers), default=0) for end in (0, 1))
+        if alarms := self.active & self._alarming:
+            if not was_lit:
+                self._first = next(rule.bit for rule in self._alarm.rules if rule.bit & alarms)
+                self._trip = sample.limit if alarms & self._limit else Reason.RULE, sample.codes
+            self.answer = Answer(Level.ALARM, fault or self._trip[0], (least, most))
+        elif self._health.failed:
+            self.answer = Answer(Level.SENSOR_FAULT, self._health.fault[0])
+        elif self.active or warnings:
+            own = self.active or Reason.RULE in warnings
+            reason = Reason.RULE if own else Reason.IMPLAUSIBLE
+            self.answer = Answer(Level.WARNING, reason, (least, most))
+        elif any(answer.level == Level.UNKNOWN for _, answer in answers):
+            self.answer = Answer(Level.UNKNOWN, Reason.INHIBITED if held else Reason.NONE)
+        else:
+            self.answer = Answer(Level.OK, Reason.NONE, (least, most))
+
+
+def _union(statuses: Mapping[str, int], names: Sequence[str]) -> int:
+    total = 0
+    for name in names:
+        total |= statuses[name]
+    return total

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..common.arrays import Bytes, Floats, Mask
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason
-from ..model.design import Design, Guard, Wiring
+from ..model.design import Design
+from ..model.guards import Guard
 from ..model.regions import Inputs, inside
 from ..model.stages import Distance, Stage
 
@@ -53,9 +54,9 @@ def first_limit(guards: Sequence[Guard], codes: Inputs) -> Bytes:
     )
 
 
-def agree(design: Wiring, level: Bytes, gauge: Floats | Bytes) -> Floats:
-    """Holds the gauge to its level's part of the scale."""
-    warning = np.uint8(design.gauge_warning)
+def agree(mark: int, level: Bytes, gauge: Floats | Bytes) -> Floats:
+    """Holds the gauge to its level's part of the scale, which warns from `mark`."""
+    warning = np.uint8(mark)
     ok, near, on, asks = (level == each.value for each in _SHOWN)
     low = near * warning + on * np.uint8(GAUGE_ALARM)
     high = (
@@ -84,7 +85,7 @@ def _decide(
     )
     gauge = (score - stage.zero) * (GAUGE_ALARM / (stage.lit - stage.zero))
     return outcome, agree(
-        design, np.right_shift(outcome, 4), gauge * ~safe if stage.safe else gauge
+        design.gauge_warning, np.right_shift(outcome, 4), gauge * ~safe if stage.safe else gauge
     )
 
 
@@ -92,7 +93,7 @@ def read(
     design: Design, stage: Stage, codes: Inputs, score: Floats | None = None, strange: float = 1.0
 ) -> Verdicts:
     """Of the stages up to this one. `score` and `strange` ask what slightly different ones give."""
-    score, stages = stage.score(codes) if score is None else score, design.rule.stages
+    score, stages = stage.score(codes) if score is None else score, design.stages
     outcome, gauge = _decide(design, stage, codes, score, strange)
     for earlier in reversed(stages[: stages.index(stage)]):
         own, shown = _decide(design, earlier, codes, earlier.score(codes), strange)

@@ -2,14 +2,18 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from ..model.answers import Status
-from ..model.derived import Baseline, Derived, Difference, Rate, Residual, Rms
-from ..model.derived.rate import MEDIAN
+from ..model.derived import Derived
+from ..model.derived.baseline import BaselineSignal
+from ..model.derived.difference import DifferenceSignal
+from ..model.derived.rate import MEDIAN, RateSignal
+from ..model.derived.residual import ResidualSignal
+from ..model.derived.rms import RmsSignal
 
 K = TypeVar("K", bound=Derived)
 VALID, INVALID, WAITING, OUTSIDE = map(
@@ -21,18 +25,35 @@ _ROOT_ERROR = 2.0**-15
 """As a share of a square root."""
 _LAG_SLACK = 3.0
 """Two lags and the result each round down."""
+_TWINS: dict[str, type["SignalTwin[Any]"]] = {}
 
 
-class Twin(Generic[K]):
-    def __init__(self, signal: K, errors: Mapping[str, float]) -> None:
-        """`errors` are those that the plan states for its polynomials."""
-        self.signal, self.slack = signal, sum(errors.values())
+def twin_of(signal: Derived, error: float) -> "SignalTwin[Any]":
+    """`error` is what the plan states for the signal's polynomials."""
+    return _TWINS[signal.kind](signal, error)
+
+
+class SignalTwin(Generic[K]):
+    kind: ClassVar[str]
+    """The key in a spec, by which `twin_of` finds it."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _TWINS[cls.kind] = cls
+
+    def __init__(self, signal: K, error: float) -> None:
+        self.signal, self.slack = signal, error
         self.value, self.status, self.age, self.gap = 0.0, WAITING, 0, 0
         self.unusual: set[bool] = {False}
         """Both, where rounding decides."""
-        self.told = 0.0
+        self.c_value = 0.0
         """The C's own value for this sample, for a twin whose next step hangs on its rounding."""
         self.start()
+
+    @property
+    def values(self) -> Sequence[float]:
+        """Of each output. A twin with several overrides this."""
+        return (self.value,)
 
     def start(self) -> None:
         pass
@@ -47,12 +68,16 @@ class Twin(Generic[K]):
         return bridged
 
 
-class DifferenceTwin(Twin[Difference]):
+class DifferenceTwin(SignalTwin[DifferenceSignal]):
+    kind = "difference"
+
     def feed(self, status: int, values: Sequence[float]) -> None:
         self.value, self.status = values[0] - values[1], status
 
 
-class RateTwin(Twin[Rate]):
+class RateTwin(SignalTwin[RateSignal]):
+    kind = "rate"
+
     def start(self) -> None:
         self.slack, self._inputs, self._level, self._slope = _LAG_SLACK, [0.0] * MEDIAN, 0.0, 0.0
         self._lag, self._ready, of = 1 << self.signal.lag_bits, self.signal.warm_up, self.signal.of
@@ -74,7 +99,9 @@ class RateTwin(Twin[Rate]):
         self.status = status | WAITING * (self.age < self._ready)
 
 
-class RmsTwin(Twin[Rms]):
+class RmsTwin(SignalTwin[RmsSignal]):
+    kind = "rms"
+
     def start(self) -> None:
         self._window: list[Sequence[float]] = []
         self._marks = 0
@@ -82,7 +109,7 @@ class RmsTwin(Twin[Rms]):
         self.slack = 1 + rounding + _ROOT_ERROR * self.value / self.signal.scale
 
     def feed(self, status: int, values: Sequence[float]) -> None:
-        self._window += [values] * (status == VALID)
+        self._window += [values] if status == VALID else []
         self._marks |= status & ~INVALID
         if (age := self.age + 1) == self.signal.window:
             self.status = self._marks | INVALID * (len(self._window) < self.signal.quorum)
@@ -96,7 +123,9 @@ def _variance(values: Sequence[float]) -> float:
     return statistics.fmean([(value - mean) ** 2 for value in values])
 
 
-class BaselineTwin(Twin[Baseline]):
+class BaselineTwin(SignalTwin[BaselineSignal]):
+    kind = "baseline"
+
     def start(self) -> None:
         self._taken: list[float] = []
         self._level = self._divisor = self._scale = 0.0
@@ -113,12 +142,12 @@ class BaselineTwin(Twin[Baseline]):
             self.value = departure + (signal.form == "ratio")
             # The level and the divisor are each learned to within a few of their last bits.
             off = self._rounding * (1 + abs(departure) * self._divisor_bits) / abs(self._divisor)
-            self.slack = math.inf if self._doubtful else 1 + off / self._scale
+            self.slack = math.inf if self._near_zero else 1 + off / self._scale
 
     def _learn(self, kept: Sequence[float]) -> None:
         signal, of = self.signal, self.signal.of
         self._level, self._scale = statistics.fmean(kept), abs(signal.scale)
-        self._rounding, self._doubtful = abs(of.gain) / signal.one, False
+        self._rounding, self._near_zero = abs(of.gain) / signal.one, False
         least, self._divisor, self._divisor_bits = signal.least_divisor * self._rounding, 1.0, 0.0
         if signal.form == "sigmas":
             self._divisor = max(math.sqrt(_variance(kept)), least)
@@ -129,13 +158,15 @@ class BaselineTwin(Twin[Baseline]):
             self._divisor = (
                 self._level if abs(self._level) >= least else math.copysign(least, of.gain)
             )
-            self._divisor_bits, self._doubtful = 3, abs(self._level) < least + 2 * self._rounding
+            self._divisor_bits, self._near_zero = 3, abs(self._level) < least + 2 * self._rounding
         if levels := signal.usual_levels:
             own = of.whole(self._level) * signal.one
             self.unusual = {not levels[0] <= own + off <= levels[1] for off in (-1, 1)}
 
 
-class ResidualTwin(Twin[Residual]):
+class ResidualTwin(SignalTwin[ResidualSignal]):
+    kind = "residual"
+
     def start(self) -> None:
         self._lags, self._fast, self._slow, self._drive = self.signal.shipped, 0.0, 0.0, 0.0
         self.slack = 2 * self.slack + _LAG_SLACK if self._lags else self.slack
@@ -166,19 +197,10 @@ class ResidualTwin(Twin[Residual]):
         self.value = rest - self._slow
         early = False
         if lags and status == VALID:
-            code, told = self.value / self.signal.scale, round(self.told / self.signal.scale)
-            early = (told if abs(code + self._wild) <= self.slack + 1 else code) < -self._wild
+            code, c_code = self.value / self.signal.scale, round(self.c_value / self.signal.scale)
+            early = (c_code if abs(code + self._wild) <= self.slack + 1 else code) < -self._wild
             most = (self._before + self._wild) * abs(self.signal.scale)
             share = lags.settling_share if self.age < self._ready else lags.follow
             self._slow += min(max(self.value, -most), most) * share
-            self._before, self.age = abs(told), self.age + 1
+            self._before, self.age = abs(c_code), self.age + 1
         self.status = status | WAITING * (self.age < self._ready and not early)
-
-
-TWINS: dict[str, type[Twin[Any]]] = {
-    "difference": DifferenceTwin,
-    "rate": RateTwin,
-    "rms": RmsTwin,
-    "baseline": BaselineTwin,
-    "residual": ResidualTwin,
-}

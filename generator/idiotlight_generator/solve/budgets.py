@@ -21,7 +21,7 @@ _OVERSHOOT = 1.001
 
 def within_budget(problem: Problem, recipe: Recipe, compile: Compile, files: Rows | None) -> Design:
     """For one reading. Guards and rounding add false alarms, so the rule gets what they leave."""
-    budget, decision = problem.budget, problem.spec.decision
+    budget, decision = problem.budget, problem.decision
     built = design(problem, solve(problem, recipe))
     # Under a budget over time, one reading need not keep it; only a Gaussian says that it can.
     if (

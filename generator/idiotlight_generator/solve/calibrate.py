@@ -10,7 +10,7 @@ from ..model.filters import Filter
 from ..model.problem import AT_ONCE
 from ..spec import units
 from ..theory.roots import crossing
-from .delays import Delay
+from .delays import Detection
 from .on_logs import OnLogs
 from .over_time import OverTime
 from .run_lengths import Estimate, delay, false_alarms, simulated
@@ -35,7 +35,7 @@ _WORTH_SAFETY = 1.2
 _ATTEMPTS, _FUSSY_ATTEMPTS = 8, 3
 _LARGEST_CORRECTION = 1e3
 _CAUTIONS = (1.0, 0.5, 0.25, 0.0)
-"""Shares of the doubt about short logs to allow for, tried in turn."""
+"""Short logs leave their own spread uncertain. These shares of that are allowed for, in turn."""
 _IN_TIME = 0.5
 """A fault should be caught within this share of the time that the logged ones last."""
 _MOST_SPARE, _WORTH_SPENDING, _SPENDINGS = 10, 1.15, 3
@@ -47,7 +47,7 @@ that it ever could. It is spent in a few rounds, while the deadline is that much
 class Figures:
     filter: Filter
     between: Estimate
-    delay: Delay
+    delay: Detection
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def choose_filter(model: OverTime, compile: Compile) -> Choice:
     if not (budget := model.problem.samples_between_false_alarms):
         figures = measured(model, compile, at_stated_threshold(model))
         return Choice(figures, lambda: [figures])
-    between, allowed = filter_budget(model, budget), model.given(model.stream.detect_within)
+    between, allowed = filter_budget(model, budget), model.schedule.deadline
     if isinstance(model, OnLogs):
         between, settings = _on_logs(model, between)
     else:
@@ -117,10 +117,10 @@ def choose_filter(model: OverTime, compile: Compile) -> Choice:
 
 
 def _preferred(
-    model: OverTime, settings: Sequence[Setting], delay_of: Callable[[Setting], Delay]
+    model: OverTime, settings: Sequence[Setting], delay_of: Callable[[Setting], Detection]
 ) -> Setting:
     """The simplest that is nearly the quickest, of those that meet any deadline."""
-    allowed = model.given(model.stream.detect_within)
+    allowed = model.schedule.deadline
     # The chains know nothing of limits, or of a fault that grows.
     if not (allowed or model.untimed.limit) and model.problem.course == AT_ONCE:
         soonest = min(s.to_detect() for s in settings)
@@ -142,16 +142,17 @@ def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
     """
     healthy = model.healthy
     logged = healthy.envelope.rows * healthy.hold
-    patience = max(
-        max(map(len, healthy.runs)) * healthy.hold, model.given(model.stream.on_delay) or 0
-    )
+    patience = max(max(map(len, healthy.runs)) * healthy.hold, model.schedule.on_delay or 0)
     patience += model.problem.course.over
     # A fault that fades is missed for good, so catching each comes before caution.
     fades = model.problem.course.kept < 1
-    aims = [(caution, budget, fades) for caution in _CAUTIONS] + [(0.0, budget, False)] * fades
-    # So is one that ends first. That too is worth some caution, but not the budget.
+    aims = [(caution, budget, fades) for caution in _CAUTIONS] + (
+        [(0.0, budget, False)] if fades else []
+    )
+    # A fault that ends before it is caught is missed too. Caution gives way to that; the budget
+    # does not.
     tries = [(aim, min(patience, _IN_TIME * model.fault_length)) for aim in aims]
-    # If none is in time, caution could only make it later still.
+    # If no setting is in time, caution could only make the alarm later still.
     aims = aims[-1:]
     while aims[-1][1] > 10 * _SMOOTH_AIM * logged:
         aims.append((0.0, aims[-1][1] / 10, False))
@@ -217,9 +218,9 @@ def margin(model: OverTime, figures: Figures) -> float:
     return max(0.0, -crossing(kept, 0.0, model.scores.noise / _ATTEMPTS, 0.02, _ATTEMPTS * 2))
 
 
-def shortfall(model: OverTime, found: Delay) -> str | None:
+def shortfall(model: OverTime, found: Detection) -> str | None:
     """Why `detect_within` is not met, and what could be."""
-    stream = model.stream
+    stream = model.schedule
     if stream.detect_within is None:
         return None
     if found.p99 <= units.samples(stream.detect_within, stream.sample_rate) * (1 + 1e-9):
@@ -231,8 +232,8 @@ def shortfall(model: OverTime, found: Delay) -> str | None:
             "alarms"
         )
     could = units.spoken(found.p99 / stream.sample_rate)
-    at = f"at {stream.false_alarms} false alarms" if stream.false_alarms else "at this threshold"
-    state = ", state the noise's autocorrelation" * (len(model.rhos) > 1)
+    at = f"at {stream.budget} false alarms" if stream.between else "at this threshold"
+    state = ", state the noise's autocorrelation" if len(model.rhos) > 1 else ""
     state += ", log more units for longer" * isinstance(model, OnLogs)
     return (
         f"stream.detect_within ({stream.detect_within}) cannot be met: {at}, 99% of faults can be "
@@ -246,7 +247,7 @@ def _calibrated(
 ) -> tuple[Setting, Estimate] | None:
     """The C must keep the budget by two standard errors, and by not much more."""
     model, room = setting.model, _SMOOTH_AIM if setting.filter.smooths else _COUNT_AIM
-    if setting.filter.smooths and any(model.rhos) and not model.untimed.rule.main.score.straight:
+    if setting.filter.smooths and any(model.rhos) and not model.untimed.main.score.straight:
         room = _CURVED_AIM
     aim, kept = between * room, []
     for attempt in range(_ATTEMPTS):

@@ -24,7 +24,7 @@ _LEAST_CAUGHT = 0.99
 
 
 @dataclass(frozen=True)
-class Delay:
+class Detection:
     mean: float
     """Of the faults that are caught."""
     p99: float
@@ -32,12 +32,12 @@ class Delay:
     """Their share."""
 
 
-def injected(model: OverTime, runner: Runner, rho: float) -> Delay:
-    rule, rng = runner.design.rule, np.random.default_rng(0)
-    assert rule.timing
-    course, (normal, fault) = rule.problem.course, rule.worst
-    expected = model.to_detect(rule.timing.filter)
-    found = Delay(expected + course.over, math.log(100) * expected + course.over)
+def injected(model: OverTime, runner: Runner, rho: float) -> Detection:
+    design, rng = runner.design, np.random.default_rng(0)
+    assert design.timing
+    course, (normal, fault) = design.problem.course, design.worst
+    expected = model.to_detect(design.timing.filter)
+    found = Detection(expected + course.over, math.log(100) * expected + course.over)
     for horizon in _HORIZONS:
         if (length := math.ceil(horizon * expected) + 2 * course.over) > _LONGEST_HORIZON:
             break
@@ -47,17 +47,17 @@ def injected(model: OverTime, runner: Runner, rho: float) -> Delay:
         # The worst unit for a delay is the one that reads low throughout.
         before = (
             healthy
-            + (fault.mean - rule.problem.fault.mean)
-            - (normal.mean - rule.problem.normal.mean)
+            + (fault.mean - design.problem.fault.mean)
+            - (normal.mean - design.problem.normal.mean)
         )
         readings = before + share * (normal.onto(fault, healthy) - before)
-        codes = codes_of(rule.problem.signals, readings.reshape(places * length, -1))
+        codes = codes_of(design.problem.signals, readings.reshape(places * length, -1))
         waits = runner.first_alarms(codes, length)
         caught = waits[waits > 0]
         if len(caught) >= _LEAST_CAUGHT * places:
             late = np.where(waits > 0, waits, length)
-            return Delay(float(late.mean()), float(np.quantile(late, 0.99, method="higher")))
-        found = Delay(
+            return Detection(float(late.mean()), float(np.quantile(late, 0.99, method="higher")))
+        found = Detection(
             float(caught.mean()) if caught.size else LONGEST, LONGEST, len(caught) / places
         )
     return found
@@ -68,7 +68,7 @@ def _healthy(
 ) -> Floats:
     if isinstance(model, OnLogs):
         return logged_stretches(model.healthy.runs, model.problem.signals, rng, places, length)
-    return noise_stretches(model.untimed.rule.worst[0], rho, rng, places, length)
+    return noise_stretches(model.untimed.worst[0], rho, rng, places, length)
 
 
 def noise_stretches(

@@ -7,11 +7,10 @@ import numpy as np
 
 from ..common.arrays import Floats
 from ..model.answers import GAUGE_ALARM
-from ..model.design import Design, Rule
+from ..model.design import Design
 from ..model.problem import Problem
 from ..model.regions import Region, at_or_past, bands, less
 from ..model.rows import codes_of, values_of
-from ..model.sensors import Sensor
 from ..model.signals import Signal
 from ..model.solution import Solution
 from ..model.stages import Distance, Quadratic, Stage
@@ -32,7 +31,7 @@ def design(problem: Problem, solution: Solution) -> Design:
     main = (_lone if len(solution.recipe.active) == 1 else _joint)(problem, solution)
     main = replace(main, worse=overrules.worse_than_fault(problem, solution))
     screens = (_screen(problem, solution, main, guards[0].limit),) if solution.triage else ()
-    return Design(problem.spec, guards, None, Rule(problem, solution, (*screens, main)))
+    return Design(problem, solution, (*screens, main), guards)
 
 
 def _joint(problem: Problem, solution: Solution) -> Stage:
@@ -58,7 +57,7 @@ def _lower_marks(
 ) -> tuple[float, float]:
     """The warning's score and the gauge's zero. A typical reading never warns."""
     zero = typical if typical < alarm - spread * _LEAST_ROOM else alarm - (spread or 1.0)
-    warning = alarm - math.log(problem.spec.decision.warning)
+    warning = alarm - math.log(problem.decision.warning)
     return warning if warning > zero + (alarm - zero) / GAUGE_ALARM else (zero + alarm) / 2, zero
 
 
@@ -70,11 +69,9 @@ def _lone(problem: Problem, solution: Solution) -> Stage:
             evidence = solution.optimum.score
         edge = float(solution.normal.mean[0]) + side * boundary.threshold
         # What healthy equipment cannot give is a Gaussian's word, which logs may overrule.
-        if problem.spec.decision.threshold is None and not (problem.budget and solution.sweep):
+        if problem.decision.threshold is None and not (problem.budget and solution.sweep):
             edge = side * min(side * edge, side * _worse_from(problem, i, side))
-        signal = problem.signals[i]
-        limit = signal.limit if isinstance(signal, Sensor) else None
-        stage = _one_sided(problem, i, side, evidence, edge, limit)
+        stage = _one_sided(problem, i, side, evidence, edge, problem.signals[i].limit)
     else:
         stage = _two_sided(problem, i, boundary.score, boundary.threshold)
     odd = overrules.implausible(problem, solution.sides, len(problem.signals))
@@ -96,7 +93,7 @@ def _one_sided(
     edge = side * min(side * edge, side * beyond)
     first = edge if limit is None else side * min(side * edge, side * limit)
     at = np.array([first])
-    short = float(evidence(at)) - math.log(problem.spec.decision.warning)
+    short = float(evidence(at)) - math.log(problem.decision.warning)
     warning = near_edge(evidence, short, side)
     if side * evidence.gradient(at)[0] <= 0 or not side * mean < side * warning < math.inf:
         warning = (mean + first) / 2

@@ -1,126 +1,167 @@
 """Each sensor's own checks: its codes, its limit, and the readings that only a dead one gives."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from ..common.arrays import Mask
 from ..common.errors import InputError
-from ..model.design import Guard
 from ..model.dropouts import rests, stays
-from ..model.problem import Problem
+from ..model.guards import Guard
+from ..model.problem import IMPOSSIBLE, Problem
 from ..model.regions import Bound, Region, at_or_past, exactly, outside
+from ..model.rows import Rows
 from ..model.sensors import Sensor
 from ..spec.checks import MAX_TIMER
 from ..theory import chain
 
+BOTH_SIDES = (-1, 1)
 _LOGGED_MARGIN = 2
 """A stay at the rail may last so many times the longest in the logs."""
 _PATIENCE_GROWTH = 1.5
 
 
-def guards_for(problem: Problem, sides: tuple[int, ...]) -> tuple[Guard, ...]:
-    return tuple(
-        _guard(problem, i, signal, sides[i])
-        for i, signal in enumerate(problem.signals)
-        if isinstance(signal, Sensor)
-    )
+@dataclass(frozen=True, eq=False)
+class LoggedCodes:
+    """One sensor's healthy rows."""
+
+    rows: Rows
+    column: int
+    ends: tuple[int, int]
+
+    def past(self, bound: Bound) -> Mask | None:
+        """For each row, whether the bound holds; None if it never does."""
+        if bound.outward * (self.ends[bound.outward > 0] - bound.first) < 0:
+            return None
+        codes = np.concatenate([piece.healthy.codes[self.column] for piece in self.rows.pieces])
+        return np.asarray(bound.outward * (codes - bound.first) >= 0)
 
 
-def _guard(problem: Problem, i: int, sensor: Sensor, side: int) -> Guard:
-    inward, mean = side * sensor.direction, float(problem.normal.mean[i])
-    reached: dict[int, list[int]] = {}
-    if side:
-        logged = _logged_at(problem, i, rail_of(sensor, inward))
-        if logged is None or not rests(logged, len(logged)):
-            depth = -NormalDist().inv_cdf(problem.impossible) * problem.normal.sigma[i]
-            reached[inward] = [int(sensor.code(mean - side * (depth + sensor.leeway(mean))))]
-            if problem.healthy:
-                reached[inward] += [int(problem.healthy.lowest[i]), int(problem.healthy.highest[i])]
-    return guard_of(sensor, reached, limit_of(sensor, side, mean))
+@dataclass(frozen=True, eq=False)
+class SensorUse:
+    """All that a sensor's guard depends on. A side is 1 for high readings, and -1 for low."""
+
+    sensor: Sensor
+    covered: Collection[int]
+    """The sides on which a dead sensor needs no guard, as when a rule alarms there."""
+    fault_side: int
+    mean: float | None
+    sigma: float | None
+    """Of healthy readings, where they are known."""
+    logged: LoggedCodes | None
+    chance: float = IMPOSSIBLE
+    """Healthy readings are taken never to do what is rarer than this."""
+    swing: int = 0
+    """If it is a waveform, the samples in a window. Healthy peaks may then touch either rail."""
+
+    def depth(self, bound: Bound) -> float:
+        """How many standard deviations the worst unit's readings must move for a bound to hold."""
+        if self.mean is None or not self.sigma:
+            return math.inf
+        gap = bound.outward * self.sensor.direction * (bound.edge - self.mean)
+        return (gap - self.sensor.leeway(self.mean)) / (self.sigma * (1 + self.sensor.tolerance[1]))
+
+    @property
+    def reached(self) -> list[int]:
+        """The farthest codes that healthy equipment gives."""
+        sensor, codes = self.sensor, list(self.logged.ends if self.logged else ())
+        if self.swing:
+            codes += [sensor.lowest, sensor.highest]
+        if self.mean is not None and self.sigma:
+            reach = -NormalDist().inv_cdf(self.chance) * self.sigma + sensor.leeway(self.mean)
+            codes += sensor.code([self.mean - reach, self.mean + reach]).tolist()
+        return codes
 
 
-def rail_of(sensor: Sensor, inward: int, role: str = "rail") -> Bound:
-    return Bound(sensor, "<" if inward > 0 else ">", sensor.inside_rail(inward), role)
+def guards_for(
+    problem: Problem, sides: tuple[int, ...], rhos: tuple[float, ...] = ()
+) -> tuple[Guard, ...]:
+    """Of one solved check. `sides` are its fault sides."""
+    return tuple(guard_of(_use(problem, i, side), rhos) for i, side in enumerate(sides))
 
 
-def guard_of(sensor: Sensor, reached: Mapping[int, Sequence[int]], limit: Region) -> Guard:
-    """`reached` has each end at which a dead sensor would pass for a healthy one (1 is the low
-    end, and -1 the high), with the farthest codes that healthy equipment gives."""
-    (low, high), rails = sensor.valid, list[Bound]()
-    for inward, codes in () if sensor.stated.valid else reached.items():
-        if inward > 0:
-            low = max(low, min([sensor.inside_rail(inward), *codes]))
+def _use(problem: Problem, i: int, side: int = 0) -> SensorUse:
+    sensor, normal, fault, logged = problem.signals[i], problem.normal, problem.fault, None
+    if problem.rows and (healthy := problem.healthy):
+        logged = LoggedCodes(problem.rows, i, (int(healthy.lowest[i]), int(healthy.highest[i])))
+    unmoved = (normal.mean[i], normal.sigma[i]) == (fault.mean[i], fault.sigma[i])
+    covered = (side,) if side else () if unmoved and sensor.stated_side is None else BOTH_SIDES
+    mean, sigma = float(normal.mean[i]), float(normal.sigma[i])
+    return SensorUse(sensor, covered, side, mean, sigma, logged, problem.impossible)
+
+
+def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
+    """`rhos` are the lag-1 correlations that its noise may have; none, if it is not timed."""
+    sensor, (low, high) = use.sensor, use.sensor.valid
+    ends = [end for end in BOTH_SIDES if end * sensor.direction not in use.covered]
+    rails, longest = list[Bound](), use.swing
+    for end in () if sensor.stated.valid else ends:
+        role = "rail" if len(ends) == 1 else "rail_high" if end > 0 else "rail_low"
+        rail = Bound(sensor, ">" if end > 0 else "<", sensor.inside_rail(-end), role)
+        at_rail = use.logged.past(rail) if use.logged else None
+        if at_rail is not None and rests(at_rail, len(at_rail)):
+            continue
+        if end > 0:
+            high = min(high, max([rail.code, *use.reached]))
         else:
-            high = min(high, max([sensor.inside_rail(inward), *codes]))
-        role = "rail" if len(reached) == 1 else "rail_low" if inward > 0 else "rail_high"
-        rails.append(rail_of(sensor, inward, role))
-    rail = tuple((bound,) for bound in rails if low <= bound.first <= high)
-    bad_code = outside(sensor, sensor.lowest, sensor.highest, "code")
+            low = max(low, min([rail.code, *use.reached]))
+        if rhos and low <= rail.first <= high and (stay := _longest_stay(use, rail, at_rail, rhos)):
+            rails.append(rail)
+            longest = max(longest, stay)
     missing = tuple(
         exactly(sensor, code, f"missing_{n}" if n else "missing")
         for n, code in enumerate(sensor.missing, len(sensor.missing) > 1)
     )
-    return Guard(sensor, bad_code, outside(sensor, low, high, "valid"), limit, missing, rail)
+    return Guard(
+        sensor,
+        outside(sensor, sensor.lowest, sensor.highest, "code"),
+        outside(sensor, low, high, "valid"),
+        _limit(use),
+        missing,
+        tuple((rail,) for rail in rails),
+        longest if rails else 0,
+    )
 
 
-def limit_of(sensor: Sensor, fault_side: int, mean: float) -> Region:
+def _limit(use: SensorUse) -> Region:
+    sensor, mean, side = use.sensor, use.mean, use.fault_side
     if sensor.limit is None:
         return ()
-    side, (low, high) = int(np.sign(sensor.limit - mean)), sensor.bounds
+    low, high = sensor.bounds
     if not low <= sensor.limit <= high:
         raise InputError(f"sensor.{sensor.name}.limit is outside its range of {low:g} to {high:g}")
-    if side == 0 or side == -fault_side:
+    if mean is None and not side:
+        raise InputError(
+            f"nothing says on which side of sensor.{sensor.name}.limit the danger lies; "
+            'set fault_side to "high" or "low"'
+        )
+    mean = sensor.bounds[side < 0] if mean is None else mean
+    if (facing := int(np.sign(sensor.limit - mean))) in (0, -side):
         raise InputError(
             f"sensor.{sensor.name}.limit ({sensor.limit:g}) is not on the fault side of normal "
             f"({mean:g}); move it, or set fault_side"
         )
-    return ((at_or_past(sensor, side, sensor.limit, "limit"),),)
-
-
-def _logged_at(problem: Problem, i: int, bound: Bound) -> Mask | None:
-    """For each healthy row, whether the bound holds; None if it never does."""
-    if not (problem.rows and problem.healthy):
-        return None
-    farthest = (problem.healthy.highest if bound.outward > 0 else problem.healthy.lowest)[i]
-    if bound.outward * (farthest - bound.first) < 0:
-        return None
-    codes = np.concatenate([piece.codes[i][~piece.fault] for piece in problem.rows.pieces])
-    return np.asarray(bound.outward * (codes - bound.first) >= 0)
-
-
-def depth_of(problem: Problem, bound: Bound) -> float:
-    """How many standard deviations a healthy reading must move for the bound to hold."""
-    i, outward = problem.signals.index(bound.signal), bound.outward * bound.signal.direction
-    units = problem.units(problem.normal)
-    return float(min(outward * (bound.edge - unit.mean[i]) / unit.sigma[i] for unit in units))
+    return ((at_or_past(sensor, facing, sensor.limit, "limit"),),)
 
 
 def run_rate(problem: Problem, bound: Bound, count: int, rhos: tuple[float, ...]) -> float:
     """How often a sample, at worst, healthy readings meet a bound so many times in a row."""
-    return _stay_rate(depth_of(problem, bound), count, rhos)
+    return _stay_rate(_use(problem, problem.signals.index(bound.signal)).depth(bound), count, rhos)
 
 
 def _stay_rate(depth: float, count: int, rhos: tuple[float, ...]) -> float:
     return max(1 / chain.in_a_row([(depth, math.inf)], count, rho).mean for rho in rhos)
 
 
-def with_patience(guard: Guard, problem: Problem, rhos: tuple[float, ...]) -> Guard:
-    """The guard, with the longest stay at its rail that healthy readings can make."""
-    for (bound,) in guard.rail:
-        logged = _logged_at(problem, problem.signals.index(guard.sensor), bound)
-        count = patience(logged, depth_of(problem, bound), rhos, problem.impossible)
-        return replace(guard, patience=count) if count else replace(guard, rail=())
-    return guard
-
-
-def patience(logged: Mask | None, depth: float, rhos: tuple[float, ...], chance: float) -> int:
-    """The longest healthy stay at a rail so many standard deviations out; 0 if there is none."""
+def _longest_stay(use: SensorUse, rail: Bound, logged: Mask | None, rhos: tuple[float, ...]) -> int:
+    """Of healthy readings at a rail; 0 if no timer could outlast them."""
     count = 1 if logged is None else max(_LOGGED_MARGIN * int(stays(logged).max(initial=0)), 1)
-    while math.isfinite(depth) and _stay_rate(depth, count + 1, rhos) > chance:
+    while (
+        math.isfinite(depth := use.depth(rail)) and _stay_rate(depth, count + 1, rhos) > use.chance
+    ):
         if (count := math.ceil(count * _PATIENCE_GROWTH)) > MAX_TIMER:
             return 0
     return count

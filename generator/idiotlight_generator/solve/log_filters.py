@@ -46,7 +46,7 @@ class Outline:
 
 
 def _outlines(model: OverTime) -> list[Outline]:
-    off_delay, stated = model.given(model.stream.off_delay), model.stream.hysteresis is not None
+    off_delay, stated = model.schedule.off_delay, model.schedule.hysteresis is not None
     return [
         Outline(kind, *choice)
         for kind in kinds_allowed(model)
@@ -71,11 +71,11 @@ def _excerpts(runs: Sequence[Piece], total: int) -> list[Piece]:
 def _filters(
     model: OverTime, kind: type[Filter], length: int, runs: Sequence[Piece]
 ) -> list[Filter]:
-    rule, rest = model.untimed.rule, model.scores.rest
-    thresholds = [rule.main.alarm]
-    if model.untimed.spec.decision.threshold is None:
+    design, rest = model.untimed, model.scores.rest
+    thresholds = [design.main.alarm]
+    if model.untimed.problem.decision.threshold is None:
         scores = [
-            evidence(rule.stages, named(rule.problem.signals, run.codes), rule.main.full)
+            evidence(design.stages, named(design.problem.signals, run.codes), design.main.full)
             for run in runs
         ]
         smooth = np.concatenate(

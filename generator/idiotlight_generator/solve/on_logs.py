@@ -11,13 +11,13 @@ from ..model.design import Design
 from ..model.dropouts import stays
 from ..model.filters import Filter, Scores
 from ..model.filters.spread import Spread, Z
+from ..model.reach import standing_out
 from ..model.regions import Bound, named
 from ..model.rows import Piece, Rows, codes_of, values_of
 from ..model.stages import evidence
 from ..theory.chain import LONGEST
 from ..theory.envelope import WINDOWS, Envelope, envelope_of
 from .over_time import OverTime
-from .reach import standing_out
 
 _OVERLAP = 3
 """Windows of similar length cross on the same excursions. Together they count at most so many
@@ -55,12 +55,12 @@ class Healthy:
 def healthy_of(design: Design, files: Rows, least_sigma: float) -> Healthy:
     from scipy.special import ndtr
 
-    rule, signals = design.rule, design.rule.problem.signals
+    signals = design.problem.signals
     runs = [run for piece in files.pieces if len(run := piece.healthy)]
-    if (worst := rule.worst[0]) is not (normal := rule.problem.normal):
+    if (worst := design.worst[0]) is not (normal := design.problem.normal):
         read = (normal.onto(worst, values_of(signals, run.codes)) for run in runs)
         runs = [replace(run, codes=codes_of(signals, x)) for run, x in zip(runs, read, strict=True)]
-    scores = [evidence(rule.stages, named(signals, run.codes), rule.main.full) for run in runs]
+    scores = [evidence(design.stages, named(signals, run.codes), design.main.full) for run in runs]
     envelope, rows = envelope_of(scores, least_sigma), np.concatenate(scores)
     seen = np.quantile(rows[:: -(-len(rows) // _SORTED)], ndtr(Z))
     rare = ndtr(-Z) * min(len(rows), _SORTED) < _LEAST_SEEN
@@ -72,7 +72,7 @@ def healthy_of(design: Design, files: Rows, least_sigma: float) -> Healthy:
 class OnLogs(OverTime):
     files: Rows
     caution: float = 1.0
-    """The share of the doubt about the logs' spread that is allowed for."""
+    """The share of the uncertainty in the logs' spread that is allowed for."""
     thorough: bool = False
     """Whether a filter counts as blind unless it catches even an unlucky fault in the end."""
     known: Healthy | None = None
@@ -101,7 +101,7 @@ class OnLogs(OverTime):
         windows, levels = chosen.tripping(WINDOWS.astype(float))
         rates = _crossings(envelope, hold, windows, levels - raised)
         lasting = 1 / max(min(rates.sum(), _OVERLAP * rates.max()), 1 / LONGEST)
-        spread, stated = self.healthy.spread.raised(raised), self.stream.autocorrelation
+        spread, stated = self.healthy.spread.raised(raised), self.schedule.autocorrelation
         return float(min(lasting, self.chain(chosen, spread, stated or 0.0).mean))
 
     def to_detect(self, chosen: Filter) -> float:
@@ -124,7 +124,7 @@ class OnLogs(OverTime):
         rows = replace(course, over=math.ceil(course.over / healthy.hold))
         share = standing_out(envelope, rows, scores.shift / course.peak, between).max()
         fault = "a larger fault"
-        if self.untimed.rule.main.score.straight and 0 < share < 1:
+        if self.untimed.main.score.straight and 0 < share < 1:
             fault = f"a fault about {math.ceil(10 * _TO_SPARE / share) / 10:g} times as large"
         return (
             "if load or ambient moves the reading, name each in a residual's from; or else state "
@@ -138,7 +138,7 @@ class OnLogs(OverTime):
     def own_rate(self, limit: Bound) -> float:
         i, outward = self.problem.signals.index(limit.signal), limit.outward
         envelope = envelope_of([outward * run.codes[i] * 1.0 for run in self.healthy.runs], 1e-3)
-        window, level = np.array([self.stream.confirming]), np.array([outward * limit.first])
+        window, level = np.array([self.schedule.confirm]), np.array([outward * limit.first])
         return float(_crossings(envelope, self.healthy.hold, window, level)[0])
 
 

@@ -9,14 +9,12 @@ from ..model.answers import GAUGE_ALARM
 from ..model.design import Design
 from ..model.filters import Filter, Scores, Timing
 from ..model.filters.spread import Spread
-from ..model.problem import Problem
+from ..model.problem import Problem, Schedule
 from ..model.regions import Bound
 from ..model.stages import Distance
-from ..model.timers import Timers
-from ..spec.tables import Stream
 from ..theory import chain
 from ..theory.chain import RunLength
-from .guards import run_rate, with_patience
+from .guards import guards_for, run_rate
 from .spreads import scores_of
 
 UNKNOWN_NOISE = (0.0, 0.9)
@@ -42,12 +40,12 @@ class OverTime:
 
     @property
     def problem(self) -> Problem:
-        return self.untimed.rule.problem
+        return self.untimed.problem
 
     @property
-    def stream(self) -> Stream:
-        assert self.untimed.spec.stream
-        return self.untimed.spec.stream
+    def schedule(self) -> Schedule:
+        assert self.problem.schedule
+        return self.problem.schedule
 
     @cached_property
     def scores(self) -> Scores:
@@ -55,10 +53,8 @@ class OverTime:
 
     @cached_property
     def _guarded(self) -> Design:
-        guards = tuple(
-            with_patience(guard, self.problem, self.rhos) for guard in self.untimed.guards
-        )
-        return replace(self.untimed, guards=guards, timers=Timers.of(self.stream))
+        guards = guards_for(self.problem, self.untimed.solution.sides, self.rhos)
+        return replace(self.untimed, guards=guards)
 
     @property
     def every_rho(self) -> list[float]:
@@ -67,11 +63,7 @@ class OverTime:
 
     def memory(self, rho: float) -> float:
         """The score's own correlation. Noise that alternates leaves a square persistent."""
-        return rho if self.untimed.rule.main.score.straight else abs(rho)
-
-    def given(self, duration: str | float | None) -> int | None:
-        """One of the spec's times in samples, if it is set."""
-        return None if duration is None else max(self.stream.samples(duration), 1)
+        return rho if self.untimed.main.score.straight else abs(rho)
 
     def chain(self, chosen: Filter, spread: Spread, rho: float) -> RunLength:
         if (key := (chosen, spread, rho)) not in self._chains:
@@ -88,7 +80,7 @@ class OverTime:
 
     def limit_rate(self, chosen: Filter | None = None) -> float:
         """False alarms a sample from the limits, which bypass the filter."""
-        score, confirm = self.untimed.rule.main.score, self.stream.confirming
+        score, confirm = self.untimed.main.score, self.schedule.confirm
         # A count that is no slower than a limit on its own sensor has counted that limit's alarms.
         counts = chosen and not chosen.smooths and min(confirm, 2) <= chosen.length <= confirm
         own = score.signal if counts and isinstance(score, Distance) else None
@@ -102,7 +94,7 @@ class OverTime:
 
     def own_rate(self, limit: Bound) -> float:
         """False alarms a sample from one limit."""
-        return run_rate(self.problem, limit, self.stream.confirming, self.rhos)
+        return run_rate(self.problem, limit, self.schedule.confirm, self.rhos)
 
     def timed(self, chosen: Filter) -> Design:
         return self.with_timing(self.timing(chosen))
@@ -115,23 +107,20 @@ class OverTime:
         self, chosen: Filter, share: float | None = None, off_delay: int | None = None
     ) -> Timing:
         """`share` is the hysteresis, of the way back to normal. The spec's own settings win."""
-        stage, room = self.untimed.rule.main, chosen.threshold - chosen.origin(self.scores)
+        stage, room = self.untimed.main, chosen.threshold - chosen.origin(self.scores)
         hysteresis = room * (chosen.hysteresis if share is None else share)
-        if self.stream.hysteresis is not None:
+        if self.schedule.hysteresis is not None:
             if not self.takes_hysteresis(chosen):
                 raise InputError(
-                    f"stream.hysteresis ({self.stream.hysteresis:g}) puts the clear point beyond a "
-                    "typical normal reading, so the alarm could not go out; make it smaller"
+                    f"stream.hysteresis ({self.schedule.hysteresis:g}) puts the clear point beyond "
+                    "a typical normal reading, so the alarm could not go out; make it smaller"
                 )
-            hysteresis = self._hysteresis(self.stream.hysteresis, chosen)
+            hysteresis = self._hysteresis(self.schedule.hysteresis, chosen)
         clear = chosen.clear_point(hysteresis)
         return Timing(
             chosen,
             clear=clear,
-            off_delay=self.given(self.stream.off_delay)
-            or off_delay
-            or self._off_delay(chosen, clear),
-            latch=self.stream.latch,
+            off_delay=self.schedule.off_delay or off_delay or self._off_delay(chosen, clear),
             noise=self.scores.noise,
             strong=max(stage.full, chosen.threshold + room * _STRONG_MARGIN),
             marks=chosen.marks(self.scores, stage, self.untimed.gauge_warning / GAUGE_ALARM),
@@ -139,12 +128,12 @@ class OverTime:
 
     def takes_hysteresis(self, chosen: Filter) -> bool:
         """Whether the spec's hysteresis leaves the clear point above a typical normal reading."""
-        stated, room = self.stream.hysteresis, chosen.threshold - chosen.origin(self.scores)
+        stated, room = self.schedule.hysteresis, chosen.threshold - chosen.origin(self.scores)
         return not stated or self._hysteresis(stated, chosen) < room
 
     def _hysteresis(self, stated: float, chosen: Filter) -> float:
         """The spec's hysteresis, in units of the score."""
-        score = self.untimed.rule.main.score
+        score = self.untimed.main.score
         if len(self.problem.signals) > 1:
             if isinstance(score, Distance) or 0 < stated < 1:
                 raise InputError(

@@ -92,7 +92,7 @@ def _box(problem: Problem, solution: Solution, point: Floats, role: str) -> Box:
 
 def worse_than_fault(problem: Problem, solution: Solution) -> Worse | None:
     past = _box(problem, solution, problem.fault.mean, "fault")
-    if not past or len(problem.signals) == 1 or problem.spec.decision.threshold is not None:
+    if not past or len(problem.signals) == 1 or problem.decision.threshold is not None:
         return None
     normal, steps, count = problem.normal, problem.steps, len(problem.signals)
     radius = plausible_radius(count, problem.impossible)

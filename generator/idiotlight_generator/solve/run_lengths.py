@@ -12,7 +12,7 @@ from ..model.problem import AT_ONCE
 from ..theory import chain
 from ..theory.chain import UNMEASURABLE
 from ..theory.gaussian import Gaussian
-from .delays import Delay, injected
+from .delays import Detection, injected
 from .on_logs import OnLogs
 from .over_time import OverTime
 from .runner import Flag, Integers, Ranks, Runner
@@ -49,8 +49,8 @@ class Estimate:
 
 
 def _filter(runner: Runner) -> Filter:
-    assert runner.design.rule.timing
-    return runner.design.rule.timing.filter
+    assert runner.design.timing
+    return runner.design.timing.filter
 
 
 def false_alarms(model: OverTime, runner: Runner, goal: float = 0) -> Estimate:
@@ -75,7 +75,7 @@ def _false_alarms(model: OverTime, runner: Runner, rho: float, goal: float) -> E
         expected = model.chain(chosen, model.scores.normal, rho)
         found = _split(model, runner, expected, rho, goal) if expected.mean < UNMEASURABLE else None
         return found or Estimate(expected.mean, None, "Markov chain", rho)
-    found = _counted(model, runner, runner.design.rule.worst[0], rho)
+    found = _counted(model, runner, runner.design.worst[0], rho)
     frequent = rho and found.mean < _DIRECT / _FEWEST_DELAYS and not runner.design.limit
     return (simulated(model, runner, found) if frequent else None) or found
 
@@ -87,22 +87,22 @@ def simulated(
     if expected.mean > _DIRECT / _FEWEST_WAITS:
         return None
     most = int(max(_DIRECT, 5 * _FEWEST_WAITS * expected.mean))
-    waits = _waits(runner, runner.design.rule.worst[0], expected.rho, until, _ENOUGH_WAITS, most)
+    waits = _waits(runner, runner.design.worst[0], expected.rho, until, _ENOUGH_WAITS, most)
     if len(waits) < _FEWEST_WAITS:
         return None
     mean = float(waits.mean())
     return Estimate(mean, float(waits.std()) / mean / len(waits) ** 0.5, "simulation", expected.rho)
 
 
-def delay(model: OverTime, runner: Runner) -> Delay:
+def delay(model: OverTime, runner: Runner) -> Detection:
     sudden = model.problem.course == AT_ONCE and not isinstance(model, OnLogs)
     found = [(_delay if sudden else injected)(model, runner, rho) for rho in model.rhos]
     means, p99s, caught = zip(*map(astuple, found), strict=True)
-    return Delay(max(means), max(p99s), min(caught))
+    return Detection(max(means), max(p99s), min(caught))
 
 
-def _delay(model: OverTime, runner: Runner, rho: float) -> Delay:
-    design, chosen, fault = runner.design, _filter(runner), runner.design.rule.worst[1]
+def _delay(model: OverTime, runner: Runner, rho: float) -> Detection:
+    design, chosen, fault = runner.design, _filter(runner), runner.design.worst[1]
     mean = model.chain(chosen, model.scores.fault, rho).mean
     # The chain knows nothing of limits, or of sensor faults that keep a fault from the filter.
     exact = (
@@ -112,14 +112,14 @@ def _delay(model: OverTime, runner: Runner, rho: float) -> Delay:
         most = _DIRECT // 4 if mean < _QUICK_DELAY else _DIRECT
         waits = _waits(runner, fault, rho, Level.ALARM, _ENOUGH_DELAYS, most)
         if len(waits) >= _FEWEST_DELAYS:
-            return Delay(float(waits.mean()), float(np.quantile(waits, 0.99, method="higher")))
+            return Detection(float(waits.mean()), float(np.quantile(waits, 0.99, method="higher")))
         expected = most / mean
         if len(waits) >= _FEWEST_WAITS or abs(len(waits) - expected) > 4 * math.sqrt(expected + 1):
             mean = most / len(waits) if len(waits) else chain.LONGEST
-    elif not chosen.smooths and mean < _LIFETIME and model.stream.filter != "auto":
+    elif not chosen.smooths and mean < _LIFETIME and model.schedule.filter != "auto":
         mean = _counted(model, runner, fault, rho).mean
     # So long a wait has forgotten its start, and is exponential.
-    return Delay(mean, math.log(100) * mean)
+    return Detection(mean, math.log(100) * mean)
 
 
 def _waits(

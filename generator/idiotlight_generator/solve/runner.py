@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import Bytes, Codes, Floats, Mask
+from ..model.alarm import Alarm
 from ..model.answers import Level
-from ..model.design import Design, Wiring
+from ..model.design import Design
 from ..model.filters import Timing
 from ..model.rows import Piece
 from ..theory.gaussian import Gaussian
@@ -79,7 +80,7 @@ class Player(Protocol):
     """Any alarm's C."""
 
     @property
-    def design(self) -> Wiring: ...
+    def alarm(self) -> Alarm: ...
 
     def play(self, piece: Piece, *, alone: bool = False) -> Answers:
         """As successive samples from a fresh state, or each reading `alone`."""
@@ -97,7 +98,7 @@ class Player(Protocol):
 
 
 class Runner(Player, Protocol):
-    """The C of one solved rule."""
+    """The C of an alarm that has one solved check, and offers it as `read`."""
 
     @property
     def design(self) -> Design: ...

@@ -59,16 +59,16 @@ class Setting:
 
 def kinds_allowed(model: OverTime) -> Sequence[type[Filter]]:
     """Without a filter one glitch alarms, so that is only ever the user's choice."""
-    on_delay = model.given(model.stream.on_delay)
-    if on_delay is not None and model.stream.filter in ("auto", Delay.kind):
+    on_delay = model.schedule.on_delay
+    if on_delay is not None and model.schedule.filter in ("auto", Delay.kind):
         return [Delay if on_delay > 1 else NoFilter]
-    if model.stream.filter != "auto":
-        return [KINDS[model.stream.filter]]
+    if model.schedule.filter != "auto":
+        return [KINDS[model.schedule.filter]]
     return [kind for kind in KINDS.values() if kind is not NoFilter]
 
 
 def lengths_allowed(model: OverTime, kind: type[Filter]) -> Sequence[int]:
-    on_delay = model.given(model.stream.on_delay)
+    on_delay = model.schedule.on_delay
     return [on_delay] if on_delay and kind is Delay else kind.lengths
 
 
@@ -112,11 +112,11 @@ def at_stated_threshold(model: OverTime) -> Filter:
 
     A filter asked for by name is as long as `detect_within` allows, or else a few samples.
     """
-    kind, allowed = kinds_allowed(model)[0], model.given(model.stream.detect_within)
+    kind, allowed = kinds_allowed(model)[0], model.schedule.deadline
     lengths = lengths_allowed(model, kind)
-    if model.stream.filter == "auto" or not allowed:
-        lengths = lengths[: 1 if model.stream.filter == "auto" else 2][-1:]
-    chosen, *longer = (kind.of(model.scores, model.untimed.rule.main.alarm, n) for n in lengths)
+    if model.schedule.filter == "auto" or not allowed:
+        lengths = lengths[: 1 if model.schedule.filter == "auto" else 2][-1:]
+    chosen, *longer = (kind.of(model.scores, model.untimed.main.alarm, n) for n in lengths)
     for other in longer:
         if _P99_IN_MEANS * model.to_detect(other) > (allowed or 0):
             break

@@ -40,11 +40,11 @@ class Selection:
 
 
 def recipes(problem: Problem, active: tuple[int, ...]) -> Iterator[Recipe]:
-    labelled, stated = bool(problem.rows and problem.rows.labelled), problem.spec.decision.tuning
+    labelled, stated = bool(problem.rows and problem.rows.labelled), problem.decision.tuning
     strategies: list[Strategy] = ["linear", "quadratic"] if len(active) > 1 else ["threshold"]
     if labelled and problem.rows and problem.rows.faults < FEW_ROWS:
         strategies = strategies[:1]
-    if labelled and problem.spec.decision.threshold is None:
+    if labelled and problem.decision.threshold is None:
         strategies.append("logistic")
     tunings: list[Tuning] = (
         ["model", "empirical"] if labelled and not stated else [default_tuning(problem)]
@@ -54,8 +54,8 @@ def recipes(problem: Problem, active: tuple[int, ...]) -> Iterator[Recipe]:
 
 def default_tuning(problem: Problem) -> Tuning:
     """Healthy logs may only raise a budget's threshold, so by default they get to."""
-    healthy = problem.rows and not problem.rows.labelled and problem.spec.decision.max_false_alarm
-    return problem.spec.decision.tuning or ("empirical" if healthy else "model")
+    healthy = problem.rows and not problem.rows.labelled and problem.decision.max_false_alarm
+    return problem.decision.tuning or ("empirical" if healthy else "model")
 
 
 def named(problem: Problem, recipe: Recipe) -> str:
@@ -65,7 +65,7 @@ def named(problem: Problem, recipe: Recipe) -> str:
 
 
 def select(problem: Problem, blocks: Blocks | None) -> Selection:
-    strategy, everything = problem.spec.decision.strategy, tuple(range(len(problem.signals)))
+    strategy, everything = problem.decision.strategy, tuple(range(len(problem.signals)))
     if strategy != "auto":
         return Selection(Recipe(strategy, everything, default_tuning(problem)), "")
     if (
@@ -84,7 +84,7 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
         false_alarm, miss = solution.boundary.rates(solution.normal, solution.fault)
         if stakes := problem.stakes:
             return np.array([stakes.expected(false_alarm, miss, problem.fees())])
-        if problem.spec.stream and problem.samples_between_false_alarms:
+        if problem.samples_between_false_alarms:
             # Over time, speed goes with the information in a sample, not with one sample's misses.
             price = _PRICE_OF_BYSTANDER ** int(bystanders[list(recipe.active)].sum())
             return np.array([price / max(solution.information, 1e-300)])
@@ -96,7 +96,7 @@ def select(problem: Problem, blocks: Blocks | None) -> Selection:
     chosen = min((r for r in losses if losses[r] <= near), key=lambda r: (r.complexity, losses[r]))
     if chosen == best:
         return Selection(
-            chosen, "no simpler one-stage rule comes within 1% of it" * (len(losses) > 1)
+            chosen, "no simpler one-stage rule comes within 1% of it" if len(losses) > 1 else ""
         )
     excess = (losses[chosen] - losses[best]) / (abs(losses[best]) or 1)
     return Selection(
@@ -129,7 +129,7 @@ def _explore(problem: Problem, loss: Callable[[Recipe], Floats]) -> dict[Recipe,
             subsets = [tuple(sorted((*stem, i))) for i in everything if i not in stem]
         for recipe in (recipe for active in subsets for recipe in recipes(problem, active)):
             # A subset may contradict a stated fault_side by itself; the whole set may not.
-            with suppress(*[InputError] * (size < len(everything))):
+            with suppress(*([InputError] if size < len(everything) else [])):
                 losses[recipe] = loss(recipe)
     return losses
 
@@ -155,7 +155,7 @@ def _by_validation(problem: Problem, blocks: Blocks) -> Selection:
     sampled = replace(blocks, rows=rows)
     # Sampling changes the classes' shares, so each fold keeps the prior of the whole log.
     folds = {
-        fold: replace(pose(problem.spec, sampled.without(fold)), prior=problem.prior)
+        fold: replace(pose(problem, sampled.without(fold)), prior=problem.prior)
         for fold in blocks.folds
     }
     readings = [values_of(problem.signals, piece.codes) for piece in rows.pieces]

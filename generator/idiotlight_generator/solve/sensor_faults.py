@@ -8,12 +8,13 @@ import numpy as np
 
 from ..common.errors import InputError
 from ..model.answers import Level
-from ..model.design import Design, Guard
+from ..model.design import Design
 from ..model.dropouts import stays
+from ..model.guards import Guard
 from ..model.regions import inside
 from ..model.rows import Rows
 from ..model.signals import Signal
-from ..model.timers import DOUBT_PER_FAULT, MOST_DOUBT
+from ..model.timers import MOST_PENALTY, PENALTY_PER_INVALID
 from ..spec import Spec, units
 from ..theory.chain import LONGEST
 from .guards import run_rate
@@ -23,9 +24,9 @@ from .runner import Runner
 
 _INTOLERABLE, _INTOLERABLE_IN_STAYS = 1e4, 10
 """A stuck time is refused if healthy noise reaches it within so many samples or times itself."""
-_BURST = MOST_DOUBT // DOUBT_PER_FAULT
+_BURST = MOST_PENALTY // PENALTY_PER_INVALID
 """So many invalid samples and one more are a sensor fault, if they come close together."""
-_SCATTERINGS = math.comb(DOUBT_PER_FAULT + _BURST, _BURST)
+_SCATTERINGS = math.comb(PENALTY_PER_INVALID + _BURST, _BURST)
 """About in how many ways they can."""
 
 
@@ -36,44 +37,41 @@ class Nuisance:
     refusal: str | None
 
 
-def _stays_put(spec: Spec, signal: Signal) -> str:
-    assert spec.stream
-    allowed = spec.stream.samples(spec.stream.stuck)
+def _stays_put(allowed: int, signal: Signal) -> str:
     return f"stream.stuck is {allowed} samples, but {signal.name} stays on one code"
 
 
 def refuse_logged_stuck(spec: Spec, signals: Sequence[Signal], files: Rows) -> None:
-    assert spec.stream
+    if not spec.stream:
+        return
     allowed, rate = spec.stream.samples(spec.stream.stuck), spec.stream.sample_rate
     for i, signal in enumerate(signals if allowed else ()):
         flat = [(np.diff(p.codes[i]) == 0) & ~p.fault[1:] & ~p.fault[:-1] for p in files.pieces]
         longest = max(int(stays(each).max(initial=0)) for each in flat) + 1
         if longest > allowed and signal.name not in spec.context:
             raise InputError(
-                f"{_stays_put(spec, signal)} for {longest} samples "
+                f"{_stays_put(allowed, signal)} for {longest} samples "
                 f"({units.spoken(longest / rate)}) in the healthy logs; make it longer, or "
                 "remove it"
             )
 
 
-def refuse_hasty_stuck(model: OverTime, files: Rows | None) -> None:
-    spec, signals = model.untimed.spec, model.problem.signals
-    if files:
-        return refuse_logged_stuck(spec, signals, files)
-    allowed = model.stream.samples(model.stream.stuck)
+def refuse_hasty_stuck(model: OverTime) -> None:
+    """On the noise that the spec states."""
+    signals, allowed = model.problem.signals, model.schedule.stuck
     for i, signal in enumerate(signals if allowed else ()):
         between = 1 / _stuck_rate(model, i)
         if between < max(_INTOLERABLE, _INTOLERABLE_IN_STAYS * allowed):
             raise InputError(
-                f"{_stays_put(spec, signal)} that long up to every "
-                f"{units.spoken(between / model.stream.sample_rate)} when healthy; its noise is "
+                f"{_stays_put(allowed, signal)} that long up to every "
+                f"{units.spoken(between / model.schedule.sample_rate)} when healthy; its noise is "
                 "too small for this check at that time"
             )
 
 
 def _stuck_rate(model: OverTime, i: int) -> float:
     """At worst, each sample is centred on the code of the one before."""
-    normal, allowed = model.problem.normal, model.stream.samples(model.stream.stuck)
+    normal, allowed = model.problem.normal, model.schedule.stuck
     fresh = normal.sigma[i] * math.sqrt(2 * (1 - model.rhos[-1] ** 2))
     same = math.erf(model.problem.signals[i].step(normal.mean[i]) / 2 / fresh)
     return max(min(float(same**allowed), 1 / allowed), 1 / LONGEST) if allowed else 0.0
@@ -81,12 +79,12 @@ def _stuck_rate(model: OverTime, i: int) -> float:
 
 def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, float] | None) -> Nuisance:
     """`logged` is the count of sensor faults on the healthy logs, and of their samples."""
-    design, problem = runner.design, runner.design.rule.problem
+    design, problem = runner.design, runner.design.problem
     rates = {guard.sensor: _invalid_rate(design, guard, model) for guard in design.guards}
     if model:
         total = sum(rates.values()) + sum(_stuck_rate(model, i) for i in range(len(rates)))
         for guard in design.guards:
-            count = guard.patience + model.stream.confirming
+            count = guard.patience + model.schedule.confirm
             total += sum(run_rate(problem, bound, count, model.rhos) for (bound,) in guard.rail)
         guesses = (Estimate(1 / total, None, "", rho) for rho in model.rhos)
         found = filter(
@@ -96,7 +94,7 @@ def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, float] |
     else:
         between = 1 / max(runner.outcomes[0].of(Level.SENSOR_FAULT), 1 / LONGEST)
     worst, refusal = max(rates, key=lambda sensor: rates[sensor]), _fault_left_out(design)
-    chance = problem.spec.decision.max_false_alarm
+    chance = problem.decision.max_false_alarm
     budget = problem.samples_between_false_alarms or (1 / chance if chance else 0)
     # A Gaussian's tail is no ground for a refusal where there are logs that do not show it.
     shown = logged is None or logged[0] * budget > logged[1]
@@ -116,22 +114,20 @@ def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, float] |
 
 
 def _invalid_rate(design: Design, guard: Guard, model: OverTime | None) -> float:
-    sensor, problem, rate = guard.sensor, design.rule.problem, 1 / LONGEST
+    sensor, problem, rate = guard.sensor, design.problem, 1 / LONGEST
     for (bound,) in guard.invalid:
         at_limit = inside(guard.limit, {sensor.name: np.array(bound.first)})
         if sensor.lowest <= bound.first <= sensor.highest and not at_limit:
             chance = run_rate(problem, bound, 1, (0.0,))
             if model:
-                in_a_row = run_rate(
-                    problem, bound, min(model.stream.confirming, _BURST), model.rhos
-                )
+                in_a_row = run_rate(problem, bound, min(model.schedule.confirm, _BURST), model.rhos)
                 chance = min(in_a_row + _SCATTERINGS * chance ** (_BURST + 1), chance)
             rate += chance
     return rate
 
 
 def _fault_left_out(design: Design) -> str | None:
-    for guard, mean in zip(design.guards, design.rule.problem.fault.mean, strict=True):
+    for guard, mean in zip(design.guards, design.problem.fault.mean, strict=True):
         sensor, valid = guard.sensor, guard.sensor.stated.valid
         at_limit = inside(guard.limit, {sensor.name: sensor.code(mean)})
         if valid and not valid[0] <= mean <= valid[1] and not at_limit:

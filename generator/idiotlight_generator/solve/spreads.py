@@ -26,8 +26,8 @@ _LEAST_NOISE = 1e-4
 
 
 def scores_of(design: Design) -> Scores:
-    problem, solution, stage = design.rule.problem, design.rule.solution, design.rule.main
-    healthy, faulty = design.rule.worst
+    problem, solution, stage = design.problem, design.solution, design.main
+    healthy, faulty = design.worst
     score, normal, even = stage.score, _spread(design, healthy), -math.inf
     whole = isinstance(score, Distance)
     reading = even_reading(solution.normal, solution.fault)
@@ -39,7 +39,7 @@ def scores_of(design: Design) -> Scores:
             even = float(solution.boundary.form(reading))
     # Where the costs would have a typical reading alarm, the gauge's zero lies below it.
     at_mean = named(problem.signals, codes_of(problem.signals, healthy.mean[None]))
-    typical = max(stage.zero, float(evidence(design.rule.stages, at_mean, stage.zero)[0]))
+    typical = max(stage.zero, float(evidence(design.stages, at_mean, stage.zero)[0]))
     least = _ROUNDING_NOISE if whole else (stage.lit - stage.zero) * _LEAST_NOISE
     return Scores(
         normal,
@@ -55,7 +55,7 @@ def scores_of(design: Design) -> Scores:
 def _spread(design: Design, population: Gaussian) -> Spread:
     from scipy.special import ndtri
 
-    rule, score, signals = design.rule, design.rule.main.score, design.rule.problem.signals
+    score, signals = design.main.score, design.problem.signals
     if isinstance(score, Distance):
         signal, i = score.signal, signals.index(score.signal)
         mean, sigma = population.mean[i], population.sigma[i]
@@ -68,14 +68,14 @@ def _spread(design: Design, population: Gaussian) -> Spread:
     else:
         mean, sigma = score.form.moments(population)
         proposals = [tilted(population, score.form, mean + z * sigma) for z in _UPPER_TAIL]
-    readings, weights = mixture(population, [*proposals, *rule.at_corner(population)], _SAMPLES)
+    readings, weights = mixture(population, [*proposals, *design.at_corner(population)], _SAMPLES)
     codes = named(signals, codes_of(signals, readings))
 
     def quantiles(strong: float) -> Floats:
-        scores = evidence(rule.stages, codes, strong)
+        scores = evidence(design.stages, codes, strong)
         order = np.argsort(-scores)
         above = np.cumsum(weights[order]) / weights.sum()
         z = -ndtri(np.clip(above, 1e-300, 1 - 1e-15))
         return np.asarray(np.interp(Z, z[::-1], scores[order][::-1]))
 
-    return Spread(quantiles(rule.main.full), quantiles(_FORCED))
+    return Spread(quantiles(design.main.full), quantiles(_FORCED))

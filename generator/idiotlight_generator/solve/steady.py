@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.arrays import Floats
-from ..model.design import Design, Rule, Wiring
+from ..model.alarm import Alarm
+from ..model.design import Design
 from ..model.rows import Piece, codes_of, values_of
-from ..model.ruleset import RuleSet
 from ..model.stages import Distance
 from .runner import Player, Runner
 
@@ -32,36 +32,33 @@ class Onset:
     """Readings past it, each with the samples that it takes."""
 
 
-def in_readings(rule: Rule, onset: Onset, score: float) -> Floats:
+def in_readings(design: Design, onset: Onset, score: float) -> Floats:
     """How far readings move on this way out, near the onset, for their score to rise by so much."""
-    form = rule.main.score
+    form = design.main.score
     if isinstance(form, Distance):
-        i = rule.problem.signals.index(form.signal)
+        i = design.problem.signals.index(form.signal)
         slope = (2 - form.straight) * abs(onset.toward[i]) / form.signal.step(onset.reading[i])
     else:
         slope = float(form.form.gradient(onset.reading) @ onset.toward)
     return onset.toward * (score / slope if slope > 0 else 0.0)
 
 
-def patience(design: Wiring) -> int:
+def patience(alarm: Alarm) -> int:
     """For how many samples a reading is held before it is taken to leave the light dark."""
-    if isinstance(design, RuleSet):
-        return PATIENCE + design.settling + math.ceil(max(check.memory for check in design.checks))
-    assert isinstance(design, Design) and design.rule.timing
-    return PATIENCE + design.rule.timing.filter.length
+    return PATIENCE + alarm.settling + math.ceil(max(check.memory for check in alarm.checks))
 
 
 def samples_to_light(runner: Player, reading: Floats) -> int:
     """0 if it stays dark."""
-    codes = codes_of(runner.design.sensors, reading[None])
-    if not runner.design.timers:
+    codes = codes_of(runner.alarm.sensors, reading[None])
+    if not runner.alarm.timers:
         return int(runner.play(Piece(codes, np.zeros(1, bool))).alarm[0])
-    return int(runner.hold(codes, patience(runner.design))[0])
+    return int(runner.hold(codes, patience(runner.alarm))[0])
 
 
 def onsets(runner: Runner) -> list[Onset]:
     """Toward the fault; and for a lone signal with no side, the other way too."""
-    problem, solution = runner.design.rule.problem, runner.design.rule.solution
+    problem, solution = runner.design.problem, runner.design.solution
     toward = (problem.fault.mean - problem.normal.mean) * np.isin(
         range(len(problem.signals)), solution.recipe.active
     )
@@ -73,7 +70,7 @@ def onsets(runner: Runner) -> list[Onset]:
 
 
 def onset_along(runner: Player, start: Floats, toward: Floats) -> Onset | None:
-    signals = runner.design.sensors
+    signals = runner.alarm.sensors
     ends = [
         (s.bounds[int(way > 0)] - at) / way
         for s, at, way in zip(signals, start, toward, strict=True)

@@ -50,7 +50,7 @@ def solve(problem: Problem, recipe: Recipe, share: float = 1.0) -> Solution:
     solution = replace(solution, boundary=boundary)
     if recipe.tuning == "empirical":
         solution = _tuned(problem, solution, budget and budget * share)
-    if (fixed := problem.spec.decision.threshold) is not None:
+    if (fixed := problem.decision.threshold) is not None:
         return replace(solution, boundary=_fixed(solution, fixed))
     if budget and (even := even_reading(normal, fault)) is not None:
         # What a generous budget leaves over is kept as margin, against drift and gain errors.
@@ -70,7 +70,7 @@ def _optimum(problem: Problem, recipe: Recipe, normal: Gaussian, fault: Gaussian
         boundary = boundaries.linear(normal, fault, threshold)
     else:
         boundary = boundaries.quadratic(normal, fault, threshold)
-    budget, fixed = problem.budget, problem.spec.decision.threshold
+    budget, fixed = problem.budget, problem.decision.threshold
     if fixed is not None and not (budget or problem.stakes):
         return replace(boundary, threshold=float(boundary.score(np.array([fixed]))))
     return boundary.within(budget, normal) if budget else boundary
@@ -102,7 +102,7 @@ def _widens(problem: Problem, recipe: Recipe, optimum: Boundary, i: int, side: i
     if recipe.active == (i,):
         other = (-math.inf, normal) if side > 0 else (normal, math.inf)
         caught = fault.marginal([i]).mass(overlap(optimum.score.above(optimum.threshold), [other]))
-        return caught > NEGLIGIBLE_CATCH and problem.spec.decision.threshold is None
+        return caught > NEGLIGIBLE_CATCH and problem.decision.threshold is None
     readings, weights = orthant(fault, [i], np.array([-side]), np.array([normal]))
     alarms = optimum.form(readings[:, list(recipe.active)]) >= optimum.threshold
     return bool(weights @ alarms > NEGLIGIBLE_CATCH)

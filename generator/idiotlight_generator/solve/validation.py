@@ -18,8 +18,8 @@ from ..theory import fits
 from ..theory.intervals import share_interval
 from ..theory.stakes import Stakes
 from . import log_filters
-from .alarm import Alarm
 from .budgets import within_budget
+from .check import SolvedCheck
 from .counts import Counts, count_rows, count_runs
 from .over_time import OverTime
 from .runner import Runner
@@ -98,42 +98,42 @@ def tally(runner: Runner, files: Rows, *, alone: bool = False) -> Tally:
     return _tally(_played(runner, list(files.pieces), alone), files, held_out=False)
 
 
-def log_tally(alarm: Alarm[Runner], blocks: Blocks) -> Tally:
+def log_tally(check: SolvedCheck[Runner], blocks: Blocks) -> Tally:
     """Held out where that can be. Healthy logs and budgets over time need every row to shape the
     design, and a log with a handful of faults has none to spare."""
 
     def held_out(fold: int) -> _Played:
-        runs, compile = blocks.trained_on(fold), alarm.compile
-        problem = pose(alarm.spec, blocks.without(fold))
-        design = within_budget(problem, alarm.recipe, compile, Rows(tuple(runs), labelled=True))
-        if alarm.model:
-            model = OverTime(design, alarm.model.rhos)
+        runs, compile = blocks.trained_on(fold), check.compile
+        problem = pose(check.problem, blocks.without(fold))
+        design = within_budget(problem, check.recipe, compile, Rows(tuple(runs), labelled=True))
+        if check.model:
+            model = OverTime(design, check.model.rhos)
             design = model.with_timing(
-                log_filters.tuned(model, compile, alarm.outline, runs)
-                if alarm.outline
+                log_filters.tuned(model, compile, check.outline, runs)
+                if check.outline
                 else model.timing(at_stated_threshold(model))
             )
         return _played(compile(replace(design, throwaway=True)), blocks.held_out(fold))
 
-    if blocks.rows.labelled and not (alarm.choice and alarm.choice.setting):
+    if blocks.rows.labelled and not (check.choice and check.choice.setting):
         with suppress(InputError, GoalError):
             played = ChainMap(*in_parallel(held_out, blocks.folds))
             return _tally({run: played[run] for run, _ in blocks.runs}, blocks.files, held_out=True)
-    return tally(alarm.compiled, blocks.files)
+    return tally(check.compiled, blocks.files)
 
 
-def bears_out(alarm: Alarm[Runner], found: Tally) -> bool:
+def bears_out(check: SolvedCheck[Runner], found: Tally) -> bool:
     """Whether the logs agree with what the Gaussian fit says of one reading."""
-    if any(alarm.noise[i].drifts for i in alarm.recipe.active):
+    if any(check.noise[i].drifts for i in check.recipe.active):
         return False
-    normal, fault = alarm.compiled.outcomes
+    normal, fault = check.compiled.outcomes
     chances = normal.of(Level.ALARM), fault.of(Level.ALARM, but=True)
     return not any(map(found.contradicts, chances, (False, True)))
 
 
-def row_sweep(alarm: Alarm[Runner], rows: Rows) -> fits.Sweep:
-    solution = alarm.design.rule.solution
+def row_sweep(check: SolvedCheck[Runner], rows: Rows) -> fits.Sweep:
+    solution = check.design.solution
     if solution.sweep:
         return solution.sweep
     sample = rows.thinned(_SWEPT_ROWS)
-    return fits.sweep(solution.score(values_of(alarm.problem.signals, sample.codes)), sample.fault)
+    return fits.sweep(solution.score(values_of(check.problem.signals, sample.codes)), sample.fault)

@@ -30,7 +30,7 @@ def expected_cost(problem: Problem, stakes: Stakes, solution: Solution) -> float
 
 def cheaper_triage(problem: Problem, stakes: Stakes, cost: float) -> float | None:
     """What triage would cost, if `auto` was not free to pick it and it is worth a mention."""
-    if problem.spec.decision.strategy != "auto" or problem.fees() == problem.fees(0):
+    if problem.decision.strategy != "auto" or problem.fees() == problem.fees(0):
         return None
     triage = solve(problem, Recipe("triage", tuple(range(len(problem.signals)))))
     found = expected_cost(problem, stakes, triage)
@@ -70,8 +70,8 @@ def what_if(problem: Problem, stakes: Stakes, solution: Solution) -> list[WhatIf
     ]
     for change, prior, cost in cases:
         if prior < 1 and cost.miss > cost.true_alarm:
-            spec = problem.spec.with_decision(cost=cost, threshold=None)
-            other, true = replace(problem, spec=spec, prior=prior), Stakes(prior, cost)
+            decision = problem.decision.model_copy(update={"cost": cost, "threshold": None})
+            other, true = replace(problem, decision=decision, prior=prior), Stakes(prior, cost)
             best = expected_cost(other, true, solve(other, solution.recipe))
             rows.append(row(change, expected_cost(problem, true, solution), best))
     return rows

@@ -17,6 +17,7 @@ from .checks import check, rate_of_period, suggestion
 from .fields import Table
 from .quantities import without_units
 from .rules import check_rules
+from .signals import SignalTable
 from .tables import Spec
 
 MAX_BYTES = 1 << 20
@@ -34,11 +35,8 @@ _TABLES: dict[str, type[Table]] = {
     "scenario": tables.Scenario,
     "volts": tables.Volts,
     "rule": tables.Rule,
-    "signal": tables.Signal,
-    "rate": tables.Over,
-    "rms": tables.Over,
-    "residual": tables.Residual,
-    "baseline": tables.Baseline,
+    "signal": SignalTable,
+    **SignalTable.key_tables(),
 }
 
 
@@ -48,11 +46,11 @@ def _keys(table: str) -> list[str]:
 
 @contextmanager
 def blaming(path: Path | str) -> Iterator[None]:
-    """Puts the spec's path, or a key, in front of any error."""
+    """Puts the spec's path, or a key, in front of any error. An empty key adds nothing."""
     try:
         yield
     except (InputError, GoalError) as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}" if path else str(error)) from None
 
 
 def load_spec(

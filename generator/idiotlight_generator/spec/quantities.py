@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..common.errors import InputError
+from .signals import SignalTable
 
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "m": 1e-3, "u": 1e-6, "μ": 1e-6}
 _SECONDS = {"min": 60, "h": 3600, "day": 86400}
@@ -99,19 +100,15 @@ def _looked_up(names: Any, known: dict[str, list[str]]) -> list[str]:
     return [unit for name in listed for unit in known.get(str(name), [""])]
 
 
-def signal_unit(kind: str, of: str) -> str:
-    """`kind` is a signal's, or the form of a baseline."""
-    return {"rate": f"{of}/s", "ratio": "", "sigmas": "sigmas"}.get(kind, of)
-
-
 def _units_of(signal: dict[str, Any], known: dict[str, list[str]]) -> list[str]:
-    for kind, own in signal.items():
-        if isinstance(own, dict):
-            units = [
-                signal_unit(str(own.get("as", kind)), u) for u in _looked_up(own.get("of"), known)
-            ]
-            return units[:1] if kind == "rms" else units
-    return _looked_up(signal.get("difference"), known)[:1]
+    """One for each member of its group. The table is not checked yet, so it may hold anything."""
+    for kind, traits in SignalTable.kinds().items():
+        if kind in signal:
+            own = signal[kind]
+            keys, of = (own, own.get("of")) if isinstance(own, dict) else ({}, own)
+            units = [traits.unit(unit, keys) for unit in _looked_up(of, known)]
+            return units[:1] if traits.combines else units
+    return [""]
 
 
 def without_units(document: dict[str, Any]) -> None:

@@ -1,31 +1,16 @@
 """Checks of [[rule]] and [[signal]] that need no logs, and what their names stand for."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 from .checks import check_population, need, suggestion
-from .tables import Baseline, Over, Residual, Rule, Signal, Spec
+from .signals import Member, members_of
+from .tables import Rule, Spec
 
 MAX_RULES = 15
 """Each is a bit of a uint16_t, and the sensors' limits take one more."""
 MAX_SIGNALS, MAX_TOGETHER = 24, 8
 """Counting each of a group; and those that one solved rule weighs together."""
 LIMIT_RULE = "limit"
-_KINDS = ("difference", "rate", "rms", "residual", "baseline")
-
-
-@dataclass(frozen=True)
-class Member:
-    """One signal, alone or of a group, with its inputs by their own names."""
-
-    name: str
-    table: Signal
-    of: tuple[str, ...]
-    context: tuple[str, ...] = ()
-
-    @property
-    def key(self) -> str:
-        return f"signal.{self.table.name}"
 
 
 class Names:
@@ -35,16 +20,17 @@ class Names:
         self._meanings: dict[str, tuple[str, ...]] = {s.name: (s.name,) for s in spec.sensor}
         self.members: list[Member] = []
         for table in spec.signal:
-            members = list(self._members(table))
-            own = {table.name: tuple(m.name for m in members)} | {
-                m.name: (m.name,) for m in members
-            }
+            rate = spec.stream.sample_rate if spec.stream else 1.0
+            members = list(members_of(table, self.resolve, rate))
+            own = {table.name: tuple(name for m in members for name in m.outputs)}
+            own |= {m.name: m.outputs for m in members}
+            own |= {name: (name,) for m in members for name in m.outputs}
             for name in own:
                 taken = name.lower() in map(str.lower, self._meanings)
                 need(not taken, f"two sensors or signals are called {name}; rename one")
             self._meanings |= own
             self.members += members
-        count = len(self.members)
+        count = sum(len(member.outputs) for member in self.members)
         need(count <= MAX_SIGNALS, f"there are {count} signals; the limit is {MAX_SIGNALS}")
 
     def resolve(self, names: Sequence[str], key: str) -> tuple[str, ...]:
@@ -58,20 +44,6 @@ class Names:
         found = tuple(each for name in names for each in self._meanings[name])
         need(len(set(found)) == len(found), f"{key} names the same one twice")
         return found
-
-    def _members(self, table: Signal) -> Iterator[Member]:
-        key, kinds = f"signal.{table.name}", [k for k in _KINDS if getattr(table, k) is not None]
-        need(len(kinds) == 1, f"{key} needs exactly one of {', '.join(_KINDS)}")
-        own: list[str] | Over | Residual | Baseline = getattr(table, kinds[0])
-        key += f".{kinds[0]}"
-        of = self.resolve(own, key) if isinstance(own, list) else self.resolve(own.of, f"{key}.of")
-        context = self.resolve(own.context, f"{key}.from") if isinstance(own, Residual) else ()
-        need(not set(of) & set(context), f"{key} has the same name in of and from; remove one")
-        need(not table.difference or len(of) == 2, f"{key} takes two signals, not a group")
-        if table.difference or table.rms or len(of) == 1:
-            yield Member(table.name, table, of, context)
-        else:
-            yield from (Member(f"{table.name}_{one}", table, (one,), context) for one in of)
 
 
 def check_rules(spec: Spec) -> None:
@@ -95,7 +67,12 @@ def check_rules(spec: Spec) -> None:
         watched = names.resolve(rule.watch, f"{key}.watch")
         (_check_stated if rule.stated else _check_solved)(spec, rule, key, watched)
     assert spec.stream
-    for key in ("on_delay", "hysteresis", "detect_within", *["false_alarms"] * (not spec.logs)):
+    for key in (
+        "on_delay",
+        "hysteresis",
+        "detect_within",
+        *(["false_alarms"] if not spec.logs else []),
+    ):
         need(
             getattr(spec.stream, key) is None or not all(rule.stated for rule in spec.rule),
             f"stream.{key} acts only on solved rules, and all are stated; remove it "
@@ -103,10 +80,10 @@ def check_rules(spec: Spec) -> None:
         )
     used = {name for rule in spec.rule for name in names.resolve(rule.watch, "")}
     for member in reversed(names.members):
-        used.update((*member.of, *member.context) if member.name in used else ())
+        used.update((*member.of, *member.context) if used & {*member.outputs} else ())
     for table in spec.signal:
         need(
-            any(m.name in used for m in names.members if m.table is table),
+            any(used & {*m.outputs} for m in names.members if m.table is table),
             f"no rule watches signal.{table.name}; add one, or remove the signal",
         )
 

@@ -1,7 +1,8 @@
 """The types of a spec file. Checks that span several tables are in `checks`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
@@ -26,12 +27,14 @@ from .fields import (
     Worded,
     check_name,
 )
+from .signals import SignalTable
 
 Target = Literal["portable", "avr", "cortex-m0", "cortex-m4", "rv32"]
 Strategy = Literal["threshold", "linear", "quadratic", "triage", "logistic", "auto"]
 Tuning = Literal["model", "empirical"]
 FilterKind = Literal["none", "delay", "average", "cusum"]
 Shape = Literal["healthy", "step", "ramp", "drift", "spike", "open", "short", "frozen", "reboot"]
+MAX_SENSORS = 8
 
 
 class Ntc(Table):
@@ -113,47 +116,21 @@ class Sensor(Table):
         return self.range if scale is None else [offset + scale * code for code in self.codes]
 
 
-class Over(Table):
-    of: Names
-    over: Duration
-
-
-class Residual(Table):
-    of: Names
-    context: Names = Field(alias="from")
-    """The sensors that say what to expect."""
-
-
-class Baseline(Table):
-    of: Names
-    learn: Duration
-    """For how long the device learns its own level."""
-    form: Annotated[Literal["difference", "ratio", "sigmas"], AnyCase] = Field(
-        "difference", alias="as"
-    )
-
-
-class Signal(Table):
-    """A stream that the device computes. It has one of the keys after its name."""
-
-    name: Identifier
-    difference: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
-    rate: Over | None = None
-    """Change per second, over about that time."""
-    rms: Over | None = None
-    """About each window's own mean."""
-    residual: Residual | None = None
-    """The reading, less what other sensors lead one to expect."""
-    baseline: Baseline | None = None
-    """The departure from this unit's own level."""
-
-
 class Population(Table):
     mean: Vector | None = None
     sigma: Vector | None = None
     correlation: float | list[list[float]] | None = None
     """A number for two sensors, else a matrix."""
     covariance: Matrix | None = None
+
+    def of(self, places: Sequence[int]) -> Self:
+        """For some of its sensors, in this order."""
+
+        def picked(values: object) -> object:
+            return [picked(values[i]) for i in places] if isinstance(values, list) else values
+
+        changes = {key: picked(value) for key, value in self}
+        return self.model_copy(update=changes | ({} if places[1:] else {"correlation": None}))
 
     def sigma_of(self, i: int) -> float:
         """Of the sensor at this place, in whichever way it was given."""
@@ -305,8 +282,8 @@ class Spec(Table):
     name: Annotated[str, AfterValidator(check_name)]
     """Prefix of C names and files."""
     target: Annotated[Target, AnyCase] = "portable"
-    sensor: Annotated[list[Sensor], Field(min_length=1, max_length=8)]
-    signal: Annotated[list[Signal], Field(max_length=16)] = Field(default_factory=list)
+    sensor: Annotated[list[Sensor], Field(min_length=1, max_length=MAX_SENSORS)]
+    signal: Annotated[list[SignalTable], Field(max_length=16)] = Field(default_factory=list)
     rule: list[Rule] = Field(default_factory=list)
     normal: Population | None = None
     fault: Fault | None = None
@@ -334,12 +311,14 @@ class Spec(Table):
 
     @property
     def persists(self) -> bool:
-        return bool(self.stream and self.stream.persist) or any(s.baseline for s in self.signal)
+        return bool(self.stream and self.stream.persist) or any(
+            s.traits.learns for s in self.signal
+        )
 
     @property
     def context(self) -> set[str]:
         """What residuals take their expectation from."""
-        return {name for s in self.signal if s.residual for name in s.residual.context}
+        return {name for s in self.signal for name in s.context}
 
     @property
     def used(self) -> list[int]:
@@ -361,11 +340,3 @@ class Spec(Table):
 
     def with_decision(self, **changes: object) -> "Spec":
         return self.model_copy(update={"decision": self.decision.model_copy(update=changes)})
-
-
-class RuleSpec(Spec):
-    """One solved [[rule]], posed as an alarm by itself. Its sensors are what the rule watches."""
-
-    kept: float = 1.0
-    memory: float = 1.0
-    """The share of a lasting fault that stays in them, and the samples in which the rest fades."""

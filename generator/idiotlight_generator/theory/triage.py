@@ -19,7 +19,7 @@ _REACH = 38.0  # Standard deviations, past which a density underflows.
 
 
 @dataclass(frozen=True)
-class Band:
+class Zone:
     low: float
     high: float
     action: Action
@@ -65,16 +65,16 @@ class Triage:
         return [(band.low, band.high) for band in self.bands if band.action == action]
 
     @cached_property
-    def bands(self) -> list[Band]:
+    def bands(self) -> list[Zone]:
         tested = self._tested()
         alarm = self.first_score.above(self.stakes.threshold)
-        bands: list[Band] = []
+        bands: list[Zone] = []
         for low, high in pairwise([-math.inf, *edges_of(tested + alarm), math.inf]):
             asks, alarms = (any(a <= low and high <= b for a, b in s) for s in (tested, alarm))
             action: Action = "second_test" if asks else "alarm" if alarms else "quiet"
             if bands and bands[-1].action == action:
                 low = bands.pop().low
-            bands.append(Band(low, high, action))
+            bands.append(Zone(low, high, action))
         return bands
 
     @cached_property

@@ -1,10 +1,6 @@
-"""Signals that the device computes. Each kind is one class."""
+"""Signals that the device computes. Each kind is a module, named as its key in a spec."""
 
-from .baseline import Baseline
-from .difference import Difference
-from .kind import Derived, Source
-from .rate import Rate
-from .residual import Residual
-from .rms import Rms
+from .kind import Derived, kind_named
+from .source import Source
 
-__all__ = ["Baseline", "Derived", "Difference", "Rate", "Residual", "Rms", "Source"]
+__all__ = ["Derived", "Source", "kind_named"]

@@ -1,14 +1,20 @@
 """The departure from a level that each unit learns for itself."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from ...common.arrays import Floats
-from ...spec.quantities import signal_unit
-from .kind import LARGEST, NARROW_BITS, Derived, Layout, Quantity, Readings, Scaling, count
+from ..rows import Piece
+from .expressions import VALID, WAITING, Expr, Fixed, StateField, choose, count
+from .kind import LARGEST, NARROW_BITS, Derived, Scaling
+from .request import Request
+from .routine import OWN_STATUS, STATUS, Lesson, Routine, RoutineWriter
+from .source import Readings
 
 TRIMMED = 2
 """The highest and the lowest sample are left out, so that one glitch teaches it nothing."""
@@ -17,10 +23,14 @@ _LEAST_PLACES = 4
 """The level and the spread are learned to a sixteenth of a code."""
 _CODES_IN_ONE = {"ratio": 2048, "sigmas": 128}
 """So a ratio goes up to 8, and a departure up to 128 standard deviations."""
+_FAR = 6
+"""Standard deviations of the logged readings, past which a learned level is unlike theirs."""
+_FEW_UNITS, _UNKNOWN_SPREAD = 3, 0.5
+"""With fewer logs, nothing is known of how units differ, so a level may be off by this share."""
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline(Derived):
+class BaselineSignal(Derived):
     learn: int
     form: str
     usual: tuple[float, float] | None = None
@@ -28,13 +38,43 @@ class Baseline(Derived):
 
     kind = "baseline"
 
+    @classmethod
+    def make(cls, request: Request) -> Self:
+        keys = request.member.table.settings
+        learn = request.updates(keys.learn)
+        signal = cls(request.member, request.inputs, request.sample_rate, learn, keys.form)
+        return replace(signal, usual=signal._usual_in(request.logs())) if request.logs else signal
+
+    def _usual_in(self, pieces: Sequence[Piece]) -> tuple[float, float] | None:
+        runs = [self.of.signal.value(piece.healthy.codes[0]) for piece in pieces]
+        levels = [run[: self.learn].mean() for run in runs if len(run)]
+        if not levels:
+            return None
+        middle = float(np.mean(levels))
+        reach = _FAR * np.concatenate(runs).std() * (1 + _FEW_UNITS / len(levels))
+        reach = max(reach, _FAR * self.of.signal.step(middle))
+        if len(levels) < _FEW_UNITS:
+            reach = max(reach, _UNKNOWN_SPREAD * abs(middle))
+        if middle > 0 and (self.form == "ratio" or (self.of.derived and self.of.derived.is_size)):
+            # A size differs by factors, and one near 0 was learned from a machine at rest.
+            return middle**2 / (middle + reach), middle + reach
+        return middle - reach, middle + reach
+
     def __post_init__(self) -> None:
         most = math.isqrt(LARGEST) // self.of.size if self.form == "sigmas" else _MOST_SAMPLES
         self.limited("learn", self.learn, _FEWEST_SAMPLES, min(most, _MOST_SAMPLES))
 
     @property
-    def unit(self) -> str:
-        return signal_unit(self.form, self.of.signal.unit)
+    def learning_samples(self) -> int:
+        return self.learn
+
+    @property
+    def learning_gain_error(self) -> float:
+        return 1 / math.sqrt(2 * self.learn) if self.form == "sigmas" else 0.0
+
+    @property
+    def subtracts_expected(self) -> bool:
+        return self.form == "difference"
 
     @property
     def warm_up(self) -> int:
@@ -79,49 +119,89 @@ class Baseline(Derived):
     def identity(self) -> str:
         return f"{super().identity} {self.form}"
 
-    def layout(self) -> Layout:
-        size, one, learn = self.of.size, self.one, self.learn
-        numbers = {
-            "learn": count(learn, f"valid samples that it learns from: {self.spoken(learn)}"),
-            "kept": Quantity(learn - TRIMMED, "those less the highest and the lowest"),
-            "one": Quantity(one, "one unit of the input, in what it learns"),
-        }
-        fields = {
-            "sum": Quantity(size * learn, "of the inputs so far"),
-            "lowest": Quantity(size, "of them"),
-            "highest": Quantity(size, "of them"),
-            "level": Quantity(size * one, "their mean, once it has learned"),
-            "taken": count(learn, "how many they are"),
-        }
-        reach = 2 * size * one
-        if self.form != "difference":
-            zero = round(self.of.offset / self.of.gain * one) * (self.form == "ratio")
-            reach = (reach + 1) * self.unit_codes + abs(zero)
-            numbers["unit"] = Quantity(self.unit_codes, "the code of 1")
-            numbers["divisor_min"] = Quantity(self.least_divisor, "half a code of the input")
-            numbers |= {"zero": Quantity(zero, "from the level to the value")} if zero else {}
-        elif bits := one.bit_length() - 1 - self.scaling.fraction:
-            numbers["code_bits"] = count(bits, "from the departure to the code")
+    @cached_property
+    def routine(self) -> Routine:
+        length = self.learn
+        learn = count(length, "learn", f"valid samples that it learns from: {self.spoken(length)}")
+        one = Fixed(self.one, "one", "one unit of the input, in what it learns")
+
+        write, (code,) = self.start_routine()
+        (sample,) = write.arguments
+        taken = write.counter("taken", length, "samples that it has learned from")
+        level = write.field("level", sample.low * self.one, sample.high * self.one, "their mean")
+        spread = None
         if self.form == "sigmas":
-            fields["squares"] = Quantity(size**2 * learn, "of the inputs so far")
-            fields["spread"] = Quantity(size * one, "their standard deviation")
-        usual = {}
-        if self.usual:
-            for role, level in zip(("usual_min", "usual_max"), self.usual_levels, strict=True):
-                shown = self.of.signal.show(self.of.offset + self.of.gain * level / one)
-                usual[role] = Quantity(level, f"{shown}: a level past it is unlike those logged")
-        reaches = {"input": size, "square": size**2, "mean": size * learn * one, "wide": reach}
-        scatter = self.of.scatter(learn - TRIMMED) * (self.form == "sigmas")
-        dividends = ("mean",) if self.form == "difference" else ("mean", "wide")
-        return Layout(
-            numbers,
-            fields,
-            reaches,
-            radicand=scatter,
-            dividends=dividends,
-            takes_whole=True,
-            usual=usual,
+            most = self.of.size * self.one * length // (length - TRIMMED)
+            spread = write.field("spread", 0, most, "their standard deviation")
+        lesson = Lesson(taken, learn, (level, spread))
+
+        with write.when(STATUS.equals(VALID)):
+            note = "Takes one valid sample into what is learned."
+            with write.when(taken < learn), write.seldom("learn", note):
+                self._learn(write, lesson, one)
+            departure = write.let("departure", sample * one - level)
+            write.store(code, self.saturated(self._in_codes(write, departure, level, spread)))
+        write.store(OWN_STATUS, choose(taken.equals(learn), STATUS, STATUS.with_flags(WAITING)))
+        if not self.usual:
+            return write.finish(lesson)
+        least, greatest = (
+            Fixed(end, name, f"{self.of.show_whole(end / self.one)}: a level past it is unusual")
+            for name, end in zip(("usual_min", "usual_max"), self.usual_levels, strict=True)
         )
+        unusual = taken.equals(learn) & ((level < least) | (level > greatest))
+        return write.finish(lesson, unusual=unusual)
+
+    def _learn(self, write: RoutineWriter, lesson: Lesson, one: Fixed) -> None:
+        (sample,), taken, (level, spread) = write.arguments, lesson.progress, lesson.saved
+        assert level is not None
+        low, high, square = min(sample.low, 0), max(sample.high, 0), self.of.size**2
+        kept = Fixed(self.learn - TRIMMED, "kept", "those less the highest and the lowest")
+        total = write.field("sum", low * self.learn, high * self.learn, "of those samples")
+        lowest = write.field("lowest", low, high, "of them")
+        highest = write.field("highest", low, high, "of them")
+        write.invariant(total >= taken * low, total <= taken * high)
+
+        with write.when(taken.equals(0) | (sample < lowest)):
+            write.store(lowest, sample)
+        with write.when(taken.equals(0) | (sample > highest)):
+            write.store(highest, sample)
+        write.store(total, total + sample)
+        if spread is not None:
+            squares = write.field("squares", 0, square * self.learn, "of those samples, summed")
+            write.invariant(squares <= taken * square)
+            write.store(squares, squares + sample * sample)
+        write.increment(taken)
+        with write.when(taken.equals(lesson.complete)):
+            write.remark("The highest and lowest are left out, so one glitch teaches it nothing.")
+            least = Fixed(low * kept.value, "sum_min", "the least that the kept samples add up to")
+            most = Fixed(high * kept.value, "sum_max", "and the most")
+            trimmed = write.let("trimmed", total - lowest - highest)
+            kept_sum = write.let("sum", trimmed.clamp(least, most))
+            write.store(level, kept_sum * one / kept)
+            if spread is not None:
+                kept_squares = write.let("squares", squares - lowest * lowest - highest * highest)
+                note = "the variance, times KEPT squared"
+                scatter = write.let("scatter", kept_squares * kept - kept_sum * kept_sum, note)
+                root = write.let("root", self.root_of_scatter(scatter, kept.value))
+                write.store(spread, root * one / kept)
+
+    def _in_codes(
+        self, write: RoutineWriter, departure: Expr, level: Expr, spread: StateField | None
+    ) -> Expr:
+        if self.form == "difference":
+            if not (bits := self.one.bit_length() - 1 - self.scaling.fraction):
+                return departure
+            code_bits = count(bits, "code_bits", "from the departure to the code")
+            return write.let("scaled", departure >> code_bits, "in codes")
+        unit = Fixed(self.unit_codes, "unit", "the code of 1")
+        least = Fixed(self.least_divisor, "divisor_min", "half a code of the input")
+        if spread is not None:
+            divisor = write.let("divisor", spread.at_least(least))
+            return write.let("sigmas", departure * unit / divisor, "in codes")
+        if zero := round(self.of.offset / self.of.gain * self.one):
+            level = write.let("value", level + Fixed(zero, "zero", "from the level to the value"))
+        divisor = write.let("divisor", choose((level < least) & (level > -least), least, level))
+        return write.let("ratio", unit + departure * unit / divisor, "in codes")
 
     def describe(self) -> str:
         how = {"difference": "less", "ratio": "over", "sigmas": "in standard deviations from"}
@@ -131,10 +211,10 @@ class Baseline(Derived):
             text += f"; a level outside {low} to {high} {self.of.signal.unit}".rstrip() + " warns"
         return text
 
-    def level(self, readings: Readings) -> Floats:
-        return super().level(readings) + (self.form == "ratio")
+    def level(self, readings: Readings, part: str) -> Floats:
+        return super().level(readings, part) + (1 if self.form == "ratio" else 0)
 
-    def push(self, readings: Readings, amount: Floats) -> None:
+    def push(self, readings: Readings, amount: Floats, part: str) -> None:
         learned = self.of.level(readings)[: self.settling]
         least = abs(self.of.gain) * self.least_divisor / self.one
         size = {"difference": 1, "ratio": learned.mean(), "sigmas": max(learned.std(), least)}

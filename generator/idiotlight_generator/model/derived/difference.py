@@ -5,11 +5,14 @@ from functools import cached_property
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from .kind import Derived, Layout, Polynomial, Readings, Scaling, Share
+from .expressions import VALID, Polynomial, Share
+from .kind import Derived, Scaling
+from .routine import OWN_STATUS, STATUS, Routine
+from .source import Readings
 
 
 @dataclass(frozen=True, eq=False)
-class Difference(Derived):
+class DifferenceSignal(Derived):
     kind = "difference"
 
     def __post_init__(self) -> None:
@@ -28,14 +31,23 @@ class Difference(Derived):
     def tolerance(self) -> tuple[float, float]:
         return sum(s.signal.leeway(max(map(abs, s.signal.bounds))) for s in self.inputs), 0.0
 
-    def layout(self) -> Layout:
-        a, b = self.inputs
-        shares = Share(a, a.ends, a.gain / self.scale), Share(b, b.ends, -b.gain / self.scale)
-        gap = Polynomial(f"{a.name} less {b.name}", shares, (a.offset - b.offset) / self.scale)
-        return Layout(polynomials={"gap": gap})
+    @cached_property
+    def routine(self) -> Routine:
+        write, (code,) = self.start_routine()
+        (a, b), (first, second) = self.inputs, write.arguments
+        shares = (
+            Share(first, a.ends, a.gain / self.scale),
+            Share(second, b.ends, -b.gain / self.scale),
+        )
+        with write.when(STATUS.equals(VALID)):
+            polynomial = Polynomial(shares, (a.offset - b.offset) / self.scale)
+            gap = write.let("gap", polynomial, f"{self.describe()}, in codes")
+            write.store(code, self.saturated(gap))
+        write.store(OWN_STATUS, STATUS)
+        return write.finish()
 
     def describe(self) -> str:
         return " less ".join(source.name for source in self.inputs)
 
-    def level(self, readings: Readings) -> Floats:
+    def level(self, readings: Readings, part: str) -> Floats:
         return self.of.level(readings) - self.inputs[1].level(readings)

@@ -1,115 +1,36 @@
-"""What every kind of signal has: inputs, an output in codes, and the numbers behind its C."""
+"""What every kind of signal has: inputs, outputs in codes, a routine, and its behaviour."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from importlib import import_module
+from typing import ClassVar, Self
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...spec import tables, units
-from ...spec.quantities import signal_unit
-from ..sensors import Sensor, sensor_of
+from ...spec.signals import Member
+from ..sensors import sensor_of
+from .expressions import Argument, Expr, Fixed, StateField
+from .request import Request
+from .routine import Routine, RoutineWriter
+from .source import Readings, Source
 
 NARROW_BITS = 16
 _BITS = (15, NARROW_BITS, 24)
 """A signal's codes have the first of these that is no coarser than its input. With 15, a rule can
 also take their differences in 16 bits."""
 LARGEST = 2**63 - 1
+"""That the C can hold, which limits the length of a sum."""
 _MOST_FRACTION = 8
 """Bits by which a signal's codes may be finer than its input's. More would only hold noise."""
-_SPARE_CODES = 4
-"""So many of a signal's codes make the least step that a later signal must resolve."""
+_SHORT_RADICAND = 2**32 - 1
+"""The square root of a number up to this takes less code."""
 
-Readings = dict[str, Floats]
-"""Each sensor's physical values over time, by its name."""
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A sensor or a signal as an input. The C takes its code, or on a curve its whole value."""
-
-    signal: Sensor
-    derived: "Derived | None" = None
-
-    @property
-    def name(self) -> str:
-        return self.signal.name
-
-    @property
-    def period(self) -> int:
-        """Calls of `step` for each of its values."""
-        return self.derived.period if self.derived else 1
-
-    @property
-    def gain(self) -> float:
-        """The physical value is offset + gain * the whole number."""
-        signal = self.signal
-        return signal.direction * signal.step(0) if signal.linear else 10.0**-signal.decimals
-
-    @property
-    def offset(self) -> float:
-        return float(self.signal.value(0)) if self.signal.linear else 0.0
-
-    @property
-    def ends(self) -> tuple[int, int]:
-        """Of the whole number."""
-        if self.signal.linear:
-            return self.signal.lowest, self.signal.highest
-        low, high = (self.whole(end) for end in self.signal.bounds)
-        return math.floor(low) - 1, math.ceil(high) + 1
-
-    @property
-    def size(self) -> int:
-        return max(map(abs, self.ends))
-
-    @property
-    def span(self) -> int:
-        return self.ends[1] - self.ends[0]
-
-    @property
-    def step(self) -> float:
-        """The least change that matters, in whole numbers; on a curve, that of an average code."""
-        first, last = self.signal.rated
-        return _SPARE_CODES if self.derived else self.span / (last - first)
-
-    def whole(self, value: float) -> float:
-        return (value - self.offset) / self.gain
-
-    @property
-    def identity(self) -> str:
-        """Changes only if its whole numbers come to mean something else. Saved bytes hold its
-        hash, so its form is part of their format."""
-        signal = self.signal
-        if self.derived:
-            return self.derived.identity
-        curve = "" if signal.linear else f" {signal.decimals}"
-        return f"{signal.name} {signal.lowest} {signal.highest}{curve}"
-
-    def scatter(self, samples: int) -> int:
-        """The most that the variance of so many can be, times their number squared."""
-        low, high = self.ends
-        low = 0 if self.derived and not self.derived.signed else low
-        return (samples * int(high - low)) ** 2 // 4
-
-    def lineage(self) -> Iterator["Source"]:
-        """Itself, and all that it is computed from."""
-        yield self
-        for source in self.derived.inputs if self.derived else ():
-            yield from source.lineage()
-
-    def push(self, readings: Readings, amount: Floats) -> None:
-        """Changes the sensors' readings so that this one moves by about so much."""
-        if self.derived:
-            self.derived.push(readings, amount)
-        else:
-            readings[self.name] = readings[self.name] + amount
-
-    def level(self, readings: Readings) -> Floats:
-        """About what it is on these readings."""
-        return self.derived.level(readings) if self.derived else readings[self.name]
+_KINDS: dict[str, type["Derived"]] = {}
+"""Each enters by being defined."""
 
 
 @dataclass(frozen=True)
@@ -126,62 +47,43 @@ class Scaling:
         return cls(min(math.floor(math.log2(2 ** (bits - 1) / reach)), _MOST_FRACTION), bits)
 
 
-@dataclass(frozen=True)
-class Quantity:
-    """A constant of the C; or a field of its state, with the most that it can hold."""
-
-    value: int
-    note: str
-    signed: bool = True
-    """Counts and shifts are not."""
-
-
-@dataclass(frozen=True)
-class Share:
-    """linear * d + square * d^2, where d is an input's whole number less `middle`."""
-
-    source: Source
-    ends: tuple[int, int]
-    linear: float
-    square: float = 0.0
-    middle: int = 0
-
-
-@dataclass(frozen=True)
-class Polynomial:
-    note: str
-    shares: tuple[Share, ...]
-    constant: float
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a kind's template is filled with, each by its role."""
-
-    numbers: dict[str, Quantity] = field(default_factory=dict)
-    fields: dict[str, Quantity] = field(default_factory=dict)
-    reaches: dict[str, int] = field(default_factory=dict)
-    """The most that intermediates can be, either way. Their types follow from it."""
-    polynomials: dict[str, Polynomial] = field(default_factory=dict)
-    radicand: int = 0
-    """The largest number that it takes the square root of."""
-    dividends: tuple[str, ...] = ()
-    """The intermediates that it divides."""
-    takes_whole: bool = False
-    """Whether its C is handed the one input's whole number, and so can serve any like signal."""
-    usual: dict[str, Quantity] = field(default_factory=dict)
-    """For a baseline: the least and the most level that does not warn."""
-
-
 @dataclass(frozen=True, eq=False)
 class Derived(ABC):
-    signed: ClassVar[bool] = True
-    """Whether it can be negative."""
+    """A kind gives `kind`, `routine` and `describe`, and overrides what else is special to it."""
+
     kind: ClassVar[str]
-    name: str
+    """Its key in a spec."""
+    is_size: ClassVar[bool] = False
+    """Whether it is never negative, so that healthy units differ by factors."""
+    is_change: ClassVar[bool] = False
+    """Whether it is 0 for any steady reading."""
+    noise_lasts: ClassVar[bool] = False
+    """Whether its noise lasts too long for a stated `normal` to describe it."""
+
+    member: Member
     inputs: tuple[Source, ...]
     sample_rate: float
     """Of `step`."""
+
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.kind] = cls
+
+    @classmethod
+    def make(cls, request: Request) -> Self:
+        return cls(request.member, request.inputs, request.sample_rate)
+
+    @property
+    @abstractmethod
+    def routine(self) -> Routine:
+        """One update. It stores each output's code, and `OWN_STATUS`."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What it is, to follow its name and "is"."""
+
+    @property
+    def name(self) -> str:
+        return self.member.name
 
     @property
     def of(self) -> Source:
@@ -201,7 +103,7 @@ class Derived(ABC):
 
     @property
     def unit(self) -> str:
-        return signal_unit(self.kind, self.of.signal.unit)
+        return self.member.table.unit(self.of.signal.unit)
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -217,19 +119,26 @@ class Derived(ABC):
         """What its sensors' tolerances make of it: an offset, and a share."""
         return 0.0, max(source.signal.tolerance[1] for source in self.inputs)
 
+    @property
+    def codes(self) -> tuple[int, int]:
+        """The lowest and the highest. It saturates there, so each of them is valid."""
+        return self.outputs[0].ends
+
     @cached_property
-    def output(self) -> Source:
-        """It saturates at the ends of its codes, so each of them is valid."""
+    def outputs(self) -> tuple[Source, ...]:
+        """They share a unit and a scale."""
         offset, gain = self.tolerance
         stated = tables.Sensor.model_construct(
-            name=self.name,
             unit=self.unit,
             bits=self.scaling.bits,
             signed=True,
             scale=self.scale,
             tolerance=tables.Tolerance.model_construct(offset=offset, gain=gain),
         )
-        return Source(sensor_of(stated), self)
+        return tuple(
+            Source(sensor_of(stated.model_copy(update={"name": name})), self, part)
+            for name, part in zip(self.member.outputs, self.member.parts, strict=True)
+        )
 
     @property
     def settling(self) -> int:
@@ -247,6 +156,58 @@ class Derived(ABC):
         inputs = ", ".join(source.identity for source in self.inputs)
         return f"{self.kind}({inputs}) {self.period} {self.scaling.fraction}"
 
+    @property
+    def learning_samples(self) -> int:
+        """Updates of whose mean it learns a level, which is then off by that mean's error."""
+        return 0
+
+    @property
+    def learning_gain_error(self) -> float:
+        """The standard error of a scale that it learns, as a share of that scale."""
+        return 0.0
+
+    @property
+    def fading(self) -> tuple[float, float]:
+        """The share of a lasting fault that stays in it, and the updates in which the rest goes."""
+        return 1.0, 1.0
+
+    @property
+    def slowest_lag(self) -> float:
+        """In calls of `step`: how long a scenario must wait for its expectation to settle."""
+        return 0.0
+
+    @property
+    def subtracts_expected(self) -> bool:
+        """Whether it is its first input less an expectation, which a picture can then draw."""
+        return False
+
+    @property
+    def noise_reach(self) -> int | None:
+        """In codes: how far noise moves it, if being far off either way means a broken model."""
+        return None
+
+    @property
+    def can_be_outside(self) -> bool:
+        """Whether its status can be OUTSIDE, on which its rules warn."""
+        return False
+
+    @property
+    def trusted_context(self) -> Mapping[str, tuple[float, float]]:
+        """By name: the values over which an input may wander in healthy equipment."""
+        return {}
+
+    def make_healthy(self, readings: Readings, means: Mapping[str, float]) -> None:
+        """Changes synthetic readings, made about the sensors' `means`, so that it sees no fault."""
+        return
+
+    def push(self, readings: Readings, amount: Floats, part: str) -> None:
+        """Changes the sensors' readings so that this output moves by about so much."""
+        self.of.push(readings, amount)
+
+    def level(self, readings: Readings, part: str) -> Floats:
+        """About what this output is on healthy readings."""
+        return 0 * self.of.level(readings)
+
     def limited(self, key: str, updates: int, fewest: int, most: int) -> None:
         if not fewest <= updates <= most:
             raise InputError(
@@ -254,19 +215,43 @@ class Derived(ABC):
                 f"{fewest} to {most} ({self.spoken(fewest)} to {self.spoken(most)})"
             )
 
-    @abstractmethod
-    def layout(self) -> Layout: ...
+    def start_routine(self) -> tuple[RoutineWriter, list[StateField]]:
+        """With a field for each output. A lone input has no name, so like signals can share C."""
+        names = [f"{source.name}_input" for source in self.inputs] if self.inputs[1:] else ["input"]
+        write = RoutineWriter(
+            [Argument(name, *source.ends) for name, source in zip(names, self.inputs, strict=True)]
+        )
+        codes = [
+            write.field(each.code_field, *self.code_range, "the signal") for each in self.outputs
+        ]
+        return write, codes
 
-    @abstractmethod
-    def describe(self) -> str:
-        """What it is, to follow its name and "is"."""
+    @property
+    def code_range(self) -> tuple[int, int]:
+        """The stated range of each code field."""
+        return self.codes
 
-    def push(self, readings: Readings, amount: Floats) -> None:
-        self.of.push(readings, amount)
+    def saturated(self, value: Expr) -> Expr:
+        low, high = (
+            Fixed(code, name, f"{self.outputs[0].signal.show_code(code)}: it saturates here")
+            for name, code in zip(("code_min", "code_max"), self.codes, strict=True)
+        )
+        return value.clamp(low, high)
 
-    def level(self, readings: Readings) -> Floats:
-        return 0 * self.of.level(readings)
+    def root_of_scatter(self, scatter: Expr, samples: int) -> Expr:
+        """`scatter` is the inputs' summed variance over so many samples, times their number
+        squared. Its bounds are not linear, so they are enforced instead of proven."""
+        most = 0
+        for source in self.inputs:
+            low, high = source.ends
+            span = high if source.derived and source.derived.is_size else high - low
+            most += (samples * span) ** 2 // 4
+        if most > _SHORT_RADICAND:
+            return scatter.at_least(0).root()
+        return scatter.clamp(0, Fixed(most, "scatter_max", "the most that samples can give")).root()
 
 
-def count(value: int, note: str) -> Quantity:
-    return Quantity(value, note, signed=False)
+def kind_named(key: str) -> type[Derived]:
+    if key not in _KINDS:
+        import_module(f"{__package__}.{key}")
+    return _KINDS[key]

@@ -2,11 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from ...common.arrays import Floats
-from .kind import Derived, Layout, Quantity, Readings, count
+from .expressions import INVALID, VALID, WAITING, Fixed, choose, count
+from .kind import Derived
+from .request import Request
+from .routine import OWN_STATUS, STATUS, Routine
+from .source import Readings
 
 _LAGS_IN_SPAN = 4
 """Two lags of a quarter of the time answer as late as a difference over all of it does."""
@@ -16,10 +22,17 @@ MEDIAN = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Rate(Derived):
+class RateSignal(Derived):
     over: int
 
     kind = "rate"
+    is_change = noise_lasts = True
+
+    @classmethod
+    def make(cls, request: Request) -> Self:
+        request.refuse_sparse_logs()
+        over = request.updates(request.member.table.settings.over)
+        return cls(request.member, request.inputs, request.sample_rate, over)
 
     def __post_init__(self) -> None:
         self.limited("over", self.over, 1, _MOST_SAMPLES)
@@ -46,32 +59,58 @@ class Rate(Derived):
     def identity(self) -> str:
         return f"{super().identity} {self.lag_bits}"
 
-    def layout(self) -> Layout:
+    @cached_property
+    def routine(self) -> Routine:
         # With these places, each lag comes to rest within half a code of the output.
         places = self.lag_bits + max(self.scaling.fraction, 0) + 1
-        one, (low, high) = 1 << places, self.of.ends
-        numbers = {
-            "one": Quantity(one, "one unit of the input, in level and slope"),
-            "level_min": Quantity(low * one, "the lowest input"),
-            "level_max": Quantity(high * one, "the highest input"),
-            "lag_bits": count(self.lag_bits, "each lag is 2^this samples"),
-            "code_bits": count(places - self.scaling.fraction, "from the slope to the code"),
-            "ready": count(self.warm_up, f"samples until it is ready: {self.spoken(self.warm_up)}"),
-            "gap_max": count(self.patience, "invalid samples that it coasts through"),
-        }
-        reach = 2 * max(self.of.size, self.of.span) * one + one
-        fields = {
-            "level": Quantity(reach, "the input through the lag"),
-            "slope": Quantity(reach, "the input's lead on that, through the lag again"),
-            "last": Quantity(self.of.size, "the input before"),
-            "older": Quantity(self.of.size, "and the one before that"),
-            "age": count(self.warm_up, "valid samples since it started"),
-            "gap": count(self.patience, "invalid samples in a row"),
-        }
-        return Layout(numbers, fields, {"input": self.of.size, "wide": reach}, takes_whole=True)
+        one = Fixed(1 << places, "one", "one unit of the input, in level and slope")
+        low, high = (end * one.value for end in self.of.ends)
+        lag_bits = count(self.lag_bits, "lag_bits", "each lag is 2^this samples")
+        code_bits = count(places - self.scaling.fraction, "code_bits", "from the slope to the code")
+        wait = self.warm_up
+        ready = count(wait, "ready", f"samples until it is ready: {self.spoken(wait)}")
+        gap_max = count(self.patience, "gap_max", "invalid samples that it coasts through")
+
+        write, (code,) = self.start_routine()
+        (sample,) = write.arguments
+        level = write.field("level", low, high, "the input through the lag")
+        span = level.high - level.low
+        slope = write.field("slope", -span, span, "the input's lead on that, through the lag again")
+        last = write.field("last", *self.of.ends, "the input before")
+        older = write.field("older", *self.of.ends, "and the one before that")
+        age = write.counter("age", wait, "valid samples since it started")
+        gap = write.counter("gap", self.patience, "invalid samples in a row")
+
+        with write.when(STATUS.equals(VALID)):
+            write.remark("The middle one of three, so that one glitch is no rise.")
+            lower = write.let("lower", last.at_most(older))
+            higher = write.let("higher", last.at_least(older))
+            middle = write.let("middle", sample.clamp(lower, higher) * one)
+            write.store(older, last)
+            write.store(last, sample)
+            with write.when(age < MEDIAN):
+                write.store(level, middle)
+                write.store(slope, 0)
+            write.remark("On a steady ramp, the input leads its lag by the slope times that lag.")
+            lead = write.let("lead", middle - level)
+            write.store(level, level + (lead >> lag_bits))
+            write.store(slope, slope + ((lead - slope) >> lag_bits))
+            write.store(code, self.saturated(write.let("rise", slope >> code_bits, "in codes")))
+            write.store(gap, 0)
+            with write.when(age < ready):
+                write.increment(age)
+        with write.otherwise(STATUS.equals(INVALID) & (gap < gap_max)):
+            coasted = write.let("coasted", level + (slope >> lag_bits))
+            lowest = Fixed(low, "level_min", "the lowest input")
+            write.store(level, coasted.clamp(lowest, Fixed(high, "level_max", "the highest input")))
+            write.increment(gap)
+        with write.otherwise():
+            write.store(age, 0)
+        write.store(OWN_STATUS, choose(age < ready, STATUS.with_flags(WAITING), STATUS))
+        return write.finish()
 
     def describe(self) -> str:
         return f"the change in {self.of.name} per second, over about {self.spoken(self.over)}"
 
-    def push(self, readings: Readings, amount: Floats) -> None:
+    def push(self, readings: Readings, amount: Floats, part: str) -> None:
         self.of.push(readings, np.cumsum(amount) / self.sample_rate)

@@ -2,23 +2,35 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
+from typing import Self
 
 import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from .kind import LARGEST, Derived, Layout, Quantity, Readings, Scaling, count
+from .expressions import ANY_STATUS, INVALID, VALID, Expr, count
+from .kind import LARGEST, Derived, Scaling
+from .request import Request
+from .routine import OWN_STATUS, STATUS, Routine
+from .source import Readings
 
 _FEWEST_SAMPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Rms(Derived):
+class RmsSignal(Derived):
     window: int
 
     kind = "rms"
-    signed = False
+    is_size = True
+
+    @classmethod
+    def make(cls, request: Request) -> Self:
+        request.refuse_sparse_logs()
+        window = request.updates(request.member.table.settings.over)
+        return cls(request.member, request.inputs, request.sample_rate, window)
 
     def __post_init__(self) -> None:
         for other in self.inputs:
@@ -55,47 +67,72 @@ class Rms(Derived):
     def scale(self) -> float:
         return abs(super().scale)
 
-    def layout(self) -> Layout:
-        fraction, window = self.scaling.fraction, self.window
-        numbers = {
-            "window": count(window, f"samples in a window: {self.spoken(window)}"),
-            "quorum": count(self.quorum, "valid samples that a window needs"),
-        }
-        if fraction:
-            role, note = ("up", "codes to") if fraction > 0 else ("down", "a code is so many times")
-            numbers[role] = Quantity(1 << abs(fraction), f"{note} one unit of the input")
-        fields = {
-            **{f"{s.name}_sum": Quantity(s.size * window, "in this window") for s in self.inputs},
-            "squares": Quantity(self._squares * window, "of all inputs, summed"),
-            "taken": count(window, "valid samples in this window"),
-            "age": count(window, "all samples in it"),
-            "marks": count(255, "why it cannot be used, if it cannot"),
-        }
-        root = math.isqrt(self._squares + 1) * window + window
-        reaches = {"input": max(s.size for s in self.inputs), "square": self._squares}
-        scatter = sum(source.scatter(window) for source in self.inputs)
-        return Layout(
-            numbers,
-            fields,
-            reaches | {"root": root << abs(fraction)},
-            radicand=scatter,
-            dividends=("root",),
-        )
+    @cached_property
+    def routine(self) -> Routine:
+        length = self.window
+        window = count(length, "window", f"samples in a window: {self.spoken(length)}")
+        quorum = count(self.quorum, "quorum", "valid samples that a window needs")
+
+        write, (code,) = self.start_routine()
+        age = write.counter("age", length - 1, "samples in this window")
+        taken = write.counter("taken", length - 1, "the valid ones among them")
+        marks = write.counter("marks", ANY_STATUS, "why it cannot be used, if it cannot")
+        sums = {}
+        for sample in write.arguments:
+            low, high = min(sample.low, 0), max(sample.high, 0)
+            name = sample.name.removesuffix("input") + "sum"
+            sums[sample] = total = write.field(name, low * length, high * length, "in this window")
+            write.invariant(total >= taken * low, total <= taken * high)
+        squares = write.field("squares", 0, self._squares * length, "of all inputs, summed")
+        write.invariant(taken <= age, squares <= taken * self._squares)
+
+        with write.when(STATUS.equals(VALID)):
+            for sample, total in sums.items():
+                write.store(total, total + sample)
+            write.store(squares, squares + reduce(add, (sample * sample for sample in sums)))
+            write.increment(taken)
+        with write.otherwise():
+            write.store(marks, marks.with_flags(STATUS.without_flags(INVALID)))
+        write.increment(age)
+        note = "Ends a window. The sums are exact, so a large mean costs no precision."
+        with write.when(age.equals(window)), write.seldom("finish", note):
+            with write.when(taken < quorum):
+                write.store(OWN_STATUS, marks.with_flags(INVALID))
+            with write.otherwise():
+                note = "becomes the variance, times taken squared"
+                scatter = write.let("scatter", squares * taken, note, changes=True)
+                for total in sums.values():
+                    write.store(scatter, scatter - total * total)
+                root = write.let("root", self.root_of_scatter(scatter, length))
+                rms = write.let("rms", self._in_codes(root, taken), "in codes")
+                write.store(code, self.saturated(rms))
+                write.store(OWN_STATUS, marks)
+            for field in (*sums.values(), squares, taken, age, marks):
+                write.store(field, 0)
+        return write.finish(window=(age, window))
+
+    def _in_codes(self, root: Expr, taken: Expr) -> Expr:
+        fraction = self.scaling.fraction
+        if fraction > 0:
+            root *= count(1 << fraction, "up", "codes to one unit of the input")
+        elif fraction < 0:
+            taken *= count(1 << -fraction, "down", "units of the input to one code")
+        return root / taken
 
     def describe(self) -> str:
         names = ", ".join(source.name for source in self.inputs)
         return f"the RMS of {names} about the mean of each window of {self.spoken(self.window)}"
 
-    def level(self, readings: Readings) -> Floats:
+    def level(self, readings: Readings, part: str) -> Floats:
         values = np.array([source.level(readings) for source in self.inputs])
         starts = np.arange(0, values.shape[1], self.period)
         sizes = np.diff(starts, append=values.shape[1])
         mean, square = (np.add.reduceat(values**power, starts, axis=1) / sizes for power in (1, 2))
         return np.repeat(np.sqrt(np.maximum(square - mean**2, 0).sum(axis=0)), sizes)
 
-    def push(self, readings: Readings, amount: Floats) -> None:
+    def push(self, readings: Readings, amount: Floats, part: str) -> None:
         """More is a square wave on the first input; less takes from each input's own swing."""
-        level = np.maximum(self.level(readings), self.scale)
+        level = np.maximum(self.level(readings, part), self.scale)
         wanted = np.maximum(level + amount, 0)
         for source in self.inputs:
             values = source.level(readings)

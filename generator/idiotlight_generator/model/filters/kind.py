@@ -102,7 +102,6 @@ class Timing:
     clear: float
     """What the threshold drops to while the alarm is on."""
     off_delay: int
-    latch: bool
     noise: float
     strong: float
     """The least that a reading counts for past the corner, or where a screen alarms at once."""

@@ -1,1 +1,1 @@
-"""From a spec with [[rule]] to a rule set: its guards, its signals, and then each rule."""
+"""From a spec to an alarm: its guards, its signals, and then each rule."""

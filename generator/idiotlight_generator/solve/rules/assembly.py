@@ -1,6 +1,6 @@
-"""The order in which a rule set is put together."""
+"""The order in which an alarm is put together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic
 
@@ -8,78 +8,155 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...common.parallel import in_parallel
+from ...model.alarm import Alarm, Check, Rule
+from ...model.derived import Source
 from ...model.design import Design
-from ...model.logged import Logged
-from ...model.problem import load_logs
+from ...model.logged import Logged, load_logs
 from ...model.rows import Progress, silent
-from ...model.ruleset import Check, NamedRule, RuleSet
 from ...model.sensors import sensors_of
 from ...model.timers import Timers
 from ...spec import Spec, blaming
+from ...spec.alarm import MAIN_RULE, key_of, rules_of, stands_alone
 from ...spec.rules import LIMIT_RULE, Names
+from ...spec.tables import Stream
 from ...theory.gaussian import Gaussian
-from ..alarm import Alarm, R, solve_alarm
+from ..check import R, SolvedCheck, solve_check
 from ..sensor_faults import refuse_logged_stuck
 from ..steady import samples_to_light
-from .contraries import with_contraries
-from .guards import wired
-from .posing import posed, questions
+from .opposite_side import with_opposite_sides
+from .sensor_uses import guards_and_typical
 from .signals import with_signals
 from .stated import limit_check, stated_checks
+from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
 
 
 @dataclass(frozen=True, eq=False)
 class Assembly(Generic[R]):
-    design: RuleSet
-    solved: dict[str, Alarm[R]]
+    spec: Spec
+    """With the logs' own sample rate, if it stated none."""
+    alarm: Alarm
+    solved: dict[str, SolvedCheck[R]]
     """By the name of the check."""
     logged: Logged | None
 
 
 def assemble(
-    spec: Spec, compile: Callable[[Design], R], tracer: Tracer, progress: Progress = silent
+    spec: Spec,
+    compile: Callable[[Alarm], R],
+    tracer: Tracer,
+    progress: Progress = silent,
+    logged: Logged | None = None,
 ) -> Assembly[R]:
+    """`logged` spares reading the spec's logs again."""
     with blaming(spec.path):
-        logged, names = load_logs(spec, progress), Names(spec)
-        spec, rows = (logged.spec, logged.rows) if logged else (spec, None)
-        assert spec.stream
-        sensors = sensors_of(spec)
-        if rows:
-            refuse_logged_stuck(spec, sensors, rows)
-        guards, typical = wired(spec, names, sensors, rows)
-        progress("fitting", 0, 0)
-        front = RuleSet(spec, guards, Timers.of(spec.stream), (), (), typical)
-        front = with_signals(front, names, rows, tracer)
-        watched = {
-            rule.name: [front.sources[name] for name in names.resolve(rule.watch, "")]
-            for rule in spec.rule
-        }
-        checks = {r.name: stated_checks(front, r, watched[r.name]) for r in spec.rule if r.stated}
-        asked = [q for r in spec.rule if not r.stated for q in questions(r, watched[r.name])]
-        progress("solving", 0, 0)
-        traces, problems = Traces(front, rows, tracer) if rows else None, []
-        if traces and asked and front.signals:
-            _ = traces.signals  # Here, so that no rule is blamed for a signal.
-        for question in asked:
-            with blaming(f"rule.{question.rule.name}"):
-                problems.append(posed(spec, question, len(asked), logged, traces))
-        alarms = list(in_parallel(lambda p: solve_alarm(p[0], compile, blocks=p[1]), problems))
-        for question, alarm in zip(asked, alarms, strict=True):
-            check = Check(question.name, question.inputs, alarm.design)
-            checks.setdefault(question.rule.name, []).append(check)
-        fading = {q.rule.name for q, alarm in zip(asked, alarms, strict=True) if _fades(alarm)}
-        design = replace(
-            front, rules=_rules(front, checks, fading), typical=_correlated(front, alarms)
-        )
-        _refuse_twins(design)
-    return Assembly(design, {q.name: a for q, a in zip(asked, alarms, strict=True)}, logged)
+        if logged := logged or load_logs(spec, progress):
+            spec = logged.spec
+            refuse_logged_stuck(spec, sensors_of(spec), logged.rows)
+        if stands_alone(spec):
+            alarm, solved = _with_guards(spec, logged, compile, progress)
+        else:
+            alarm, solved = _behind_guards(spec, logged, compile, tracer, progress)
+    return Assembly(spec, alarm, solved, logged)
 
 
-def _correlated(front: RuleSet, alarms: list[Alarm[R]]) -> Gaussian:
+def _with_guards(
+    spec: Spec, logged: Logged | None, compile: Callable[[Alarm], R], progress: Progress
+) -> tuple[Alarm, dict[str, SolvedCheck[R]]]:
+    """One check is the whole alarm, so every candidate is measured as all of it."""
+    (rule,) = rules_of(spec)
+    (wanted,) = wanted_checks(rule, [Source(sensor) for sensor in sensors_of(spec)])
+
+    def whole(design: Design) -> Alarm:
+        alarm = _trial(spec, rule.name, design)
+        alarm = replace(alarm, argument_order=spec.argument_order, persists=spec.persists)
+        if not (spec.stream and design.timing):
+            return alarm
+        rules = _rules(spec, alarm, {rule.name: alarm.checks}, fading=set())
+        return replace(alarm, timers=Timers.of(spec.stream), rules=rules)
+
+    progress("solving", 0, 0)
+    with blaming(key_of(spec, rule.name)):
+        own = whole_problem(spec, wanted, logged)
+        solved = solve_check(own.problem, own.blocks, lambda d: compile(whole(d)), progress)
+    alarm = solved.compiled.alarm
+    return replace(alarm, has_read=False) if spec.rule else alarm, {rule.name: solved}
+
+
+def _behind_guards(
+    spec: Spec,
+    logged: Logged | None,
+    compile: Callable[[Alarm], R],
+    tracer: Tracer,
+    progress: Progress,
+) -> tuple[Alarm, dict[str, SolvedCheck[R]]]:
+    """The guards and the signals come first, and each check is solved on what they let through."""
+    names, rows, stream = Names(spec), logged.rows if logged else None, spec.stream
+    assert stream
+    guards, typical = guards_and_typical(spec, names, sensors_of(spec), rows)
+    front = Alarm(spec.name, spec.target, Timers.of(stream), guards, spec.argument_order, typical)
+    progress("fitting", 0, 0)
+    front = with_signals(replace(front, context=frozenset(spec.context)), spec, names, rows, tracer)
+    watched = {
+        rule.name: [front.sources[name] for name in names.resolve(rule.watch, "")]
+        for rule in spec.rule
+    }
+    checks = {
+        r.name: stated_checks(front, stream, r, watched[r.name]) for r in spec.rule if r.stated
+    }
+    wanted = [w for r in spec.rule if not r.stated for w in wanted_checks(r, watched[r.name])]
+    progress("solving", 0, 0)
+    traces, problems = Traces(front, rows, tracer) if rows else None, []
+    if traces and wanted and front.signals:
+        _ = traces.signals  # Here, so that no rule is blamed for a signal.
+    for each in wanted:
+        with blaming(key_of(spec, each.rule.name)):
+            problems.append(shared_problem(spec, each, len(wanted), traces))
+
+    def solve(rule: str, own: Subproblem) -> SolvedCheck[R]:
+        with blaming(key_of(spec, rule)):
+            return solve_check(
+                own.problem, own.blocks, lambda design: compile(_trial(spec, MAIN_RULE, design))
+            )
+
+    solved = list(in_parallel(solve, (each.rule.name for each in wanted), problems))
+    fading = set()
+    for each, own in zip(wanted, solved, strict=True):
+        checks.setdefault(each.rule.name, []).append(Check(each.name, each.inputs, own.design))
+        if _fades(own):
+            fading.add(each.rule.name)
+    alarm = replace(
+        front,
+        rules=with_opposite_sides(_rules(spec, front, checks, fading)),
+        typical=_correlated(front, solved),
+        persists=spec.persists,
+    )
+    _refuse_same_names(alarm)
+    return alarm, {each.name: own for each, own in zip(wanted, solved, strict=True)}
+
+
+def _trial(spec: Spec, name: str, design: Design) -> Alarm:
+    """A candidate by itself, on its inputs' codes, so that the solver can measure its C."""
+    timers, schedule = None, design.problem.schedule
+    if design.timing and schedule:
+        timers = Timers.of(Stream(sample_rate=schedule.sample_rate, confirm=schedule.confirm))
+    check = Check(name, tuple(map(Source, design.sensors)), design)
+    return Alarm(
+        spec.name,
+        spec.target,
+        timers,
+        design.guards,
+        tuple(range(len(design.guards))),
+        design.problem.normal,
+        rules=(Rule(name, 1, warns=False, latch=False, checks=(check,)),),
+        has_read=True,
+    )
+
+
+def _correlated(front: Alarm, solved: Sequence[SolvedCheck[R]]) -> Gaussian:
     """Typical readings, with the correlations that rules state between sensors."""
     names, cov = [sensor.name for sensor in front.sensors], front.typical.cov.copy()
-    for problem in (alarm.problem for alarm in alarms if not alarm.blocks):
+    for problem in (check.problem for check in solved if not check.blocks):
         if all(signal.name in names for signal in problem.signals):
             own = [names.index(signal.name) for signal in problem.signals]
             cov[np.ix_(own, own)] = problem.normal.cov
@@ -87,35 +164,33 @@ def _correlated(front: RuleSet, alarms: list[Alarm[R]]) -> Gaussian:
     return Gaussian(front.typical.mean, cov) if np.linalg.eigvalsh(cov)[0] > 0 else front.typical
 
 
-def _fades(alarm: Alarm[R]) -> bool:
+def _fades(check: SolvedCheck[R]) -> bool:
     """Whether a residual forgets so much of a lasting fault that the rule would go dark again."""
-    problem = alarm.problem
+    problem = check.problem
     shift = (problem.fault.mean - problem.normal.mean) * problem.course.kept / problem.course.peak
     return problem.course.kept < 1 and not samples_to_light(
-        alarm.compiled, problem.normal.mean + shift
+        check.compiled, problem.normal.mean + shift
     )
 
 
 def _rules(
-    front: RuleSet, checks: dict[str, list[Check]], fading: set[str]
-) -> tuple[NamedRule, ...]:
+    spec: Spec, front: Alarm, checks: dict[str, list[Check]], fading: set[str]
+) -> tuple[Rule, ...]:
     """A rule whose fault fades latches, unless the spec says otherwise."""
-    stream, rules = front.spec.stream, list[NamedRule]()
+    stream, rules = spec.stream, list[Rule]()
     assert stream
-    for rule in front.spec.rule:
+    for rule in rules_of(spec):
         latch = stream.latch if "latch" in stream.model_fields_set else rule.name in fading
         latch = latch if rule.latch is None else rule.latch
         own = tuple(checks[rule.name])
-        rules.append(NamedRule(rule.name, 1 << len(rules), rule.level == "warning", latch, own))
+        rules.append(Rule(rule.name, 1 << len(rules), rule.level == "warning", latch, own))
     if front.limit:
-        rules.append(
-            NamedRule(LIMIT_RULE, 1 << len(rules), False, stream.latch, (limit_check(front),))
-        )
-    return with_contraries(rules)
+        rules.append(Rule(LIMIT_RULE, 1 << len(rules), False, stream.latch, (limit_check(stream),)))
+    return tuple(rules)
 
 
-def _refuse_twins(design: RuleSet) -> None:
-    names = [check.name.lower() for check in design.checks]
-    for rule in design.rules:
+def _refuse_same_names(alarm: Alarm) -> None:
+    names = [check.name.lower() for check in alarm.checks]
+    for rule in alarm.rules:
         if any(names.count(check.name.lower()) > 1 for check in rule.checks):
             raise InputError(f"rule.{rule.name} would share a C name with another; rename it")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...model.alarm import Alarm
 from ...model.logged import Logged
 from ...model.rows import Piece
-from ...model.ruleset import Bounds, RuleSet
 from ...spec import units
 from ...theory.intervals import poisson_interval
 from ..counts import starts
@@ -35,16 +35,16 @@ def count_rule(
     return RuleCounts(onsets, rows, false_onsets if known else None)
 
 
-def overspent(design: RuleSet, answers: Sequence[Answers], logged: Logged) -> str | None:
+def overspent(alarm: Alarm, answers: Sequence[Answers], logged: Logged) -> str | None:
     """Why the whole light cannot keep its budget, if a stated rule plainly spends it alone."""
-    stream = design.spec.stream
+    stream = logged.spec.stream
     if not (stream and stream.false_alarms):
         return None
     samples = logged.rows.normals * logged.account.hold
     allowed = samples / units.samples_between(stream.false_alarms, stream.sample_rate)
-    for rule in design.rules:
+    for rule in alarm.rules:
         onsets = count_rule(rule.bit, answers, logged.rows.pieces).false_onsets or 0
-        stated = isinstance(rule.checks[0].test, Bounds) and not rule.warns
+        stated = not rule.checks[0].design and not rule.warns
         if stated and poisson_interval(onsets)[0] > allowed:
             return (
                 f"rule.{rule.name} comes on in the healthy logs ({onsets} in "

@@ -3,35 +3,35 @@
 from collections.abc import Sequence
 
 from ...common.errors import InputError
+from ...model.alarm import Alarm, Bounds, Check
 from ...model.derived import Source
 from ...model.regions import Bound, Cells, Region
-from ...model.ruleset import Bounds, Check, RuleSet
 from ...model.signals import Signal
 from ...spec import units
 from ...spec.checks import MAX_TIMER, need
 from ...spec.rules import LIMIT_RULE
-from ...spec.tables import Rule
+from ...spec.tables import Rule, Stream
 
 _DEFAULT_SAMPLES = 2
 """So that one glitch trips nothing."""
 
 
-def stated_checks(front: RuleSet, rule: Rule, watched: Sequence[Source]) -> list[Check]:
+def stated_checks(
+    front: Alarm, stream: Stream, rule: Rule, watched: Sequence[Source]
+) -> list[Check]:
     """Each of the watched has a timer of its own."""
     return [
         Check(
-            rule.name + f"_{source.name}" * (len(watched) > 1),
+            rule.name + (f"_{source.name}" if len(watched) > 1 else ""),
             (source,),
-            _bounds(front, rule, source),
+            _bounds(front, stream, rule, source),
         )
         for source in watched
     ]
 
 
-def limit_check(front: RuleSet) -> Check:
+def limit_check(stream: Stream) -> Check:
     """It takes as many samples to lift as to confirm, so that it does not flicker."""
-    stream = front.spec.stream
-    assert stream
     off_delay = max(stream.samples(stream.off_delay), stream.confirming)
     return Check(LIMIT_RULE, (), Bounds((), (), stream.confirming, off_delay))
 
@@ -41,9 +41,8 @@ def _past(signal: Signal, side: int, value: float, role: str) -> Region:
     return ((Bound(signal, ">" if side * signal.direction > 0 else "<", position, role),),)
 
 
-def _bounds(front: RuleSet, rule: Rule, source: Source) -> Bounds:
-    stream, signal, key = front.spec.stream, source.signal, f"rule.{rule.name}"
-    assert stream
+def _bounds(front: Alarm, stream: Stream, rule: Rule, source: Source) -> Bounds:
+    signal, key = source.signal, f"rule.{rule.name}"
     valid = Cells.every([signal])
     for guard in front.guards:
         valid -= guard.invalid if guard.sensor is signal else ()

@@ -7,21 +7,21 @@ from functools import cached_property
 import numpy as np
 
 from ...common.arrays import Codes, Mask
+from ...model.alarm import Alarm
 from ...model.answers import Status
 from ...model.derived import Source
 from ...model.regions import inside, named
 from ...model.rows import Piece, Rows
-from ...model.ruleset import RuleSet
 
 Trace = tuple[Codes, Codes]
 """A signal's code and status after each row."""
-Tracer = Callable[[RuleSet], Callable[[Piece], Mapping[str, Trace]]]
+Tracer = Callable[[Alarm], Callable[[Piece], Mapping[str, Trace]]]
 """Compiles a rule set's signals, and then plays pieces to them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    front: RuleSet
+    front: Alarm
     """The guards and the signals, without rules."""
     rows: Rows
     tracer: Tracer

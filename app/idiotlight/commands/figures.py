@@ -1,0 +1,82 @@
+"""The figures of a whole alarm."""
+
+from collections.abc import Sequence
+
+from idiotlight_generator.model.alarm import Alarm, Rule
+from idiotlight_generator.spec import units
+
+from ..results import AlarmFigures, RuleFigures, Solved
+from ..text.describe import startup_sentences
+from ..text.rules import (
+    cut_off_sentences,
+    guard_sentences,
+    opposite_sentences,
+    signal_sentences,
+    stated_sentences,
+    unguarded,
+)
+from .evidence import replayed
+from .making import Made
+from .solving import check_figures
+
+
+def figures(made: Made, *, brief: bool = False) -> AlarmFigures:
+    """`brief` leaves out the tables that only `--details` and the report show."""
+    alarm, logged = made.alarm, made.logged
+    account = logged.account if logged else None
+    rate = alarm.timers.sample_rate if alarm.timers else None
+    checks = {
+        name: check_figures(each, alarm, account, brief=brief) for name, each in made.solved.items()
+    }
+    rules = [_rule(alarm, rule, checks) for rule in alarm.rules]
+    between = _together([rule.samples_to_false_alarm for rule in rules if rule.checks])
+    # A top-level spec's own figures have the counts, held out where that can be.
+    counts = logged and not alarm.has_read
+    return AlarmFigures(
+        alarm.name,
+        rate,
+        rules,
+        signal_sentences(made.spec, alarm),
+        guard_sentences(alarm),
+        unguarded(alarm),
+        [] if alarm.has_read else [*startup_sentences(alarm), *cut_off_sentences(alarm)],
+        between,
+        between and rate and rate * units.YEAR / between,
+        account,
+        replayed(alarm, made.played, logged, healthy=True) if logged and counts else None,
+        made.notes,
+        made.defect,
+        made.shortfall,
+        named=not alarm.has_read,
+    )
+
+
+def _together(waits: Sequence[float | None]) -> float | None:
+    """Between the false alarms of any of these; unknown if one is."""
+    rates = [1 / wait for wait in waits if wait]
+    return 1 / sum(rates) if rates and len(rates) == len(waits) else None
+
+
+def _rule(alarm: Alarm, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
+    own = {check.name: checks[check.name] for check in rule.checks if check.name in checks}
+    streams = (each.stream for each in own.values())
+    waits = [
+        stream and stream.samples_to_false_alarm and stream.samples_to_false_alarm * check.period
+        for stream, check in zip(streams, rule.checks, strict=False)
+    ]
+    light = (
+        [line for each in own.values() for line in each.light]
+        if own
+        else stated_sentences(alarm, rule)
+    )
+    level = "warning" if rule.warns else "alarm"
+    return RuleFigures(
+        rule.name,
+        rule.bit,
+        level,
+        rule.latch,
+        light,
+        own,
+        _together([w or None for w in waits]),
+        opposite_sentences(rule),
+    )

@@ -1,0 +1,109 @@
+"""The float twins of a stated check and of a solved one.
+
+The C's score is rounded, so a solved check follows both the least and the most evidence that it can
+have. Where those two would decide differently, either is right, and it takes the C's own verdict.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..model.alarm import Bounds
+from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason, VerdictScale
+from ..model.filters import Timing
+from .filters import TWINS
+
+
+class Answer(NamedTuple):
+    level: int
+    reason: int
+    gauges: tuple[float, float] = (0, 0)
+    """The least and the most, before they are held to the level's part of the scale."""
+
+
+class TimerTwin:
+    """A stated check."""
+
+    def __init__(self, test: Bounds, keeps_time: bool, scale: VerdictScale) -> None:
+        self._test, self._keeps_time, self._scale = test, keeps_time, scale
+        self._count = self._calm = 0
+        self._running, self._level = False, Level.UNKNOWN
+
+    @property
+    def on(self) -> bool:
+        return self._level == Level.ALARM
+
+    @property
+    def verdict(self) -> Answer:
+        gauge = self._scale.unknown * min(self._count / self._test.samples, 1)
+        return Answer(self._level, Reason.NONE, (gauge - 1, gauge))
+
+    def hold(self) -> None:
+        self._calm = 0
+        if not self.on:
+            self._count, self._running, self._level = 0, False, Level.UNKNOWN
+
+    def skip(self, single_gap: bool) -> None:
+        if self._keeps_time and self._running:
+            self._count += 1
+            if single_gap and self._count == self._test.samples:
+                self._level = Level.ALARM
+
+    def feed(self, past: bool, uncleared: bool) -> None:
+        self._running = past
+        self._count = self._count + past if past or uncleared else 0
+        self._calm = 0 if past or uncleared else self._calm + 1
+        on = (
+            self._calm < self._test.off_delay
+            if self.on
+            else past and self._count >= self._test.samples
+        )
+        self._level = Level.ALARM if on else Level.OK
+
+
+class SolvedTwin:
+    def __init__(self, timing: Timing, rounding: float, scale: VerdictScale) -> None:
+        twin, self._timing, self._scale = TWINS[timing.filter.kind], timing, scale
+        self._twins = twin(timing, -rounding), twin(timing, rounding)
+        self.verdict, self._calm = Answer(Level.UNKNOWN, Reason.NONE), [0, 0]
+
+    @property
+    def on(self) -> bool:
+        return self.verdict.level == Level.ALARM
+
+    def hold(self) -> None:
+        self._calm = [0, 0]
+        if not self.on:
+            self.verdict = Answer(Level.UNKNOWN, Reason.NONE)
+            for twin in self._twins:
+                twin.forget()
+
+    def skip(self, single_gap: bool) -> None:
+        self._calm = [count + (count > 0) for count in self._calm]
+        for twin in self._twins:
+            twin.skip()
+
+    def feed(
+        self, scores: Sequence[float], c_verdict: float, *, odd: bool, warns: bool, may_trip: bool
+    ) -> None:
+        """`odd` says that the reading is implausible, and `warns` that nearing the alarm shows."""
+        least, most = found = [t.feed(s, self.on) for t, s in zip(self._twins, scores, strict=True)]
+        pairs = zip(self._calm, found, strict=True)
+        self._calm = [count + 1 if each.low and self.on else 0 for count, each in pairs]
+        if self.on:
+            on = [count < self._timing.off_delay for count in self._calm]
+        else:
+            on = [each.high and may_trip for each in found]
+
+        def answer(level: Level, reason: Reason, low: int, high: int) -> Answer:
+            first, last = (min(max(each.gauge, low), high) for each in found)
+            return Answer(level, reason, (first, last))
+
+        scale = self._scale
+        if all(on) or (any(on) and c_verdict >= GAUGE_ALARM):
+            self.verdict = answer(Level.ALARM, Reason.RULE, GAUGE_ALARM, GAUGE_FULL)
+        elif warns and (least.near or (most.near and c_verdict > scale.implausible)):
+            self.verdict = answer(Level.WARNING, Reason.RULE, scale.implausible + 1, GAUGE_ALARM)
+        elif warns and odd:
+            self.verdict = answer(Level.WARNING, Reason.IMPLAUSIBLE, scale.warning, scale.warning)
+        else:
+            self.verdict = answer(Level.OK, Reason.NONE, 0, scale.unknown - 1)

@@ -1,0 +1,156 @@
+"""The list of the kinds of signal: the keys of each, and what can be known from those alone.
+
+A key of `SignalTable` also names the kind's module in `model/derived/`, and its float twin.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field
+
+from ..common.errors import InputError
+from .fields import AnyCase, Duration, Identifier, Names, Table
+
+
+def _named_inputs(keys: Any) -> tuple[Sequence[str], Sequence[str] | None]:
+    return (keys, None) if isinstance(keys, list) else (keys.of, getattr(keys, "context", None))
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the checks of a spec need to know of a kind, before any signal is made."""
+
+    inputs: Callable[[Any], tuple[Sequence[str], Sequence[str] | None]] = _named_inputs
+    """From its keys: what it watches, and any that only say what to expect."""
+    unit: Callable[[str, Mapping[str, Any]], str] = lambda of, keys: of
+    """From its first input's unit, and its keys as they are written, which may be unchecked."""
+    combines: bool = False
+    """Whether a list of inputs makes one signal. Otherwise it makes a group."""
+    takes_pair: bool = False
+    window: Callable[[Any], str | float | None] = lambda keys: None
+    """If it answers once a window, the length of that. A swing in one may touch either rail."""
+    learns: bool = False
+    """Whether the device learns something for it, which has to be saved."""
+    outputs: Callable[[Any, float], tuple[str, ...]] = lambda keys, sample_rate: ("",)
+    """Each is added to its name, and has a code of its own."""
+
+
+class Over(Table):
+    of: Names
+    over: Duration
+
+
+class Residual(Table):
+    of: Names
+    context: Names = Field(alias="from")
+    """The sensors that say what to expect."""
+
+
+class Baseline(Table):
+    of: Names
+    learn: Duration
+    """For how long the device learns its own level."""
+    form: Annotated[Literal["difference", "ratio", "sigmas"], AnyCase] = Field(
+        "difference", alias="as"
+    )
+
+
+def _baseline_unit(of: str, keys: Mapping[str, Any]) -> str:
+    return {"ratio": "", "sigmas": "sigmas"}.get(str(keys.get("as")), of)
+
+
+class SignalTable(Table):
+    """A stream that the device computes. It has one of the keys after its name."""
+
+    name: Identifier
+    difference: Annotated[
+        Annotated[list[str], Field(min_length=2, max_length=2)] | None,
+        Traits(combines=True, takes_pair=True),
+    ] = None
+    rate: Annotated[Over | None, Traits(unit=lambda of, keys: f"{of}/s")] = None
+    """Change per second, over about that time."""
+    rms: Annotated[Over | None, Traits(combines=True, window=lambda keys: keys.over)] = None
+    """About each window's own mean."""
+    residual: Annotated[Residual | None, Traits()] = None
+    """The reading, less what other sensors lead one to expect."""
+    baseline: Annotated[Baseline | None, Traits(unit=_baseline_unit, learns=True)] = None
+    """The departure from this unit's own level."""
+
+    @classmethod
+    def kinds(cls) -> dict[str, Traits]:
+        marked = ((key, mark) for key, field in cls.model_fields.items() for mark in field.metadata)
+        return {key: mark for key, mark in marked if isinstance(mark, Traits)}
+
+    @classmethod
+    def key_tables(cls) -> dict[str, type[Table]]:
+        """For the kinds whose keys are a table."""
+        types = {kind: get_args(cls.model_fields[kind].annotation)[0] for kind in cls.kinds()}
+        return {kind: own for kind, own in types.items() if hasattr(own, "model_fields")}
+
+    @property
+    def kind(self) -> str:
+        given = [kind for kind in self.kinds() if getattr(self, kind) is not None]
+        if len(given) != 1:
+            raise InputError(f"signal.{self.name} needs exactly one of {', '.join(self.kinds())}")
+        return given[0]
+
+    @property
+    def traits(self) -> Traits:
+        return self.kinds()[self.kind]
+
+    @property
+    def settings(self) -> Any:
+        """The value of its kind's key."""
+        return getattr(self, self.kind)
+
+    @property
+    def context(self) -> Sequence[str]:
+        return self.traits.inputs(self.settings)[1] or ()
+
+    @property
+    def window(self) -> str | float | None:
+        return self.traits.window(self.settings)
+
+    def unit(self, of: str) -> str:
+        own = self.settings
+        return self.traits.unit(of, own.model_dump(by_alias=True) if isinstance(own, Table) else {})
+
+
+@dataclass(frozen=True)
+class Member:
+    """One signal, alone or of a group, with its inputs by their own names."""
+
+    name: str
+    table: SignalTable
+    of: tuple[str, ...]
+    context: tuple[str, ...]
+    parts: tuple[str, ...]
+    """What each output adds to its name."""
+
+    @property
+    def key(self) -> str:
+        return f"signal.{self.table.name}"
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}_{part}" if part else self.name for part in self.parts)
+
+
+def members_of(
+    table: SignalTable, resolve: Callable[[Sequence[str], str], tuple[str, ...]], sample_rate: float
+) -> Iterator[Member]:
+    """`resolve` puts the members of each group in its place, and blames a key for a wrong name."""
+    key, traits, settings = f"signal.{table.name}.{table.kind}", table.traits, table.settings
+    named, expecting = traits.inputs(settings)
+    of = resolve(named, f"{key}.of" if isinstance(settings, Table) else key)
+    context = () if expecting is None else resolve(expecting, f"{key}.from")
+    if set(of) & set(context):
+        raise InputError(f"{key} has the same name in of and from; remove one")
+    if traits.takes_pair and len(of) != 2:
+        raise InputError(f"{key} takes two signals, not a group")
+    parts = traits.outputs(settings, sample_rate)
+    if traits.combines or len(of) == 1:
+        yield Member(table.name, table, of, context, parts)
+    else:
+        yield from (Member(f"{table.name}_{one}", table, (one,), context, parts) for one in of)
