@@ -1,5 +1,5 @@
 # make firmware-constants [SPEC=a.toml OUT=dir]   headers for every example, or for your specs
-# make test | lint | bench | golden | clean
+# make test | test-slow | lint | bench | golden | clean
 ifeq ($(OS),Windows_NT)
 PYTHON ?= python
 BIN := .venv/Scripts
