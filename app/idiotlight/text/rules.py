@@ -4,7 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
-from idiotlight_generator.model.alarm import Alarm, Bounds, Rule
+from idiotlight_generator.model.alarm import Alarm, Rule
+from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.model.regions import Bound, Cells, Region, inside
 from idiotlight_generator.spec import Spec, units
 from idiotlight_generator.spec.rules import Names

@@ -46,6 +46,8 @@ class Op(IntEnum):
     RELEARN = 17
     RULES = 18
     """Its value is `active`, plus 65536 times `seen`. So is that of every step."""
+    WIPE = 19
+    """Zeroes the state, as if `init` had never seen it."""
     VALUE = 32
     """Plus the sensor's position. It comes last, so that any number of sensors has room."""
 
@@ -109,7 +111,8 @@ class Interface:
     def fields(self) -> list[str]:
         """Those of the state that the manual documents, beside its reading."""
         parts = ["reason", *(f"{sensor.name}_code" for sensor in self.sensors)]
-        return [*(f"{event}_{part}" for event in ("trip", "fault") for part in parts), "trip_rule"]
+        events = (f"{event}_{part}" for event in ("trip", "fault") for part in parts)
+        return [*events, "trip_rule", "trip_sensor"]
 
     @property
     def evidence(self) -> str:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.integer.checks import CheckPlan
 from idiotlight_generator.integer.plan import Plan
-from idiotlight_generator.model.alarm import Bounds, Check
+from idiotlight_generator.model.alarm import Check
+from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.regions import Inputs, inside, named
 from idiotlight_generator.model.stages import evidence
@@ -53,6 +54,10 @@ def samples_of(
     for i, guard in enumerate(alarm.guards):
         own = reference.first_limit([guard], codes) * (i < read)
         limit = np.where((own != 0) & (limit != Reason.LIMIT), own, limit)
+    limited = [(guard, alarm.arguments.index(guard.sensor)) for guard in alarm.guards if guard.limit]
+    place = np.full(len(ops), limited[-1][1] if limited else 0)
+    for guard, own_place in reversed(limited):
+        place[inside(guard.acting_limit, codes)] = own_place
     values = {}
     for i, (name, source) in enumerate(alarm.sources.items()):
         whole = codes[name]
@@ -64,14 +69,13 @@ def samples_of(
     columns = zip(
         listed(*rows),
         listed(*faults),
-        listed(*(inside(guard.rail, codes) for guard in alarm.guards)),
-        listed(limit, watched, asks),
+        listed(watched, limit, place, asks),
         listed(*values.values()),
         listed(*unusual.values()),
         *(listed(*own) for own in checks.values()),
         strict=True,
     )
-    for row, fault, rails, (cause, rails_read, more), value, odd, *own_inputs in columns:
+    for row, fault, (sensors_read, cause, which, more), value, odd, *own_inputs in columns:
         inputs = {
             name: CheckInput(bool(past), bool(uncleared), bool(strange), bool(far), scores, verdict)
             for name, (past, uncleared, strange, far, verdict, *scores) in zip(
@@ -79,7 +83,7 @@ def samples_of(
             )
         }
         by_name = dict(zip(values, value, strict=True)), dict(zip(unusual, odd, strict=True))
-        yield Sample(row, fault, rails[:rails_read], cause, *by_name, inputs), bool(more)
+        yield Sample(row, fault, sensors_read, cause, which, *by_name, inputs), bool(more)
 
 
 def _check_inputs(

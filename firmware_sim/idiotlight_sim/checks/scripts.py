@@ -44,7 +44,8 @@ def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
     assert timers
     memories = [max(check.memory, 2 * check.period, _SHORTEST) for check in alarm.checks]
     steps = [Op.SAMPLE] * 4 + [Op.STEP, Op.STEP_SCREEN] if alarm.screen else [Op.STEP]
-    spans = [timers.stuck, timers.startup, timers.lamp_test, *(g.patience for g in alarm.guards)]
+    spans = [timers.startup, timers.lamp_test, *(guard.patience for guard in alarm.guards)]
+    spans += {flat.samples for flat in alarm.flats.values()}
     spans = [MOST_PENALTY, *filter(None, spans)]
     longest = max(*memories, *spans, alarm.settling)
     samples = int(np.clip(_TIMER_RUNS * longest, samples, _STRETCH * samples))
@@ -102,7 +103,7 @@ def _event(
 ) -> tuple[Bytes, Integers]:
     """Its calls, and the argument of each."""
     if event == Op.FIELD:
-        arguments = np.arange(2 * len(alarm.sensors) + 3)
+        arguments = np.arange(2 * len(alarm.sensors) + 4)
     elif event == Op.ENABLE:
         arguments = np.array([rng.choice([int(rng.integers(1 << 16)), 0xFFFF, 0xFFFF])])
     else:

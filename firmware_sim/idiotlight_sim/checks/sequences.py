@@ -15,12 +15,13 @@ from ..backends.calls import Op
 from ..backends.host import HostFirmware
 from .readings import Findings, gauge_off, words_for
 from .samples import samples_of
-from .scripts import script
+from .scripts import healthy_codes, script
 
 _SAMPLES = 12_000
 _STEPS = (Op.STEP, Op.SAMPLE, Op.STEP_SCREEN, Op.MISSED)
 _FLOAT_ERROR = 1e-3
 """In a signal's codes: the twin's own."""
+_NO_INIT = Level.SENSOR_FAULT, Reason.NO_INIT
 _Taps = Mapping[str, Codes]
 
 
@@ -56,7 +57,17 @@ def check_sequences(
             ]
         )
     found = _signals(plan, got.taps, np.array(twins, float))
-    return found + _compared(plan, host, (ops, codes), got.answers, expected)
+    return found + _compared(plan, host, (ops, codes), got.answers, expected) + _wiped(plan, host)
+
+
+def _wiped(plan: Plan, host: HostFirmware) -> Findings:
+    """A state that `init` never saw must say so."""
+    ops = np.array([Op.WIPE, Op.STEP, Op.STEP], np.uint8)
+    got = host.run(ops, healthy_codes(plan.alarm, len(ops))[:, : len(ops)])
+    if got.level[-1] == Level.ALARM or (got.level[-1], got.reason[-1]) == _NO_INIT:
+        return Findings()
+    said = words_for(got.level[-1], got.reason[-1], got.gauge[-1])
+    return Findings(failure=f"step gives {said} on a state of zeros, but should show a fault")
 
 
 def _control(machine: Machine, op: int, argument: int) -> tuple[Answer, int]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats
-from idiotlight_generator.model.alarm import Alarm, Bounds, Check
+from idiotlight_generator.model.alarm import Alarm, Check
+from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.model.derived.source import Readings
 
 _BEYOND, _BEYOND_CODES = 0.5, 8

@@ -89,7 +89,7 @@ def play_scenario(
     """`memory`, about the samples that a detection takes, sets the times not given."""
     rate = alarm.timers.sample_rate if alarm.timers else 1.0
     key, bit = f"scenario.{scenario.name}", 0
-    timers = alarm.settling, alarm.timers.stuck if alarm.timers else 0
+    timers = alarm.settling, max(map(alarm.stuck, alarm.sensors))
     if scenario.rule is not None:
         rules = {rule.name: rule for rule in alarm.named_rules}
         need(rules, f"{key}.rule needs a [[rule]] of that name; remove it")

@@ -6,16 +6,18 @@ from ..integer import words
 from ..integer.checks import CheckPlan
 from ..integer.plan import Plan
 from ..integer.words import U8
-from ..model.alarm import Bounds, Check
+from ..model.alarm import Check
+from ..model.stated import Bounds, Curve
 from ..model.answers import GAUGE_FULL
 from .constants import all_of, any_of
+from .curves import curve_code, input_word
 from .header import Field
 from .helpers import Helpers
 from .judges import feed_of, filter_of
 from .parts import CheckPart, FilterCode, SharedCode
 from .scope import Scope
 from .sharing import shared_code
-from .signals import status_of
+from .signals import status_of, whole_number
 from .stream import by_width
 from .timers import bridges, merged, timer_code
 
@@ -41,7 +43,9 @@ def check_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Chec
     }
 
     def code_of(name: str, scope: Scope) -> SharedCode:
-        if isinstance(test := checks[name].test, Bounds):
+        if isinstance(test := checks[name].test, Curve):
+            return curve_code(scope, checks[name], test, warns[name])
+        if isinstance(test, Bounds):
             return timer_code(scope, checks[name], test, warns[name])
         return _filter_code(scope, plan.solved[name], warns[name], bool(feeds[name].implausible))
 
@@ -52,7 +56,9 @@ def check_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Chec
     for name, check in checks.items():
         scope, shared, shaping, only_if_valid = scopes[name], made[name], None, False
         status = status_of(check.inputs) if check.inputs else _limit_status(top)
-        if isinstance(test := check.test, Bounds):
+        if isinstance(test := check.test, Curve):
+            read, arguments = [], [whole_number(top, check.inputs[0], input_word(check.inputs[0]))]
+        elif isinstance(test, Bounds):
             read = list(check.inputs)
             arguments = [
                 scope.constants.condition(test.past) or at_limit,
@@ -80,6 +86,7 @@ def check_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Chec
             list(_odd(scope, check)),
             only_if_valid=only_if_valid,
             learns=bool(check.baselines),
+            place=check.place,
         )
 
 

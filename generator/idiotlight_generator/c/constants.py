@@ -26,6 +26,7 @@ _ROLES = {
     "below": "past it, the timer runs",
     "clear": "from here, the timer restarts and the rule clears",
     "opposite": "past it, a warning that the model no longer holds",
+    "resting": "it may stay here for ever, as when its machine is stopped",
     "second": "an edge of the band that needs more sensors",
 }
 

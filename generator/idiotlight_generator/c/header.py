@@ -181,14 +181,28 @@ def counter(name: str, most: int, note: str, start: str = "") -> Field:
 
 
 @dataclass(frozen=True)
+class Clips:
+    """How a waveform's samples at a rail add up."""
+
+    word: Word
+    weight: str
+    most: str
+
+
+@dataclass(frozen=True)
 class Watch:
     """The timers that find one sensor dead or stuck."""
 
     function: Function
     sensor: str
     at_rail: str
+    rail_counts: str
     patience: str
+    clips: Clips | None
     stuck: str
+    moved: str
+    flat_counts: str
+    """Each `counts` is when its timer runs, and is empty if it always does."""
 
 
 @dataclass(frozen=True)
@@ -198,6 +212,8 @@ class StepFunction:
     function: Function
     faults: dict[str, str]
     """By sensor: why its code cannot be believed."""
+    watches: list[str]
+    """The calls that each give the first fault so far that only time reveals."""
     passed: str
     """The arguments that it hands on."""
 
@@ -267,6 +283,7 @@ class StepCode:
     screen: Function | None
     """Under triage: the step on the first sensor alone, and `screen`."""
     limited: bool
+    latches_fault: bool
 
     @property
     def long_lamp_test(self) -> bool:

@@ -66,6 +66,8 @@ def _fields(plan: FilterPlan, names: dict[str, str]) -> Iterator[Field]:
     if plan.integers.most:
         note = f"{plan.integers.evidence}: 0..{plan.integers.most}"
         yield Field(plan.word, "evidence", note, plan.most, names["first_evidence"])
+    if names.get("restart"):
+        yield counter("gap", plan.numbers["restart"].value, "samples in a row back inside")
     if names["off_delay"]:
         most = plan.numbers["off_delay"].value
         yield counter("calm", most, "samples in a row that would clear the alarm")

@@ -52,9 +52,8 @@ class SavedLesson:
     values: list[tuple[str, Word] | None]
     """Four bytes each; None is saved as 0."""
 
-    @property
-    def size(self) -> int:
-        return 1 + 4 * len(self.values)
+    ranges: list[tuple[int, int]]
+    """What each of those may hold."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,8 @@ class TimerCode(SharedCode):
     shift: int
     """By so many bits, the count is brought down to make its gauge."""
     has_clear: bool
+    restarts_late: bool
+    """Whether a glitch leaves the timer standing. Without a `restart`, that takes `off_delay`."""
     is_limit: bool
     keeps_time: bool
     """Whether it runs on through invalid samples."""
@@ -73,6 +74,25 @@ class TimerCode(SharedCode):
     """Whether it may run out on a single invalid sample."""
     inlined: bool = False
     """Whether it takes constants as arguments, which the compiler is to fold into each call."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Of a curve, from one point to the next. Its fields are C text."""
+
+    reached: str
+    offset: str
+    """How far the input is past the point, in at most 12 bits."""
+    start: str
+    slope: str
+
+
+@dataclass(frozen=True)
+class CurveCode(SharedCode):
+    names: dict[str, str]
+    stretches: list[Stretch]
+    """From the worst readings to the mildest."""
+    input_word: Word
 
 
 @dataclass(frozen=True)
@@ -123,6 +143,8 @@ class CheckPart(Part):
     """Whether its score is worked out only for a valid sample. A sensor's code may else be beyond
     its bits, and a score of several inputs takes long."""
     learns: bool
+    place: int
+    """Of its input, in the list that its rule watches."""
 
     @property
     def verdict(self) -> str:
@@ -137,6 +159,11 @@ class RulePart:
     on_from: str
     """The least verdict at which it is on."""
     checks: list[CheckPart]
+    gate: str
+    """Its `when` as a condition on `state`; empty if it has none."""
+    latch: bool
+    which: str
+    """Once it has tripped, the place of the sensor that did it."""
 
     @property
     def odd(self) -> str:
@@ -172,6 +199,8 @@ class RuleParts:
     signals: list[SignalPart]
     rules: list[RulePart]
     shortcut: Shortcut | None
+    latches: bool
+    """Whether a rule can be latched, if only by the saved bytes of an earlier build."""
     holds_limit: bool
     """Whether the limit's alarm lasts while the one solved check warns."""
 
@@ -192,6 +221,14 @@ class RuleParts:
         return any(k.takes_implausible for k in self.filters) or any(r.odd for r in self.rules)
 
     @property
+    def has_lists(self) -> bool:
+        return any(rule.which != "0U" for rule in self.rules)
+
+    @property
+    def has_curves(self) -> bool:
+        return any(isinstance(check.shared, CurveCode) for check in self.checks)
+
+    @property
     def signal_code(self) -> list[SharedCode]:
         return _distinct(self.signals)
 
@@ -209,13 +246,20 @@ def _distinct(parts: Sequence[Part]) -> list[SharedCode]:
 
 
 @dataclass(frozen=True)
+class LessonRecord:
+    signal: SignalPart
+    names: dict[str, str]
+    """Its constants: the tag of its record without a scale, and that scale."""
+
+
+@dataclass(frozen=True)
 class Record:
     """What outlives a retuning: a rule's flags, or what a baseline has learned."""
 
     tag: str
     at: int
     bit: str = ""
-    baseline: SignalPart | None = None
+    lesson: LessonRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -225,6 +269,8 @@ class Saving:
     """The tag of a rule that its spec did not name. It is empty if this alarm's is such a rule."""
     heir: str
     """The bit of the rule that takes over a latch from the other form of spec, if any can."""
+    fault: Record | None
+    """For a sensor fault that latches."""
     fields: list[tuple[int, Field]]
     """Each with where it starts in the bytes."""
     reading: int

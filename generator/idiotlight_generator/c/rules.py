@@ -1,6 +1,6 @@
 """The rules' part of the header: signals, checks, and the light that they share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..integer import words
@@ -10,7 +10,7 @@ from ..model.alarm import Alarm, Rule
 from ..model.answers import Status
 from .checks import check_parts
 from .header import Field, StepCode
-from .parts import RulePart, RuleParts
+from .parts import CheckPart, RulePart, RuleParts
 from .scope import Scope
 from .shortcut import shortcut
 from .signals import signal_parts
@@ -59,7 +59,10 @@ def with_rules(scope: Scope, plan: Plan, shared: StepCode) -> tuple[StepCode, Ru
             r.optional,
             r.warns,
             scope.macro("gauge_warning" if r.warns else "gauge_alarm"),
-            [checks[check.name] for check in r.checks],
+            own := [checks[check.name] for check in r.checks],
+            scope.gates(((r.gate,),)) if r.gate else "",
+            r.latch,
+            _which(scope, r, own),
         )
         for r in alarm.rules
     ]
@@ -70,11 +73,12 @@ def with_rules(scope: Scope, plan: Plan, shared: StepCode) -> tuple[StepCode, Ru
     rules = RuleParts(
         word,
         sets,
-        len(checks) != 1 or bool(quick) or any(check.learns for check in checks.values()),
+        bool(quick) or not _is_plain(alarm),
         [name for name in names if name in judged],
         signals,
         parts,
         quick,
+        latches=alarm.latches,
         holds_limit=bool(alarm.sole and alarm.limit),
     )
     if rules.finds_implausible or any(own.filter.warns_first for own in rules.filters):
@@ -91,17 +95,44 @@ def with_rules(scope: Scope, plan: Plan, shared: StepCode) -> tuple[StepCode, Ru
     return replace(shared, fields=fields), rules
 
 
+def _is_plain(alarm: Alarm) -> bool:
+    """Whether it is one check, whose verdict says all there is to say."""
+    assert alarm.timers
+    waits_for_acknowledge = alarm.latches or alarm.timers.latch_sensor_fault
+    return len(alarm.checks) == 1 and not (waits_for_acknowledge or alarm.rules[0].gate)
+
+
+def _which(scope: Scope, rule: Rule, checks: Sequence[CheckPart]) -> str:
+    """For `trip_sensor`. The limits go by the order of the sensors."""
+    if rule.warns:
+        return "0U"
+    cases = [(f"{own.verdict} >= {scope.macro('gauge_alarm')}", own.place) for own in checks]
+    if not rule.optional:
+        limited = (guard for guard in scope.alarm.guards if guard.limit)
+        place = scope.alarm.arguments.index
+        cases = [(scope.constants.condition(g.acting_limit), place(g.sensor)) for g in limited]
+    text = f"{cases[-1][1]}U"
+    if any(place != cases[-1][1] for _, place in cases):
+        for test, earlier in reversed(cases[:-1]):
+            text = f"({test}) ? {earlier}U : {text}"
+    return text
+
+
 def _kind(rule: Rule) -> str:
     level = "a warning" if rule.warns else "an alarm"
     return f"{level} that latches" if rule.latch else level
 
 
 def _fields(alarm: Alarm, rules: RuleParts) -> Iterator[Field]:
-    word, sets = rules.word, rules.sets
+    word = rules.word
     every, shared = (1 << len(alarm.rules)) - 1, f"volatile {word}"
-    yield Field(word, "enabled", "the rules that run", every, f"({word}){sets['optional'] or '0U'}")
+    yield Field(word, "disabled", "the rules that enable() has turned off", every)
     yield Field(word, "trip_rule", "the one that began the last alarm", every)
-    if sets["latching"]:
+    yield Field(U8, "trip_sensor", "which of the list that it watches, from 0")
+    if rules.baselines and alarm.persists:
+        note = "an update lost what was learned, so nothing learns until relearn()"
+        yield Field(U8, "lost", note, 1, "false", "bool")
+    if rules.latches:
         yield Field(word, "latched", "those that wait to be acknowledged", every, declared=shared)
     if rules.masks:
         yield Field(word, "on", "those whose cause is present", every, declared=shared)

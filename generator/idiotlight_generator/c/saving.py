@@ -1,10 +1,12 @@
 """The bytes of `save` and `restore`, which users' devices hold. docs/c-api.md has the format."""
 
+import math
 import zlib
 
-from ..integer.words import U8, U16, U32
+from ..integer.words import I32, U8, U16, U32
+from ..model.derived import Derived
 from .header import StepCode
-from .parts import Record, RuleParts, Saving
+from .parts import LessonRecord, Record, RuleParts, Saving
 from .scope import Scope
 
 VERSION = 1
@@ -12,6 +14,9 @@ _FIRST_RECORD = 7
 """After the version (1 byte), the length of the lasting part (2) and the fingerprint (4)."""
 _RECORD_HEAD, _RULE_SIZE = 5, 1
 """A record is a tag (4 bytes), a size (1), and then so many bytes."""
+_LESSON_SIZE = 18
+_MANTISSA_BITS, _EXPONENT_BIAS = 30, 128
+"""With 30 bits, a mantissa times a level fits 64."""
 _CRC_SIZE, _READING_SIZE = 2, 3
 _UNNAMED = "rule"
 """What the tag of a rule is made from, if its spec did not name it."""
@@ -38,16 +43,21 @@ def saving(scope: Scope, stream: StepCode, rules: RuleParts) -> Saving | None:
         identity = _UNNAMED if alarm.has_read and rule.optional else f"rule {rule.name.lower()}"
         records.append(Record(tag(f"rule_{rule.name}", identity), at, bit=part.bit))
         at += _RECORD_HEAD + _RULE_SIZE
+    rule_records = list(zip(records, alarm.rules, strict=True))
     for signal, own in zip(alarm.signals, rules.signals, strict=True):
         if own.lesson:
-            identity = f"{signal.name} = {signal.identity}"
-            records.append(Record(tag(f"signal_{signal.name}", identity), at, baseline=own))
-            at += _RECORD_HEAD + own.lesson.size
+            meaning, names = _scale(scope, signal)
+            names["bare_tag"] = tag(f"bare_{signal.name}", f"{signal.name} = {signal.identity}")
+            lesson = LessonRecord(own, names)
+            records.append(Record(tag(f"signal_{signal.name}", meaning), at, lesson=lesson))
+            at += _RECORD_HEAD + _LESSON_SIZE
+    fault = None
+    if stream.latches_fault:
+        fault = Record(tag("sensor_fault", "sensor fault"), at)
+        at += _RECORD_HEAD + _RULE_SIZE
     # A spec may be rewritten from either form into the other, and its latch must not be lost.
-    latching = (
-        r for r, own in zip(records, alarm.rules, strict=False) if own.latch and not own.warns
-    )
-    heir, unnamed = next(latching, None), ""
+    heirs = [(record, rule) for record, rule in rule_records if not rule.warns]
+    heir, unnamed = min(heirs, key=lambda pair: not pair[1].latch)[0] if heirs else None, ""
     if heir and not alarm.has_read:
         unnamed = tag("unnamed", _UNNAMED)
     lasting, fields = at, []
@@ -64,6 +74,25 @@ def saving(scope: Scope, stream: StepCode, rules: RuleParts) -> Saving | None:
     ):
         constants.number("saved", f"saved_{suffix}", value, word, note)
     for i, (flag, note) in enumerate(_FLAGS.items()):
-        if flag != "latched" or rules.sets["latching"]:
-            constants.number("saved", f"saved_{flag}", 1 << i, U8, note)
-    return Saving(records, unnamed, heir.bit if heir else "", fields, at, size)
+        constants.number("saved", f"saved_{flag}", 1 << i, U8, note)
+    return Saving(records, unnamed, heir.bit if heir else "", fault, fields, at, size)
+
+
+def _scale(scope: Scope, signal: Derived) -> tuple[str, dict[str, str]]:
+    """What its record's tag is made from, and the constants that give its level a physical size:
+    (level + zero) * mantissa * 2^exponent. Another build converts the level with those."""
+    assert signal.routine.lesson
+    lesson, meaning = signal.routine.lesson, f"{signal.name} is {signal.meaning}"
+    fraction, exponent = math.frexp(lesson.unit)
+    if abs(zero := round(lesson.zero)) >> _MANTISSA_BITS:
+        # Too large to convert, so only a build with the same scale finds the record.
+        meaning, zero = f"{meaning} {lesson.unit!r} {zero}", 0
+    numbers = {
+        "mantissa": (round(fraction * 2**_MANTISSA_BITS), I32, "of the size of 1 in its level"),
+        "exponent": (exponent + _EXPONENT_BIAS, U8, f"of that size, plus {_EXPONENT_BIAS}"),
+        "zero": (zero, I32, "added to its level, this makes 0 a reading of 0"),
+    }
+    return meaning, {
+        role: scope.constants.number("saved", f"saved_{signal.name}_{role}", *number)
+        for role, number in numbers.items()
+    }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ..integer import words
 from ..model.alarm import Alarm
+from ..model.guards import Gates
 from ..model.regions import Cells, Region
 from ..model.signals import Signal
 from ..spec import units
@@ -59,10 +60,18 @@ class Scope:
     def macro(self, suffix: str) -> str:
         return self.name(suffix).upper()
 
+    def spoken(self, samples: int) -> str:
+        assert self.alarm.timers
+        return units.spoken(samples * self.period / self.alarm.timers.sample_rate)
+
+    def gates(self, gates: Gates) -> str:
+        """A condition on `state`; empty if it always holds."""
+        paths = ([self.alarm.sources[name].code_path for name in group] for group in gates)
+        return any_of(*(all_of(*(f"state->{path} != 0" for path in group)) for group in paths))
+
     def time(self, suffix: str, count: int, meaning: str) -> str:
         """A constant for so many samples; empty if there are none."""
-        assert self.alarm.timers
-        note = f"{units.spoken(count * self.period / self.alarm.timers.sample_rate)}: {meaning}"
+        note = f"{self.spoken(count)}: {meaning}"
         return (
             self.constants.number("time", suffix, count, words.counter(count), note)
             if count

@@ -14,26 +14,27 @@ from .signals import status_of
 
 
 def shortcut(scope: Scope, signals: list[SignalPart]) -> Shortcut | None:
-    """None if a rule judges every sample, or if a sensor's every code is watched for sticking."""
+    """None if any sample may matter to a rule, to a `when` or to a baseline."""
     alarm = scope.alarm
     shortest = min((check.period for check in alarm.checks if check.inputs), default=1)
-    if shortest == 1 or any(alarm.stuck(sensor) for sensor in alarm.sensors):
+    fast = [part for part in signals if not part.due]
+    if shortest == 1 or any(rule.gate for rule in alarm.rules) or any(p.lesson for p in fast):
         return None
     test = reduce(or_, (test for guard in alarm.guards for test in _tests(scope, guard)), Code())
-    note = "Whether a code is invalid, or where a dead sensor reads, or at a limit."
-    fast = [part for part in signals if not part.due]
+    note = "Whether a code is invalid, or at a limit."
+    watched = alarm.flats or any(guard.rails for guard in alarm.guards)
     return Shortcut(
         all_of(
             f"held == {scope.macro('status_valid')}",
             "state->penalty == 0U",
             "!state->failed",
-            *(f"state->{guard.sensor.name}_at_rail == 0U" for guard in alarm.guards if guard.rail),
             "state->rule.limit.count == 0U" if alarm.limit else "",
             f"(on & {scope.macro('rule_limit')}) == 0U" if alarm.limit else "",
         ),
         all_of(
             "state->settled",
             "!state->acknowledged",
+            f"suspect == {scope.macro('reason_none')}" if watched else "",
             *(part.window_goes_on for part in fast),
             f"!{scope.predicate(test, 'noteworthy', note).text}" if test else "",
         ),
@@ -50,6 +51,6 @@ def _status(scope: Scope, alarm: Alarm, part: SignalPart) -> str:
 def _tests(scope: Scope, guard: Guard) -> Iterator[Code]:
     """For each kind of odd code that those before it leave over."""
     cells = any_argument([guard])
-    for region in (guard.acting_limit, guard.rail, guard.invalid, guard.missing, guard.bad_code):
+    for region in (guard.acting_limit, guard.invalid, guard.missing, guard.bad_code):
         yield scope.test(region, cells)
         cells -= region

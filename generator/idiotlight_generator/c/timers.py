@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ..integer.words import U8, U16
-from ..model.alarm import Bounds, Check
+from ..model.alarm import Check
+from ..model.stated import Bounds
 from ..model.answers import GAUGE_ALARM
 from .header import Field, counter
 from .parts import SharedCode, TimerCode
@@ -26,10 +27,12 @@ def timer_code(scope: Scope, check: Check, test: Bounds, warns: bool) -> TimerCo
     slope = ((scope.alarm.verdicts.unknown << 8 + shift) - 1) // test.samples
     note = f"counts of the gauge for each sample of the timer, times 2^{8 + shift}"
     off_delay = test.off_delay if test.off_delay > 1 else 0
+    restart = test.restart if 1 < test.restart < test.off_delay else 0
     names = {
         "samples": scope.time("for", test.samples, "so long past the bound trips it"),
         "slope": scope.constants.number("", "slope", slope, U16, note),
         "off_delay": scope.time("off_delay", off_delay, "so long back from the bound clears it"),
+        "restart": scope.time("restart", restart, "so long back from the bound restarts the timer"),
         "tripped": scope.macro("gauge_warning" if warns else "gauge_alarm"),
     }
     flags = {"past": True, "uncleared": test.uncleared, "single_gap": bridges(scope, check)}
@@ -40,6 +43,7 @@ def timer_code(scope: Scope, check: Check, test: Bounds, warns: bool) -> TimerCo
         names,
         shift,
         has_clear=bool(test.uncleared),
+        restarts_late=test.restart > 1,
         is_limit=not check.inputs,
         keeps_time=check.keeps_time,
         bridges=bridges(scope, check),
@@ -70,13 +74,15 @@ def merged(
     for name, own in made.items():
         if isinstance(own, TimerCode) and sum(o.stem == own.stem for o in made.values()) == 1:
             fields = tuple((field.name, field.word) for field in own.fields)
-            shape = fields, own.parameters, own.shift, own.is_limit, own.keeps_time
+            shape: tuple[object, ...] = fields, own.parameters, own.shift, own.is_limit, own.keeps_time
+            shape += own.restarts_late, bool(own.names["restart"])
             alike.setdefault(shape, {})[name] = own
     for group in (group for group in alike.values() if len(group) > 1):
         name, first = next(iter(group.items()))
         types = {"slope": U16, "tripped": U8} | {
             {"count": "samples", "calm": "off_delay"}.get(f.name, ""): f.word for f in first.fields
         }
+        types["restart"] = types.get("off_delay", U8)
         roles = [role for role in first.names if len({o.names[role] for o in group.values()}) > 1]
         code = replace(
             first,

@@ -1,6 +1,7 @@
 """An alarm, however its spec is written: sensors, signals, and rules that share one light."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ..spec.rules import LIMIT_RULE
 from ..spec.tables import Target
@@ -8,26 +9,16 @@ from ..theory.gaussian import Gaussian
 from .answers import GAUGE_WARNING, VerdictScale
 from .derived import Derived, Source
 from .design import Design
-from .guards import Guard, limits_of
+from .guards import Flat, Guard, limits_of
 from .regions import EVERYWHERE, Region
 from .sensors import Sensor
 from .stages import Stage
+from .stated import Bounds, Curve
 from .timers import Timers
 
 _LEAST_BRIDGED = 3
 """A timer of at least so many samples keeps counting through invalid ones. It may even run out on a
 single invalid sample, since two valid ones then came before. A shorter timer only pauses."""
-
-
-@dataclass(frozen=True)
-class Bounds:
-    """A test with no statistics. Its times are in samples of what it watches."""
-
-    past: Region
-    uncleared: Region
-    """Where the timer does not restart, if that is more than `past`."""
-    samples: int
-    off_delay: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +30,8 @@ class Check:
     test: Bounds | Design
     opposite: Region = ()
     """Readings far out on the side of its residual that no rule watches. They are a warning."""
+    place: int = 0
+    """Of its input, in the list that its rule watches."""
 
     @property
     def design(self) -> Design | None:
@@ -52,11 +45,9 @@ class Check:
     @property
     def keeps_time(self) -> bool:
         """For a stated check: whether its timer runs on through invalid samples."""
-        return (
-            bool(self.inputs)
-            and isinstance(self.test, Bounds)
-            and self.test.samples >= _LEAST_BRIDGED
-        )
+        if not self.inputs or isinstance(self.test, Curve | Design):
+            return False
+        return self.test.samples >= _LEAST_BRIDGED
 
     @property
     def memory(self) -> float:
@@ -89,11 +80,21 @@ class Rule:
     """Whether it gives a warning instead of an alarm."""
     latch: bool
     checks: tuple[Check, ...]
+    gate: str = ""
+    """The signal that says whether its `when` holds, if it has one."""
 
     @property
     def optional(self) -> bool:
         """Whether `enable` can turn it off."""
         return self.name != LIMIT_RULE
+
+
+@dataclass(frozen=True)
+class User:
+    """A rule that depends on some sensor or signal."""
+
+    bit: int
+    gate: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,10 @@ class Alarm:
     rules: tuple[Rule, ...] = ()
     context: frozenset[str] = frozenset()
     """The sensors that say what to expect of others."""
+    flats: Mapping[str, Flat] = field(default_factory=dict)
+    """For the sensors that are watched for freezing."""
+    users: Mapping[str, tuple[User, ...]] = field(default_factory=dict)
+    """By signal. A baseline learns only while one of its users runs."""
     persists: bool = False
     has_read: bool = False
     """Whether its one check is also offered for single readings, as `read` and `score`."""
@@ -166,8 +171,13 @@ class Alarm:
         return (self.typical, self.sole.problem.fault) if self.sole else (self.typical,)
 
     def stuck(self, sensor: Sensor) -> int:
-        """Samples on one code that are a fault; 0 for never. A drive may rightly stay put."""
-        return self.timers.stuck if self.timers and sensor.name not in self.context else 0
+        """Samples on one code that are a fault; 0 for never."""
+        return self.flats[sensor.name].samples if sensor.name in self.flats else 0
+
+    @property
+    def latches(self) -> bool:
+        """Whether a rule may be latched. Saved bytes may hold the latch of an earlier build."""
+        return self.persists or any(rule.latch for rule in self.rules)
 
     @property
     def checks(self) -> list[Check]:

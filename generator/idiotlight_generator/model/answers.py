@@ -54,6 +54,7 @@ class Reason(IntEnum):
     INVALID = 7
     STUCK = 8
     NO_SECOND = 9
+    NO_INIT = 10
 
 
 class Status(IntFlag):

@@ -3,8 +3,35 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from .regions import Region, both, less
+from .regions import Bound, Region, both, less
 from .sensors import Sensor
+
+
+Gates = tuple[tuple[str, ...], ...]
+"""Gate signals by name, each of which is a rule's `when`. It holds while all of one group do."""
+ALWAYS: Gates = ((),)
+CLIP_WEIGHT = 32
+"""A clipped sample of a waveform counts so much, and any other takes 1 off. So the count grows
+while over one sample in 33 clips, by when an RMS may be far too low."""
+
+
+@dataclass(frozen=True)
+class Rail:
+    """Where a dead sensor reads, though a healthy one may pass through there too."""
+
+    bound: Bound
+    counts: Gates = ALWAYS
+    """When a stay there counts."""
+
+
+@dataclass(frozen=True)
+class Flat:
+    """How long a sensor may stay on one code."""
+
+    samples: int
+    counts: Gates = ALWAYS
+    resting: Region = ()
+    """Where it may stay for ever."""
 
 
 @dataclass(frozen=True)
@@ -15,10 +42,15 @@ class Guard:
     limit: Region
     missing: Region
     """Codes that mean "no reading". They are invalid too, and never at a limit."""
-    rail: Region
-    """Where a dead sensor reads, if a healthy one may pass through there too."""
+    rails: tuple[Rail, ...]
     patience: int = 0
-    """For how many samples in a row it may."""
+    """For how many samples in a row it may stay at one of those."""
+    window: int = 0
+    """If it is a waveform, the samples in a window. Its samples at a rail then add up."""
+
+    @property
+    def rail(self) -> Region:
+        return tuple((rail.bound,) for rail in self.rails)
 
     @property
     def acting_limit(self) -> Region:

@@ -4,10 +4,13 @@ The C's score is rounded, so a solved check follows both the least and the most 
 have. Where those two would decide differently, either is right, and it takes the C's own verdict.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.alarm import Bounds
+import numpy as np
+
+from ..model.stated import CLEARING_DOSE, DOSE_ERROR, Bounds, Curve
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason, VerdictScale
 from ..model.filters import Timing
 from .filters import TWINS
@@ -37,27 +40,73 @@ class TimerTwin:
         gauge = self._scale.unknown * min(self._count / self._test.samples, 1)
         return Answer(self._level, Reason.NONE, (gauge - 1, gauge))
 
+    def release(self) -> None:
+        """It is acknowledged during a pause."""
+        self._level = Level.UNKNOWN
+
     def hold(self) -> None:
-        self._calm = 0
         if not self.on:
-            self._count, self._running, self._level = 0, False, Level.UNKNOWN
+            self._count, self._level = max(self._count - 1, 0), Level.UNKNOWN
 
     def skip(self, single_gap: bool) -> None:
-        if self._keeps_time and self._running:
+        if self._keeps_time and self._running and 0 < self._count < self._test.samples:
             self._count += 1
-            if single_gap and self._count == self._test.samples:
-                self._level = Level.ALARM
+            ends = single_gap and self._count == self._test.samples
+            self._level = Level.ALARM if ends or self.on else Level.OK
 
     def feed(self, past: bool, uncleared: bool) -> None:
-        self._running = past
-        self._count = self._count + past if past or uncleared else 0
+        test, self._running = self._test, past
         self._calm = 0 if past or uncleared else self._calm + 1
-        on = (
-            self._calm < self._test.off_delay
-            if self.on
-            else past and self._count >= self._test.samples
-        )
+        if past or uncleared:
+            self._count = min(self._count + 1, test.samples) if past else max(self._count - 1, 0)
+        elif self._calm >= test.restart:
+            self._count = 0
+        on = self._calm < test.off_delay if self.on else past and self._count == test.samples
         self._level = Level.ALARM if on else Level.OK
+
+
+class CurveTwin:
+    """It follows the least and the most dose that the C can have, as shares of a full one."""
+
+    def __init__(self, curve: Curve, scale: VerdictScale) -> None:
+        self._curve, self._scale, self._level = curve, scale, Level.UNKNOWN
+        self._doses, self._calm = [0.0, 0.0], [0, 0]
+        self._edges = [curve.outward * whole for whole, _ in curve.points]
+        self._logs = [math.log(samples) for _, samples in curve.points]
+
+    @property
+    def on(self) -> bool:
+        return self._level == Level.ALARM
+
+    @property
+    def verdict(self) -> Answer:
+        least, most = (self._scale.unknown * dose for dose in self._doses)
+        return Answer(self._level, Reason.NONE, (least - 1, most))
+
+    def release(self) -> None:
+        self._level = Level.UNKNOWN
+
+    def hold(self) -> None:
+        if not self.on:
+            self._add(-1 / max(self._curve.cool, self._curve.samples))
+            self._level = Level.UNKNOWN
+
+    def skip(self, single_gap: bool) -> None:
+        """A dose stands still through an invalid sample."""
+
+    def feed(self, whole: int, c_is_on: bool) -> None:
+        curve, level = self._curve, self._curve.outward * whole
+        exposed = level >= self._edges[0]
+        self._add(math.exp(-np.interp(level, self._edges, self._logs)) if exposed else -1 / curve.cool)
+        pairs = zip(self._calm, self._doses, strict=True)
+        self._calm = [0 if dose > CLEARING_DOSE else calm + 1 for calm, dose in pairs]
+        on = [calm < curve.off_delay for calm in self._calm] if self.on else [d >= 1 for d in self._doses]
+        self._level = Level.ALARM if all(on) or (any(on) and c_is_on) else Level.OK
+
+    def _add(self, share: float) -> None:
+        least, most = self._doses
+        error = DOSE_ERROR * abs(share)
+        self._doses = [min(max(d, 0), 1) for d in (least + share - error, most + share + error)]
 
 
 class SolvedTwin:
@@ -75,7 +124,10 @@ class SolvedTwin:
         if not self.on:
             self.verdict = Answer(Level.UNKNOWN, Reason.NONE)
             for twin in self._twins:
-                twin.forget()
+                twin.pause()
+
+    def release(self) -> None:
+        self.verdict = Answer(Level.UNKNOWN, Reason.NONE)
 
     def skip(self, single_gap: bool) -> None:
         self._calm = [count + (count > 0) for count in self._calm]

@@ -28,6 +28,9 @@ class FilterTwin:
     def skip(self) -> None:
         """An invalid sample."""
 
+    def pause(self) -> None:
+        """A sample on which it is held off."""
+
     def feed(self, score: float, on: bool) -> Judgement:
         raise NotImplementedError
 
@@ -43,18 +46,26 @@ class NoTwin(FilterTwin):
 
 
 class DelayTwin(NoTwin):
+    inside = 0
+    """Samples in a row."""
+
+    def pause(self) -> None:
+        self.evidence = max(self.evidence - 1, 0)
+
     def skip(self) -> None:
-        self.evidence += self.evidence > 0
+        self.evidence = min(self.evidence + (self.evidence > 0), self.timing.filter.length)
 
     def feed(self, score: float, on: bool) -> Judgement:
         own, (past, near, low, gauge) = self.timing.filter, super().feed(score, on)
         assert isinstance(own, Delay)
-        count = self.evidence = min(self.evidence + 1, own.length) if past else 0
+        self.inside = 0 if past else self.inside + 1
+        count = min(self.evidence + past, own.length) if self.inside < own.restart else 0
+        self.evidence = count
         near = near or count >= own.warning_count(self.timing.marks)
         return Judgement(
-            count == own.length,
+            past and count == own.length,
             near,
-            low,
+            low and not count,
             max(gauge, GAUGE_ALARM * count / own.length * own.shows_count),
         )
 
@@ -63,6 +74,12 @@ class AverageTwin(FilterTwin):
     def forget(self) -> None:
         assert isinstance(self.timing.filter, Average)
         self.evidence = self.timing.filter.start + self.bias
+
+    def pause(self) -> None:
+        own = self.timing.filter
+        assert isinstance(own, Average)
+        back = max(own.fault_gain - self.bias, 0) / own.length
+        self.evidence = max(self.evidence - back, own.start + self.bias)
 
     def feed(self, score: float, on: bool) -> Judgement:
         own = self.timing.filter
@@ -76,6 +93,10 @@ class AverageTwin(FilterTwin):
 
 
 class CusumTwin(FilterTwin):
+    def pause(self) -> None:
+        assert isinstance(self.timing.filter, Cusum)
+        self.evidence = max(self.evidence - max(self.timing.filter.fault_gain - self.bias, 0), 0)
+
     def feed(self, score: float, on: bool) -> Judgement:
         own = self.timing.filter
         assert isinstance(own, Cusum)

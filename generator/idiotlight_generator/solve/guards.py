@@ -4,23 +4,27 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
 from ..common.arrays import Mask
 from ..common.errors import InputError
 from ..model.dropouts import rests, stays
-from ..model.guards import Guard
+from ..model.guards import ALWAYS, CLIP_WEIGHT, Gates, Guard, Rail
 from ..model.problem import IMPOSSIBLE, Problem
-from ..model.regions import Bound, Region, at_or_past, exactly, outside
+from ..model.regions import Bound, Region, at_or_past, exactly, inside, outside
 from ..model.rows import Rows
 from ..model.sensors import Sensor
+from ..model.timers import rail_patience
 from ..spec.checks import MAX_TIMER
 from ..theory import chain
 
 BOTH_SIDES = (-1, 1)
 _LOGGED_MARGIN = 2
 """A stay at the rail may last so many times the longest in the logs."""
+_SETTING_ROWS = 10
+"""A context sensor that the logs show at a rail for so long is a setting, such as full power."""
 _PATIENCE_GROWTH = 1.5
 
 
@@ -46,7 +50,7 @@ class SensorUse:
 
     sensor: Sensor
     covered: Collection[int]
-    """The sides on which a dead sensor needs no guard, as when a rule alarms there."""
+    """The sides on which a true reading may reach the rail, as when a rule alarms there."""
     fault_side: int
     mean: float | None
     sigma: float | None
@@ -56,6 +60,12 @@ class SensorUse:
     """Healthy readings are taken never to do what is rarer than this."""
     swing: int = 0
     """If it is a waveform, the samples in a window. Healthy peaks may then touch either rail."""
+    patience: int = 0
+    """The longest that a stay at a covered rail may go unreported."""
+    role: Literal["watched", "context", "unused"] = "watched"
+    any_runs: Gates = ALWAYS
+    all_run: Gates = ALWAYS
+    """When the `when` of any rule that needs it holds, and when those of all such rules do."""
 
     def depth(self, bound: Bound) -> float:
         """How many standard deviations the worst unit's readings must move for a bound to hold."""
@@ -90,27 +100,42 @@ def _use(problem: Problem, i: int, side: int = 0) -> SensorUse:
     unmoved = (normal.mean[i], normal.sigma[i]) == (fault.mean[i], fault.sigma[i])
     covered = (side,) if side else () if unmoved and sensor.stated_side is None else BOTH_SIDES
     mean, sigma = float(normal.mean[i]), float(normal.sigma[i])
-    return SensorUse(sensor, covered, side, mean, sigma, logged, problem.impossible)
+    timed = problem.schedule
+    patience = rail_patience(timed.sample_rate, timed.confirm) if timed else 0
+    return SensorUse(
+        sensor, covered, side, mean, sigma, logged, problem.impossible, patience=patience
+    )
 
 
 def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
-    """`rhos` are the lag-1 correlations that its noise may have; none, if it is not timed."""
-    sensor, (low, high) = use.sensor, use.sensor.valid
-    ends = [end for end in BOTH_SIDES if end * sensor.direction not in use.covered]
-    rails, longest = list[Bound](), use.swing
-    for end in () if sensor.stated.valid else ends:
-        role = "rail" if len(ends) == 1 else "rail_high" if end > 0 else "rail_low"
+    """`rhos` are the lag-1 correlations that its noise may have; none, if it is not timed.
+
+    A rail is invalid at once where nothing healthy and no fault comes near it. Any other rail is
+    timed, whichever rules run, unless the sensor may rightly stay there.
+    """
+    sensor, (low, high), limit = use.sensor, use.sensor.valid, _limit(use)
+    rails, patience = list[Rail](), 0
+    for end in BOTH_SIDES:
+        role = "rail_high" if end > 0 else "rail_low"
         rail = Bound(sensor, ">" if end > 0 else "<", sensor.inside_rail(-end), role)
         at_rail = use.logged.past(rail) if use.logged else None
-        if at_rail is not None and rests(at_rail, len(at_rail)):
+        if _may_stay(use, rail, at_rail):
             continue
-        if end > 0:
-            high = min(high, max([rail.code, *use.reached]))
+        counts = use.all_run if _reads_zero(rail) else use.any_runs
+        expected = end * sensor.direction in use.covered or counts != ALWAYS
+        if not (expected or sensor.stated.valid):
+            farthest = (max if end > 0 else min)([rail.code, *use.reached])
+            low, high = (low, min(high, farthest)) if end > 0 else (max(low, farthest), high)
+        at_limit = inside(limit, {sensor.name: np.array(rail.first)})
+        if not rhos or at_limit or not low <= rail.first <= high:
+            continue
+        if use.swing:
+            stay = max(min(use.swing, use.patience), _LOGGED_MARGIN * _most_clipped(at_rail))
         else:
-            low = max(low, min([rail.code, *use.reached]))
-        if rhos and low <= rail.first <= high and (stay := _longest_stay(use, rail, at_rail, rhos)):
-            rails.append(rail)
-            longest = max(longest, stay)
+            stay = _longest_stay(use, rail, at_rail, rhos)
+        if stay:
+            rails.append(Rail(rail, counts))
+            patience = max(patience, stay, use.patience if expected and not use.swing else 0)
     missing = tuple(
         exactly(sensor, code, f"missing_{n}" if n else "missing")
         for n, code in enumerate(sensor.missing, len(sensor.missing) > 1)
@@ -119,11 +144,45 @@ def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
         sensor,
         outside(sensor, sensor.lowest, sensor.highest, "code"),
         outside(sensor, low, high, "valid"),
-        _limit(use),
+        limit,
         missing,
-        tuple((rail,) for rail in rails),
-        longest if rails else 0,
+        tuple(rails),
+        patience,
+        use.swing if rails else 0,
     )
+
+
+def _reads_zero(rail: Bound) -> bool:
+    """As a current or a pressure does while its machine is stopped."""
+    sensor = rail.signal
+    end = sensor.highest if rail.outward > 0 else sensor.lowest
+    if not sensor.rated[0] <= end <= sensor.rated[1]:
+        return False
+    low, high = sorted(sensor.value(np.array([rail.code, end])))
+    return bool(low - sensor.step(0) <= 0 <= high)
+
+
+def _may_stay(use: SensorUse, rail: Bound, logged: Mask | None) -> bool:
+    """Whether a healthy sensor may stay at this rail for any time."""
+    if use.sensor.is_switch or use.role == "unused":
+        return True
+    if use.sensor.stated.valid and (not use.swing or _reads_zero(rail)):
+        return True
+    if use.role == "context" and _reads_zero(rail):
+        return True
+    if logged is None:
+        return False
+    if use.role == "context" and stays(logged).max() >= _SETTING_ROWS:
+        return True
+    return rests(logged, len(logged)) or bool(use.swing and logged.mean() * (CLIP_WEIGHT + 1) > 1)
+
+
+def _most_clipped(logged: Mask | None) -> int:
+    """The highest that the count of clipped samples gets in the logs, in such samples."""
+    if logged is None:
+        return 0
+    total = np.cumsum(np.r_[0, np.where(logged, CLIP_WEIGHT, -1)])
+    return math.ceil((total - np.minimum.accumulate(total)).max() / CLIP_WEIGHT)
 
 
 def _limit(use: SensorUse) -> Region:
@@ -147,13 +206,16 @@ def _limit(use: SensorUse) -> Region:
     return ((at_or_past(sensor, facing, sensor.limit, "limit"),),)
 
 
-def run_rate(problem: Problem, bound: Bound, count: int, rhos: tuple[float, ...]) -> float:
+def run_rate(
+    problem: Problem, bound: Bound, count: int, rhos: tuple[float, ...], restart: int = 1
+) -> float:
     """How often a sample, at worst, healthy readings meet a bound so many times in a row."""
-    return _stay_rate(_use(problem, problem.signals.index(bound.signal)).depth(bound), count, rhos)
+    depth = _use(problem, problem.signals.index(bound.signal)).depth(bound)
+    return _stay_rate(depth, count, rhos, restart)
 
 
-def _stay_rate(depth: float, count: int, rhos: tuple[float, ...]) -> float:
-    return max(1 / chain.in_a_row([(depth, math.inf)], count, rho).mean for rho in rhos)
+def _stay_rate(depth: float, count: int, rhos: tuple[float, ...], restart: int = 1) -> float:
+    return max(1 / chain.in_a_row([(depth, math.inf)], count, rho, restart).mean for rho in rhos)
 
 
 def _longest_stay(use: SensorUse, rail: Bound, logged: Mask | None, rhos: tuple[float, ...]) -> int:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ..common.errors import InputError
 from ..model.answers import GAUGE_ALARM
+from ..model.timers import restart_after
 from ..model.design import Design
 from ..model.filters import Filter, Scores, Timing
 from ..model.filters.spread import Spread
@@ -94,7 +95,8 @@ class OverTime:
 
     def own_rate(self, limit: Bound) -> float:
         """False alarms a sample from one limit."""
-        return run_rate(self.problem, limit, self.schedule.confirm, self.rhos)
+        confirm = self.schedule.confirm
+        return run_rate(self.problem, limit, confirm, self.rhos, restart_after(confirm, confirm))
 
     def timed(self, chosen: Filter) -> Design:
         return self.with_timing(self.timing(chosen))

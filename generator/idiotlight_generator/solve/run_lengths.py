@@ -137,7 +137,8 @@ def _counted(model: OverTime, runner: Runner, population: Gaussian, rho: float) 
     """For a filter that only counts, from the chance that one sample counts."""
     found, count = runner.first_step(population), _filter(runner).length
     p = min(max(found.of(flag=Flag.RULE), 1e-300), 1 - 1e-15)
-    mean = chain.in_a_row([(-NormalDist().inv_cdf(p), math.inf)], count, model.memory(rho)).mean
+    past = [(-NormalDist().inv_cdf(p), math.inf)]
+    mean = chain.in_a_row(past, count, model.memory(rho), _filter(runner).restart).mean
     return Estimate(mean, count * found.error / p, "Markov chain on the C's own rate", rho)
 
 

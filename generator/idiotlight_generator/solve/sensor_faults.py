@@ -14,7 +14,7 @@ from ..model.guards import Guard
 from ..model.regions import inside
 from ..model.rows import Rows
 from ..model.signals import Signal
-from ..model.timers import MOST_PENALTY, PENALTY_PER_INVALID
+from ..model.timers import MOST_PENALTY, PENALTY_PER_DROPOUT
 from ..spec import Spec, units
 from ..theory.chain import LONGEST
 from .guards import run_rate
@@ -24,9 +24,9 @@ from .runner import Runner
 
 _INTOLERABLE, _INTOLERABLE_IN_STAYS = 1e4, 10
 """A stuck time is refused if healthy noise reaches it within so many samples or times itself."""
-_BURST = MOST_PENALTY // PENALTY_PER_INVALID
+_BURST = MOST_PENALTY // PENALTY_PER_DROPOUT
 """So many invalid samples and one more are a sensor fault, if they come close together."""
-_SCATTERINGS = math.comb(PENALTY_PER_INVALID + _BURST, _BURST)
+_SCATTERINGS = math.comb(PENALTY_PER_DROPOUT + _BURST, _BURST)
 """About in how many ways they can."""
 
 
@@ -37,25 +37,6 @@ class Nuisance:
     refusal: str | None
 
 
-def _stays_put(allowed: int, signal: Signal) -> str:
-    return f"stream.stuck is {allowed} samples, but {signal.name} stays on one code"
-
-
-def refuse_logged_stuck(spec: Spec, signals: Sequence[Signal], files: Rows) -> None:
-    if not spec.stream:
-        return
-    allowed, rate = spec.stream.samples(spec.stream.stuck), spec.stream.sample_rate
-    for i, signal in enumerate(signals if allowed else ()):
-        flat = [(np.diff(p.codes[i]) == 0) & ~p.fault[1:] & ~p.fault[:-1] for p in files.pieces]
-        longest = max(int(stays(each).max(initial=0)) for each in flat) + 1
-        if longest > allowed and signal.name not in spec.context:
-            raise InputError(
-                f"{_stays_put(allowed, signal)} for {longest} samples "
-                f"({units.spoken(longest / rate)}) in the healthy logs; make it longer, or "
-                "remove it"
-            )
-
-
 def refuse_hasty_stuck(model: OverTime) -> None:
     """On the noise that the spec states."""
     signals, allowed = model.problem.signals, model.schedule.stuck
@@ -63,7 +44,8 @@ def refuse_hasty_stuck(model: OverTime) -> None:
         between = 1 / _stuck_rate(model, i)
         if between < max(_INTOLERABLE, _INTOLERABLE_IN_STAYS * allowed):
             raise InputError(
-                f"{_stays_put(allowed, signal)} that long up to every "
+                f"stream.stuck is {allowed} samples, but {signal.name} stays on one code that long "
+                "up to every "
                 f"{units.spoken(between / model.schedule.sample_rate)} when healthy; its noise is "
                 "too small for this check at that time"
             )

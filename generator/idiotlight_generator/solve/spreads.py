@@ -49,6 +49,7 @@ def scores_of(design: Design) -> Scores:
         even=even,
         noise=max(normal.sigma, least),
         whole=whole,
+        confirm=design.problem.schedule.confirm if design.problem.schedule else 1,
     )
 
 

@@ -67,8 +67,9 @@ def _solve(moves: Floats, alarms: Floats, time: Floats | float = 1.0) -> tuple[f
     return 1 / max(float(solution[-1]), 1 / LONGEST), np.asarray(solution[:-1], dtype=float)
 
 
-def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
-    """The alarm comes when `count` samples in a row lie in the intervals."""
+def in_a_row(above: Sequence[Interval], count: int, rho: float, restart: int = 1) -> RunLength:
+    """The alarm comes when `count` samples lie in the intervals, with no break of `restart`
+    samples in a row between them."""
     quiet = complement(above)
     if (p := _UNIT.mass(above)) < _NEVER or _UNIT.mass(quiet) < _ALWAYS:
         return RunLength(count if p > 0.5 else LONGEST, np.zeros(2), np.zeros(1), np.zeros((2, 1)))
@@ -77,10 +78,14 @@ def in_a_row(above: Sequence[Interval], count: int, rho: float) -> RunLength:
     low = len(z_low)
     outside = np.r_[:low, len(moves) - 1]
     enter, stay, leave = moves[outside, low:], moves[low:-1, low:], moves[low:-1, :low]
+    # A shorter break leads back into the intervals, and costs only its time.
+    whole_break, short_breaks = _geometric(moves[:low, :low], restart - 1)
+    paused = leave @ short_breaks
+    stay, leave = stay + paused @ moves[:low, low:], leave @ whole_break
     power, powers = _geometric(stay, count - 1)
     visits = enter @ powers
     mean, _ = _solve(
-        moves[outside, :low] + visits @ leave, enter @ power.sum(axis=1), 1 + visits.sum(axis=1)
+        moves[outside, :low] + visits @ leave, enter @ power.sum(axis=1), 1 + visits @ (1 + paused.sum(axis=1))
     )
     stride = -(-count // _PROMISE_ROWS)
     hop, chances = np.linalg.matrix_power(stay, stride), [np.ones(len(stay))]

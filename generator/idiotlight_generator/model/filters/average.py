@@ -30,6 +30,8 @@ class Average(Filter):
     start: float
     """Starting anywhere but at rest would be a head start or a lag, and flatter the figures."""
     zero: float
+    fault_gain: float
+    """What a sample of the stated fault adds, and so what a paused sample takes off."""
 
     kind = "average"
     lengths: ClassVar = [1 << k for k in range(2, 17)]
@@ -47,7 +49,9 @@ class Average(Filter):
             start - (threshold - start) * length / 2,
             zero + (threshold - zero) * length / 2,
         )
-        return cls(threshold, length, *scores.clamp(floor, ceiling, threshold), start, zero)
+        floor, ceiling = scores.clamp(floor, ceiling, threshold)
+        gain = scores.fault_gain(threshold, ceiling)
+        return cls(threshold, length, floor, ceiling, start, zero, gain)
 
     @classmethod
     def dials(cls, scores: Scores, budget: Budget) -> tuple[list[Dial], int]:
@@ -85,6 +89,7 @@ class Average(Filter):
             "warning_evidence": Number(warning, "evidence", "a warning from here"),
             "alarm_evidence": Number(alarm, "evidence", "an alarm from here"),
             "clear_evidence": Number(clear, "evidence", "the alarm clears below it"),
+            "pause_drain": summing.pause_drain(self.fault_gain),
         }
         full = zero + math.ceil((alarm - zero) * GAUGE_FULL / GAUGE_ALARM)
         most = max((summing.top + 1) * self.length, full)

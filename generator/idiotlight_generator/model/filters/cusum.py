@@ -34,6 +34,8 @@ class Cusum(Filter):
     height: float
     floor: float
     ceiling: float
+    fault_gain: float
+    """What a sample of the stated fault adds, and so what a paused sample takes off."""
 
     kind = "cusum"
     lengths: ClassVar = [1 << k for k in range(2, 17)]
@@ -53,7 +55,7 @@ class Cusum(Filter):
         floor, ceiling = scores.clamp(*widest, threshold)
         # Rounding to whole scores may have raised the ceiling.
         height = max(height, (ceiling - threshold) / _ONE_SAMPLE)
-        return cls(threshold, 1, height, floor, ceiling)
+        return cls(threshold, 1, height, floor, ceiling, scores.fault_gain(threshold, ceiling))
 
     @classmethod
     def dials(cls, scores: Scores, budget: Budget) -> tuple[list[Dial], int]:
@@ -91,6 +93,7 @@ class Cusum(Filter):
             "warning_evidence": Number(warning, "evidence", "a warning from here"),
             "alarm_evidence": Number(height, "evidence", "an alarm from here, until it is 0 again"),
             "evidence_max": Number(full, "evidence", "where the sum stops"),
+            "pause_drain": summing.pause_drain(self.fault_gain),
         }
         if timing.clear != self.threshold:
             numbers["alarm_drain"] = Number(alarm_drain, "evidence", "the drain during an alarm")

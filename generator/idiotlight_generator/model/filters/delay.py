@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 from ...theory import chain
 from ..stages import Stage
+from ..timers import restart_after
 from .kind import (
     Budget,
     Dial,
@@ -29,6 +30,8 @@ _STEP = 0.3
 
 @dataclass(frozen=True)
 class Delay(Filter):
+    confirm: int = 1
+
     kind = "delay"
     lengths: ClassVar = sorted({round(_GROWTH**k) for k in range(3, 63)} | {3, 8})
     smooths = False
@@ -36,7 +39,11 @@ class Delay(Filter):
     @classmethod
     def of(cls, scores: Scores, threshold: float, length: int) -> Self:
         threshold = cls.allowed(scores, threshold, length)
-        return cls(math.ceil(threshold) if scores.whole else threshold, length)
+        return cls(math.ceil(threshold) if scores.whole else threshold, length, scores.confirm)
+
+    @property
+    def restart(self) -> int:
+        return restart_after(self.length, self.confirm)
 
     @classmethod
     def dial(cls, scores: Scores, budget: Budget, length: int) -> Dial:
@@ -49,7 +56,7 @@ class Delay(Filter):
 
     def run_length(self, scores: Scores, spread: Spread, rho: float) -> chain.RunLength:
         depth = spread.depth(self.threshold - scores.whole / 2)
-        return chain.in_a_row([(depth, math.inf)], self.length, rho)
+        return chain.in_a_row([(depth, math.inf)], self.length, rho, self.restart)
 
     def marks(self, scores: Scores, stage: Stage, share: float) -> Marks:
         """The gauge shows the score as `read` does, or the count if that is further along."""
@@ -66,6 +73,7 @@ class Delay(Filter):
     def integers(self, timing: Timing, grid: Grid) -> Integers:
         marks, numbers = timing.marks, self._thresholds(timing, grid)
         numbers["on_delay"] = Number(self.length, "evidence", "samples in a row that alarm")
+        numbers["restart"] = Number(self.restart, "samples", "so long inside restarts the count")
         count = self.warning_count(marks)
         numbers["warning_delay"] = Number(count, "evidence", "samples in a row that warn")
         gauges: dict[Scale, tuple[int, int]] = {

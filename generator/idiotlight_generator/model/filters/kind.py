@@ -40,6 +40,12 @@ class Scores:
     """Whether scores are whole numbers."""
     most: float = math.inf
     """No score counts for more than this."""
+    confirm: int = 1
+    """The samples in a row that are more than a glitch."""
+
+    def fault_gain(self, threshold: float, ceiling: float) -> float:
+        """By how much a score of the stated fault exceeds the threshold."""
+        return max(min(self.fault.mean, ceiling) - threshold, 0)
 
     @property
     def shift(self) -> float:
@@ -142,6 +148,10 @@ class Summing:
         # A right shift lowers the input by half a unit on average.
         return self.amount(score - self.base - self.floor / self.gain) - (self.exponent < 0) / 2
 
+    def pause_drain(self, gain: float) -> Number:
+        meaning = "taken off each paused sample: what one sample of the fault adds"
+        return Number(max(round(self.amount(gain)), 1), "evidence", meaning)
+
     @property
     def numbers(self) -> dict[str, Number]:
         return {
@@ -239,6 +249,11 @@ class Filter(ABC):
     def clamp(self) -> tuple[float, float] | None:
         """The scores beyond which it tells no difference, if it weighs them."""
         return None
+
+    @property
+    def restart(self) -> int:
+        """If it counts, the scores in a row short of its threshold that restart the count."""
+        return 1
 
     def tripping(self, windows: Floats) -> tuple[Floats, Floats]:
         """Windows, in samples, each with the mean score over it that can trip the filter."""

@@ -21,7 +21,7 @@ from ...spec.rules import LIMIT_RULE, Names
 from ...spec.tables import Stream
 from ...theory.gaussian import Gaussian
 from ..check import R, SolvedCheck, solve_check
-from ..sensor_faults import refuse_logged_stuck
+from ..flats import flats_of
 from ..steady import samples_to_light
 from .opposite_side import with_opposite_sides
 from .sensor_uses import guards_and_typical
@@ -29,6 +29,7 @@ from .signals import with_signals
 from .stated import limit_check, stated_checks
 from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
+from .users import any_runs, users_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,6 @@ def assemble(
     with blaming(spec.path):
         if logged := logged or load_logs(spec, progress):
             spec = logged.spec
-            refuse_logged_stuck(spec, sensors_of(spec), logged.rows)
         if stands_alone(spec):
             alarm, solved = _with_guards(spec, logged, compile, progress)
         else:
@@ -66,6 +66,7 @@ def _with_guards(
     """One check is the whole alarm, so every candidate is measured as all of it."""
     (rule,) = rules_of(spec)
     (wanted,) = wanted_checks(rule, [Source(sensor) for sensor in sensors_of(spec)])
+    flats = flats_of(spec, sensors_of(spec), logged, {})
 
     def whole(design: Design) -> Alarm:
         alarm = _trial(spec, rule.name, design)
@@ -73,7 +74,7 @@ def _with_guards(
         if not (spec.stream and design.timing):
             return alarm
         rules = _rules(spec, alarm, {rule.name: alarm.checks}, fading=set())
-        return replace(alarm, timers=Timers.of(spec.stream), rules=rules)
+        return replace(alarm, timers=Timers.of(spec.stream), rules=rules, flats=flats)
 
     progress("solving", 0, 0)
     with blaming(key_of(spec, rule.name)):
@@ -96,7 +97,11 @@ def _behind_guards(
     guards, typical = guards_and_typical(spec, names, sensors_of(spec), rows)
     front = Alarm(spec.name, spec.target, Timers.of(stream), guards, spec.argument_order, typical)
     progress("fitting", 0, 0)
-    front = with_signals(replace(front, context=frozenset(spec.context)), spec, names, rows, tracer)
+    users = users_of(spec, names)
+    runs = {name: any_runs(own) for name, own in users.items()}
+    flats = flats_of(spec, front.sensors, logged, runs)
+    front = replace(front, context=frozenset(spec.context), users=users)
+    front = with_signals(front, spec, names, rows, tracer)
     watched = {
         rule.name: [front.sources[name] for name in names.resolve(rule.watch, "")]
         for rule in spec.rule
@@ -111,7 +116,7 @@ def _behind_guards(
         _ = traces.signals  # Here, so that no rule is blamed for a signal.
     for each in wanted:
         with blaming(key_of(spec, each.rule.name)):
-            problems.append(shared_problem(spec, each, len(wanted), traces))
+            problems.append(shared_problem(spec, each, len(wanted), traces, names.gate_of(each.rule)))
 
     def solve(rule: str, own: Subproblem) -> SolvedCheck[R]:
         with blaming(key_of(spec, rule)):
@@ -122,7 +127,9 @@ def _behind_guards(
     solved = list(in_parallel(solve, (each.rule.name for each in wanted), problems))
     fading = set()
     for each, own in zip(wanted, solved, strict=True):
-        checks.setdefault(each.rule.name, []).append(Check(each.name, each.inputs, own.design))
+        place = watched[each.rule.name].index(each.inputs[0])
+        check = Check(each.name, each.inputs, own.design, place=place)
+        checks.setdefault(each.rule.name, []).append(check)
         if _fades(own):
             fading.add(each.rule.name)
     alarm = replace(
@@ -130,6 +137,7 @@ def _behind_guards(
         rules=with_opposite_sides(_rules(spec, front, checks, fading)),
         typical=_correlated(front, solved),
         persists=spec.persists,
+        flats=flats,
     )
     _refuse_same_names(alarm)
     return alarm, {each.name: own for each, own in zip(wanted, solved, strict=True)}
@@ -182,8 +190,8 @@ def _rules(
     for rule in rules_of(spec):
         latch = stream.latch if "latch" in stream.model_fields_set else rule.name in fading
         latch = latch if rule.latch is None else rule.latch
-        own = tuple(checks[rule.name])
-        rules.append(Rule(rule.name, 1 << len(rules), rule.level == "warning", latch, own))
+        own, gate = tuple(checks[rule.name]), Names(spec).gate_of(rule) or ""
+        rules.append(Rule(rule.name, 1 << len(rules), rule.level == "warning", latch, own, gate))
     if front.limit:
         rules.append(Rule(LIMIT_RULE, 1 << len(rules), False, stream.latch, (limit_check(stream),)))
     return tuple(rules)

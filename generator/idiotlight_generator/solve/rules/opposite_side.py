@@ -6,7 +6,8 @@ A sensor that dies where healthy readings also rest, as a pressure does at 0, sh
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...model.alarm import Bounds, Check, Rule
+from ...model.alarm import Check, Rule
+from ...model.stated import Bounds
 from ...model.regions import Bound, Cells
 
 _AS_FAR = 2

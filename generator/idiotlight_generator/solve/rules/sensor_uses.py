@@ -1,12 +1,14 @@
 """What several rules together make of each sensor, which decides its guard."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...common.arrays import Codes
+from ...model.alarm import User
+from ...model.timers import rail_patience
 from ...model.guards import Guard
 from ...model.rows import Rows
 from ...model.sensors import Sensor
@@ -15,6 +17,8 @@ from ...spec.tables import Rule, Spec
 from ...theory.gaussian import Gaussian
 from ..guards import BOTH_SIDES, LoggedCodes, SensorUse, guard_of
 from ..over_time import UNKNOWN_NOISE
+from .stated import stated_bounds
+from .users import all_run, any_runs, users_of
 
 _INSIDE = 0.05
 """With only a bound to go by, a typical reading lies this share of the range short of it."""
@@ -28,6 +32,7 @@ class Known:
     spec: Spec
     names: Names
     sensor: Sensor
+    users: Sequence[User]
     healthy: Codes | None
     faulty: Codes | None
     """The logged codes of each class."""
@@ -52,8 +57,9 @@ class Known:
             return float(self.sensor.value(np.median(self.healthy[:_SAMPLE])))
         if self.stated:
             return self.stated[0]
-        lows = [rule.below for rule, _ in self._watchers() if rule.below is not None]
-        highs = [rule.above for rule, _ in self._watchers() if rule.above is not None]
+        bounds = [stated_bounds(rule) for rule, _ in self._watchers()]
+        lows = [own[-1] for own in bounds if -1 in own]
+        highs = [own[1] for own in bounds if 1 in own]
         low, high = self.sensor.stated.valid or self.sensor.bounds
         if lows and highs:
             return (max(lows) + min(highs)) / 2
@@ -81,7 +87,7 @@ class Known:
                 continue
             fault = rule.fault
             if rule.stated:
-                sides |= {s for s, at in ((1, rule.above), (-1, rule.below)) if at is not None}
+                sides |= set(stated_bounds(rule))
             elif fault and fault.change:
                 sides |= {1, -1}
             elif fault:
@@ -97,11 +103,6 @@ class Known:
         overs = (m.table.window for m in self.names.members if self.sensor.name in m.of)
         return max((self.spec.stream.samples(over) for over in overs if over), default=0)
 
-    @property
-    def needed(self) -> bool:
-        """Whether a rule judges its readings. A context sensor may rest anywhere."""
-        name, feeds = self.sensor.name, any(self.sensor.name in m.of for m in self.names.members)
-        return name not in self.spec.context and (feeds or any(self._watchers()))
 
 
 def guards_and_typical(
@@ -114,10 +115,10 @@ def guards_and_typical(
             np.hstack([p.codes[:, p.fault == fault] for p in fitted]) for fault in (False, True)
         )
         classes = [codes if codes.size else None for codes in both]
-    known = [
-        Known(spec, names, sensor, *(None if codes is None else codes[i] for codes in classes))
-        for i, sensor in enumerate(sensors)
-    ]
+    users, known = users_of(spec, names), list[Known]()
+    for i, sensor in enumerate(sensors):
+        healthy, faulty = (None if codes is None else codes[i] for codes in classes)
+        known.append(Known(spec, names, sensor, users.get(sensor.name, ()), healthy, faulty))
     assert spec.stream
     rho = spec.stream.autocorrelation
     rhos = UNKNOWN_NOISE if rho is None else (rho,)
@@ -131,6 +132,19 @@ def _use(known: Known, rows: Rows | None, column: int) -> SensorUse:
     if rows and healthy is not None:
         logged = LoggedCodes(rows, column, (int(healthy.min()), int(healthy.max())))
     mean, sigma = known.stated or (known.mean, None)
-    covered = known.faced if known.needed else BOTH_SIDES
-    side = known.sensor.stated_side or 0
-    return SensorUse(known.sensor, covered, side, mean, sigma, logged, swing=known.swings)
+    sensor, stream, users = known.sensor, known.spec.stream, known.users
+    assert stream
+    watched = bool(users) and sensor.name not in known.spec.context
+    return SensorUse(
+        sensor,
+        known.faced if watched else BOTH_SIDES,
+        sensor.stated_side or 0,
+        mean,
+        sigma,
+        logged,
+        swing=known.swings,
+        patience=rail_patience(stream.sample_rate, stream.confirming),
+        role="watched" if watched else "context" if users else "unused",
+        any_runs=any_runs(users),
+        all_run=all_run(users),
+    )

@@ -1,0 +1,56 @@
+"""How long each sensor may stay on one code before it counts as frozen."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..common.errors import InputError
+from ..model.dropouts import stays
+from ..model.guards import ALWAYS, Flat, Gates
+from ..model.logged import Logged
+from ..model.regions import exactly
+from ..model.sensors import Sensor
+from ..spec import Spec, units
+from ..spec.checks import MAX_TIMER
+
+_LOGGED_MARGIN, _FEWEST_SAMPLES = 10, 100
+"""By default, a sensor may stay put so many times as long as it did in the healthy logs. Short logs
+of a noisy sensor may show no repeat at all, so it may always do so for some samples."""
+
+
+def flats_of(
+    spec: Spec, sensors: Sequence[Sensor], logged: Logged | None, runs: Mapping[str, Gates]
+) -> dict[str, Flat]:
+    """`runs` says when a sensor is needed, if that is not always."""
+    if not (stream := spec.stream):
+        return {}
+    found, stated = {}, stream.samples(stream.stuck)
+    for i, sensor in enumerate(sensors):
+        context, longest = sensor.name in spec.context, _longest_flat(logged, i) if logged else 0
+        if sensor.is_switch or (context and stated):
+            continue
+        if 0 < stated < longest:
+            raise InputError(
+                f"stream.stuck is {stated} samples, but {sensor.name} stays on one code for "
+                f"{longest} samples ({units.spoken(longest / stream.sample_rate)}) in the healthy "
+                "logs; make it longer, or remove it"
+            )
+        samples = stated
+        if logged and stream.stuck is None:
+            samples = min(max(_LOGGED_MARGIN * longest, _FEWEST_SAMPLES), MAX_TIMER)
+        stops = context and sensor.bounds[0] <= 0 <= sensor.bounds[1]
+        resting = (exactly(sensor, int(sensor.code([0])[0]), "resting"),) if stops else ()
+        if samples:
+            found[sensor.name] = Flat(samples, runs.get(sensor.name, ALWAYS), resting)
+    return found
+
+
+def _longest_flat(logged: Logged, column: int) -> int:
+    """In the device's samples."""
+    flat = (
+        (np.diff(piece.codes[column]) == 0) & ~piece.fault[1:] & ~piece.fault[:-1]
+        for piece in logged.rows.pieces
+    )
+    rows = max(int(stays(each).max(initial=0)) for each in flat) + 1
+    return math.ceil(rows * logged.account.hold)
