@@ -5,7 +5,7 @@ import operator
 
 import z3
 
-from idiotlight_generator.model.derived.expressions import Fixed, Operation, Polynomial
+from idiotlight_generator.model.derived.expressions import HELD, Fixed, Operation, Polynomial
 from idiotlight_generator.model.derived.routine import STATUS, Cases, Declare, Seldom, Store
 
 PLAIN = {
@@ -18,6 +18,7 @@ PLAIN = {
     ">": operator.gt,
     ">=": operator.ge,
     "==": operator.eq,
+    "!=": operator.ne,
 }
 
 
@@ -30,9 +31,10 @@ class Prover:
         self.values = {each: z3.Int(each.name) for each in (*routine.fields, *routine.arguments)}
         self.values[STATUS] = status
         self.solver.add(within(status, STATUS))
+        usable = z3.Or(status == 0, status == HELD.value)
         for each in routine.arguments:
             self.solver.add(within(self.values[each], plan.word(each)))
-            self.solver.add(z3.Implies(status == 0, within(self.values[each], each)))
+            self.solver.add(z3.Implies(usable, within(self.values[each], each)))
         self.solver.add(self.invariants())
         self.run(routine.body, z3.BoolVal(True))
         self.claims += [("an invariant", claim) for claim in self.invariants()]

@@ -47,7 +47,8 @@ class RoutinePrinter:
     seldom: list[CFunction] = field(default_factory=list)
     radicand: int = 0
     divides: bool = False
-    """Those four are what the statements printed so far have needed."""
+    read: set[Expr] = field(default_factory=set)
+    """Those five are what the statements printed so far have needed."""
 
     def parameters(self, names: Sequence[Argument | Local]) -> list[str]:
         return [f"{self._type(each)} {each.name}" for each in names]
@@ -80,6 +81,8 @@ class RoutinePrinter:
     def _declare(self, statement: Declare) -> Iterator[str]:
         target, value = statement.target, statement.value
         if isinstance(value, Polynomial):
+            inputs = {node.name for node in self.plan.polynomials[value].steps()}
+            self.read.update(each.argument for each in value.shares if each.argument.name in inputs)
             for step in Arithmetic(self.scope.constants, "").steps(self.plan.polynomials[value]):
                 yield f"const {step.word} {step.name} = {step.expression}; /* {step.note} */"
             return
@@ -141,6 +144,7 @@ class RoutinePrinter:
                 self.macros[expr] = constants.number("", expr.name, expr.value, word, expr.note)
             return CExpression(self.macros[expr], word) if expr.name else _literal(expr.value, word)
         assert isinstance(expr, StateField | Argument | Local)
+        self.read.add(expr)
         return CExpression(
             self.state + expr.name if isinstance(expr, StateField) else expr.name, word
         )

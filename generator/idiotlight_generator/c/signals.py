@@ -26,7 +26,9 @@ def signal_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Sig
     """`clocks` names the flag for each length of window, and gains these signals'."""
     signals = {signal.name: signal for signal in plan.alarm.signals}
     notes = {
-        name: f"{name} is {signal.describe()}. A code is {_size(signal)}."
+        name: f"{name} is 1 while {signal.describe()}."
+        if signal.hidden
+        else f"{name} is {signal.describe()}. A code is {_size(signal)}."
         for name, signal in signals.items()
     }
     scopes = {name: top.within(f"signal_{name}", note) for name, note in notes.items()}
@@ -37,8 +39,8 @@ def signal_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Sig
         own, member = plan.routines[name], f"signal.{name}"
         printer = RoutinePrinter(scopes[name], own, f"state->{member}.", dict(made[name].macros))
         arguments = (
-            _whole(top, source, own.word(argument))
-            for source, argument in zip(signal.inputs, own.routine.arguments, strict=True)
+            _whole(top, source, own.word(argument), argument.raw)
+            for argument, source in signal.arguments.items()
         )
         starts_clock = "" if signal.period in clocks else f"{name}_due"
         yield SignalPart(
@@ -60,9 +62,9 @@ def _size(signal: Derived) -> str:
     return f"{signal.scale:.6g} {signal.unit}".strip()
 
 
-def _whole(scope: Scope, source: Source, word: words.Word) -> str:
+def _whole(scope: Scope, source: Source, word: words.Word, raw: bool) -> str:
     code = f"state->{source.code_path}" if source.derived else f"{source.name}_code"
-    if not source.signal.linear:
+    if not (source.signal.linear or raw):
         return f"({word}){scope.name(source.name)}_value({code})"
     return code if word == words.argument(source.signal) else f"({word}){code}"
 
@@ -82,7 +84,10 @@ def _saved(printer: RoutinePrinter) -> SavedLesson | None:
 def _shared_code(scope: Scope, plan: RoutinePlan) -> SignalCode:
     printer, routine = RoutinePrinter(scope, plan), plan.routine
     parameters = printer.parameters([STATUS, *routine.arguments])
-    update = CFunction("update", "", parameters, list(printer.lines(routine.body)))
+    lines = list(printer.lines(routine.body))
+    # A formula may name an input that cannot change its value, as in max(a, b - 1000).
+    idle = [f"(void){each.name};" for each in routine.arguments if each not in printer.read]
+    update = CFunction("update", "", parameters, idle + lines)
     fields = [
         Field(
             plan.word(field),

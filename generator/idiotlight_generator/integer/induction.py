@@ -11,8 +11,10 @@ from dataclasses import dataclass
 
 from ..model.derived.expressions import (
     COMPARISONS,
+    HELD,
     Expr,
     Fixed,
+    Local,
     Operation,
     Polynomial,
     StateField,
@@ -74,7 +76,9 @@ def prove(routine: Routine, outside: Mapping[Expr, Span]) -> dict[Expr, Span]:
     invalid: dict[Expr, Span] = {each: outside[each] for each in routine.arguments}
     paths = [
         _path_within(stated | valid | {STATUS: (0, 0)}),
-        _path_within(stated | invalid | {STATUS: (1, STATUS.high)}),
+        _path_within(stated | valid | {STATUS: (HELD.value, HELD.value)}),
+        _path_within(stated | invalid | {STATUS: (1, HELD.value - 1)}),
+        _path_within(stated | invalid | {STATUS: (HELD.value + 1, STATUS.high)}),
     ]
     for invariant in routine.invariants:
         paths, _ = claims.divide(invariant, paths)
@@ -130,6 +134,12 @@ class _Walk:
 
     def _store(self, statement: Store | Declare, path: _Path) -> Iterator[_Path]:
         target = statement.target
+        if isinstance(target, Local) and target.opaque:
+            if spans := [span for _, _, span in self._evaluate(statement.value, path)]:
+                self._record(target, hull(*spans))
+                after, value = path.fresh(*hull(*spans))
+                yield after.storing(target, value)
+            return
         for after, value, span in self._evaluate(statement.value, path):
             self._record(target, span)
             # A field's history would only make every later sum longer.
@@ -190,6 +200,9 @@ def _merged(paths: Sequence[_Path]) -> _Path:
 
 
 def _compare(operator: str, path: _Path, a: Linear, b: Linear) -> Iterator[tuple[_Path, bool]]:
+    if operator == "!=":
+        yield from ((way, not equal) for way, equal in _compare("==", path, a, b))
+        return
     if operator == "==":
         for way, at_least in _compare(">=", path, a, b):
             yield from _compare("<=", way, a, b) if at_least else [(way, False)]

@@ -30,6 +30,10 @@ class Sensor(Signal):
         return self.stated.bits
 
     @property
+    def is_switch(self) -> bool:
+        return self.stated.is_switch
+
+    @property
     def limit(self) -> float | None:
         return self.stated.limit
 
@@ -108,7 +112,8 @@ def sensor_of(stated: tables.Sensor) -> Sensor:
     sensor = Sensor(
         stated.name, stated.unit, lowest, highest, curve, linear, bounds, side, tolerance, stated
     )
-    if (span := sensor.rated[1] - sensor.rated[0]) < (highest * _LEAST_NTC_SPAN if ntc else 2):
+    span = sensor.rated[1] - sensor.rated[0]
+    if span < (highest * _LEAST_NTC_SPAN if ntc else min(2, highest)):
         units = "; ntc.r25 and ntc.series are in ohms" if ntc else ""
         raise InputError(f"{key} spans only {max(span, 0)} codes; check its curve{units}")
     return sensor

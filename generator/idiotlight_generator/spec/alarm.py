@@ -26,6 +26,8 @@ def stands_alone(spec: Spec) -> bool:
     (rule,) = spec.rule
     if rule.stated or rule.level == "warning" or (rule.fault and rule.fault.change):
         return False
+    if rule.when is not None or any(sensor.is_switch for sensor in spec.sensor):
+        return False
     reads_logs_its_own_way = rule.labels or (rule.normal and spec.logs)
     every = sorted(sensor.name for sensor in spec.sensor)
     return sorted(rule.watch) == every and not reads_logs_its_own_way

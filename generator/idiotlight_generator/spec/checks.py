@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from ..common.errors import InputError
 from . import units
-from .tables import Decision, Population, Sensor, Spec, Stream
+from .tables import MAX_SENSORS, MAX_TOGETHER, Decision, Population, Sensor, Spec, Stream
 
 MAX_TIMER = 2**31 - 1
 MAX_CONFIRM = 65_535
 MAX_BUDGET = 1e15
+_NOT_OF_A_SWITCH = ("signed", "range", "scale", "offset", "volts", "ntc", "table", "valid")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -41,6 +42,13 @@ def check(spec: Spec) -> None:
     if spec.rule:
         return
     need(not spec.signal, "a [[signal]] needs a [[rule]] that watches it")
+    need(
+        len(names) <= MAX_TOGETHER,
+        f"sensor should have at most {MAX_TOGETHER} items, not {len(names)}; an alarm with "
+        f"[[rule]] may have {MAX_SENSORS}",
+    )
+    for sensor in spec.sensor:
+        need(not sensor.is_switch, f"sensor.{sensor.name} is a switch, which needs a [[rule]]")
     use = spec.decision.use or names
     for name in use:
         need(name in names, f"decision.use has no sensor {name!r}; {suggestion(name, names)}")
@@ -72,6 +80,13 @@ def rate_of_period(stream: Stream) -> float:
 
 def _check_sensor(sensor: Sensor) -> None:
     key = f"sensor.{sensor.name}"
+    if sensor.is_switch:
+        for extra in _NOT_OF_A_SWITCH:
+            need(
+                getattr(sensor, extra) == Sensor.model_fields[extra].get_default(),
+                f"{key} is a switch, which reads 0 or 1; remove {extra}",
+            )
+        return
     given = [way for way in ("range", "scale", "volts") if getattr(sensor, way) is not None]
     need(len(given) < 2, f"{key} has both {' and '.join(given[:2])}; keep one")
     need(sensor.offset is None or sensor.scale is not None, f"{key}.offset needs {key}.scale")

@@ -54,6 +54,20 @@ def _nested(value: object) -> object:
     return value if isinstance(value, list) else [[value]]
 
 
+def _bits(bits: int) -> int:
+    if not (bits == 1 or 8 <= bits <= 24):
+        raise ValueError(f"is {bits}, but it should be 8 to 24, or 1 for a switch")
+    return bits
+
+
+def _curve_point(value: object) -> object:
+    if not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError(
+            f'has {value!r}; write each point as [reading, time], such as [8, "2 min"]'
+        )
+    return tuple(value)
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -79,6 +93,8 @@ Column = str | Annotated[int, Field(ge=1)]
 Rate = Annotated[str | None, BeforeValidator(_rate)]
 Time = Annotated[str, AfterValidator(_duration)]
 Duration = Annotated[str | float, AfterValidator(_duration)]
+Bits = Annotated[int, Field(ge=1, le=24), AfterValidator(_bits)]
+CurvePoint = Annotated[tuple[Real, Duration], BeforeValidator(_curve_point)]
 
 
 class Table(BaseModel):

@@ -107,8 +107,24 @@ def _units_of(signal: dict[str, Any], known: dict[str, list[str]]) -> list[str]:
             own = signal[kind]
             keys, of = (own, own.get("of")) if isinstance(own, dict) else ({}, own)
             units = [traits.unit(unit, keys) for unit in _looked_up(of, known)]
+            stated = str(signal.get("unit", ""))
+            for unit in units:
+                if unit and stated and _spelled(unit) != _spelled(stated):
+                    raise InputError(
+                        f"signal.{signal.get('name')}.unit is {stated!r}, but its {kind} is in "
+                        f"{unit}; remove the unit, or convert it with a formula"
+                    )
+            units = [unit or stated for unit in units]
             return units[:1] if traits.combines else units
     return [""]
+
+
+def _convert_points(table: Any, key: str, units: Sequence[str], owner: str) -> None:
+    """`units` are those of each point's first values."""
+    points = table.get(key) if isinstance(table, dict) else None
+    for point in points if isinstance(points, list) else ():
+        for i, unit in enumerate(units[: len(point)] if isinstance(point, list) else ()):
+            point[i] = _plain(point[i], unit, owner + key)
 
 
 def without_units(document: dict[str, Any]) -> None:
@@ -127,11 +143,16 @@ def without_units(document: dict[str, Any]) -> None:
     convert(document, "stream.sample_rate", "Hz")
     watched = {name: [unit] for name, unit in units.items()}
     for signal in tables_in(document, "signal"):
-        watched[str(signal.get("name"))] = _units_of(signal, watched)
+        name, lookup = str(signal.get("name")), signal.get("lookup")
+        if isinstance(lookup, dict):
+            both = [*_looked_up(lookup.get("of"), watched), ""][0], str(signal.get("unit", ""))
+            _convert_points(lookup, "points", both, f"signal.{name}.lookup.")
+        watched[name] = _units_of(signal, watched)
     for rule in tables_in(document, "rule"):
         own = _looked_up(rule.get("watch"), watched)
         for path in ("above", "below", "clear", "fault.change", *_OF_A_POPULATION):
             convert(rule, path, own, f"rule.{rule.get('name')}.")
+        _convert_points(rule, "curve", own[:1], f"rule.{rule.get('name')}.")
     for path in _OF_A_POPULATION:
         convert(document, path, list(units.values()))
     if len(units) == 1:

@@ -1,15 +1,15 @@
 """Checks of [[rule]] and [[signal]] that need no logs, and what their names stand for."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count, pairwise
 
+from . import units
 from .checks import check_population, need, suggestion
-from .signals import Member, members_of
-from .tables import Rule, Spec
+from .signals import MAX_SIGNALS, Gate, GateTable, Member, members_of
+from .tables import MAX_TOGETHER, Rule, Spec
 
 MAX_RULES = 15
 """Each is a bit of a uint16_t, and the sensors' limits take one more."""
-MAX_SIGNALS, MAX_TOGETHER = 24, 8
-"""Counting each of a group; and those that one solved rule weighs together."""
 LIMIT_RULE = "limit"
 
 
@@ -18,7 +18,9 @@ class Names:
 
     def __init__(self, spec: Spec) -> None:
         self._meanings: dict[str, tuple[str, ...]] = {s.name: (s.name,) for s in spec.sensor}
+        self._spec = spec
         self.members: list[Member] = []
+        """The spec's signals, and then a gate for each distinct `when` and `settle`."""
         for table in spec.signal:
             rate = spec.stream.sample_rate if spec.stream else 1.0
             members = list(members_of(table, self.resolve, rate))
@@ -30,8 +32,56 @@ class Names:
                 need(not taken, f"two sensors or signals are called {name}; rename one")
             self._meanings |= own
             self.members += members
-        count = sum(len(member.outputs) for member in self.members)
-        need(count <= MAX_SIGNALS, f"there are {count} signals; the limit is {MAX_SIGNALS}")
+        total = sum(len(member.outputs) for member in self.members)
+        need(total <= MAX_SIGNALS, f"there are {total} signals; the limit is {MAX_SIGNALS}")
+        gates: dict[object, Member] = {}
+        self._gates: dict[str, Member] = {}
+        for rule in spec.rule:
+            if rule.when is not None:
+                gate = self._gate(rule, rule.when, gates.values())
+                # Two rates tell a time from a number of samples, even before the logs give one.
+                settle = tuple(units.samples(rule.settle, rate) for rate in (1.0, 2.0))
+                self._gates[rule.name] = gates.setdefault((gate.tree, settle), gate)
+        self.members += gates.values()
+
+    def _gate(self, rule: Rule, when: str, others: Iterable[Member]) -> Member:
+        taken = {name.lower() for name in (*self._meanings, *(gate.name for gate in others))}
+        tried = (f"when_{rule.name}" + f"_{i}" * (i > 1) for i in count(1))
+        name = next(name for name in tried if name.lower() not in taken)
+        keys = Gate(when=when, settle=rule.settle, rule=rule.name)
+        (member,) = members_of(GateTable.model_construct(name=name, gate=keys), self.resolve, 1.0)
+        return member
+
+    def gate_of(self, rule: Rule) -> str | None:
+        """The name of the signal that is 1 while the rule runs; None if it has no `when`."""
+        return self._gates[rule.name].name if rule.name in self._gates else None
+
+    @property
+    def watched(self) -> set[str]:
+        """What rules watch directly."""
+        return {name for rule in self._spec.rule for name in self.resolve(rule.watch, "")}
+
+    def behind(self, names: Iterable[str], *, context: bool = True) -> set[str]:
+        """These, and all that they are computed from."""
+        found = set(names)
+        for member in reversed(self.members):
+            if found & {*member.outputs}:
+                found.update(member.of, member.context if context else ())
+        return found
+
+    @property
+    def context(self) -> set[str]:
+        """What a residual takes its expectation from, and the sensors behind a condition.
+
+        A sensor that a rule also watches is not among the latter. If only a signal of it is
+        watched, it is context where a `when` names it.
+        """
+        conditions = [member for member in self.members if member.table.traits.condition]
+        read = self.behind(name for member in conditions for name in member.context)
+        read -= self.behind(self.watched, context=False)
+        read |= {name for gate in self._gates.values() for name in gate.context} - self.watched
+        expecting = (m.context for m in self.members if not m.table.traits.condition)
+        return (read & {sensor.name for sensor in self._spec.sensor}).union(*expecting)
 
     def resolve(self, names: Sequence[str], key: str) -> tuple[str, ...]:
         need(names, f"{key} is empty; name a sensor or a signal")
@@ -48,10 +98,10 @@ class Names:
 
 def check_rules(spec: Spec) -> None:
     need(spec.stream, "[[rule]] needs [stream], with its sample_rate or sample_period")
-    count = len(spec.rule)
+    total = len(spec.rule)
     need(
-        count <= MAX_RULES,
-        f"rule.{spec.rule[-1].name} makes {count} rules, and the limit is {MAX_RULES}; let one "
+        total <= MAX_RULES,
+        f"rule.{spec.rule[-1].name} makes {total} rules, and the limit is {MAX_RULES}; let one "
         "rule watch a list, or split the alarm in two",
     )
     for key in ("normal", "fault", "decision"):
@@ -65,6 +115,11 @@ def check_rules(spec: Spec) -> None:
         need(rule.name.lower() not in seen, f"{key}: that name is taken; rename this rule")
         seen.add(rule.name.lower())
         watched = names.resolve(rule.watch, f"{key}.watch")
+        need(
+            rule.when is not None or "settle" not in rule.model_fields_set,
+            f"{key}.settle is how long when must have held; add when, or remove settle",
+        )
+        need(rule.curve or rule.cool is None, f"{key}.cool needs a curve; add one, or remove cool")
         (_check_stated if rule.stated else _check_solved)(spec, rule, key, watched)
     assert spec.stream
     for key in (
@@ -78,9 +133,7 @@ def check_rules(spec: Spec) -> None:
             f"stream.{key} acts only on solved rules, and all are stated; remove it "
             "(a stated rule has for and clear)",
         )
-    used = {name for rule in spec.rule for name in names.resolve(rule.watch, "")}
-    for member in reversed(names.members):
-        used.update((*member.of, *member.context) if used & {*member.outputs} else ())
+    used = names.behind([*names.watched, *filter(None, map(names.gate_of, spec.rule))])
     for table in spec.signal:
         need(
             any(used & {*m.outputs} for m in names.members if m.table is table),
@@ -96,6 +149,9 @@ def _unwanted(rule: Rule, keys: Iterable[str]) -> str:
 def _check_stated(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> None:
     extra = _unwanted(rule, ("normal", "fault", "labels", "detect_within"))
     need(not extra, f"{key} is stated by its bounds, so {extra} has no effect; remove one of them")
+    if rule.curve:
+        _check_curve(spec, rule, key)
+        return
     bounds = [bound for bound in (rule.below, rule.above) if bound is not None]
     need(
         len(bounds) == 1 or bounds[0] < bounds[1],
@@ -115,6 +171,25 @@ def _check_stated(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> N
         given == sorted(given),
         f"{key}.clear is on the wrong side; it must lie on the healthy side of the bound",
     )
+
+
+def _check_curve(spec: Spec, rule: Rule, key: str) -> None:
+    assert rule.curve and spec.stream
+    extra = _unwanted(rule, ("above", "below", "lasting", "clear"))
+    need(not extra, f"{key} has both curve and {extra}; keep one")
+    rate = spec.stream.sample_rate or 1.0
+    times = [units.samples(time, rate) for _, time in rule.curve]
+    need(
+        all(a > b for a, b in pairwise([*times, 0])),
+        f"{key}.curve needs times above 0, each shorter than the one before; start with the "
+        "mildest reading",
+    )
+    steps = [b - a for (a, _), (b, _) in pairwise(rule.curve)]
+    need(
+        min(steps) > 0 or max(steps) < 0,
+        f"{key}.curve needs readings that all rise or all fall, with none twice",
+    )
+    need(rule.cool is None or units.samples(rule.cool, rate), f"{key}.cool must be above 0")
 
 
 def _check_solved(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> None:

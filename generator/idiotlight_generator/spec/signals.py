@@ -10,7 +10,11 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from ..common.errors import InputError
-from .fields import AnyCase, Duration, Identifier, Names, Table
+from .fields import AnyCase, Duration, Identifier, Names, Pair, Table
+from .formulas import Node, Resolve, parse
+
+MAX_SIGNALS = 24
+"""Counting each of a group."""
 
 
 def _named_inputs(keys: Any) -> tuple[Sequence[str], Sequence[str] | None]:
@@ -34,6 +38,10 @@ class Traits:
     """Whether the device learns something for it, which has to be saved."""
     outputs: Callable[[Any, float], tuple[str, ...]] = lambda keys, sample_rate: ("",)
     """Each is added to its name, and has a code of its own."""
+    text: Callable[[Any], str] | None = None
+    """From its keys: the formula or condition that names its inputs, instead of `inputs`."""
+    condition: bool = False
+    """Whether that text is a condition. Its inputs are then context: they may rest anywhere."""
 
 
 class Over(Table):
@@ -56,14 +64,39 @@ class Baseline(Table):
     )
 
 
+class Lookup(Table):
+    of: Names
+    points: Annotated[list[Pair], Field(min_length=2, max_length=32)]
+    """[input, output], with rising inputs."""
+
+
+class Count(Table):
+    of: str
+    """A condition."""
+    over: Duration
+
+
+class Gate(Table):
+    when: str
+    settle: Duration
+    rule: str
+    """The first that has it."""
+
+
+def _no_unit(of: str, keys: Mapping[str, Any]) -> str:
+    return ""
+
+
 def _baseline_unit(of: str, keys: Mapping[str, Any]) -> str:
     return {"ratio": "", "sigmas": "sigmas"}.get(str(keys.get("as")), of)
 
 
 class SignalTable(Table):
-    """A stream that the device computes. It has one of the keys after its name."""
+    """A stream that the device computes. It has one of the keys after its name and unit."""
 
     name: Identifier
+    unit: str = ""
+    """For a signal whose inputs do not give it one."""
     difference: Annotated[
         Annotated[list[str], Field(min_length=2, max_length=2)] | None,
         Traits(combines=True, takes_pair=True),
@@ -76,6 +109,17 @@ class SignalTable(Table):
     """The reading, less what other sensors lead one to expect."""
     baseline: Annotated[Baseline | None, Traits(unit=_baseline_unit, learns=True)] = None
     """The departure from this unit's own level."""
+    formula: Annotated[str | None, Traits(unit=_no_unit, combines=True, text=str)] = None
+    """Sensors, earlier signals and numbers, with + - * /, abs, min, max and brackets."""
+    lookup: Annotated[Lookup | None, Traits(unit=_no_unit)] = None
+    """Straight lines between points, level past the ends."""
+    average: Annotated[Over | None, Traits()] = None
+    """One lag with that time constant, starting from the first reading."""
+    count: Annotated[
+        Count | None,
+        Traits(unit=_no_unit, combines=True, text=lambda keys: keys.of, condition=True),
+    ] = None
+    """How often a condition became true in about that time."""
 
     @classmethod
     def kinds(cls) -> dict[str, Traits]:
@@ -105,16 +149,38 @@ class SignalTable(Table):
         return getattr(self, self.kind)
 
     @property
-    def context(self) -> Sequence[str]:
-        return self.traits.inputs(self.settings)[1] or ()
-
-    @property
     def window(self) -> str | float | None:
         return self.traits.window(self.settings)
 
-    def unit(self, of: str) -> str:
+    def unit_from(self, of: str) -> str:
+        """`of` is its first input's."""
         own = self.settings
-        return self.traits.unit(of, own.model_dump(by_alias=True) if isinstance(own, Table) else {})
+        keys = own.model_dump(by_alias=True) if isinstance(own, Table) else {}
+        return self.traits.unit(of, keys) or self.unit
+
+    @property
+    def key(self) -> str:
+        return f"signal.{self.name}"
+
+    @property
+    def inputs_key(self) -> str:
+        return f"{self.key}.{self.kind}" + ".of" * isinstance(self.settings, Table)
+
+
+class GateTable(SignalTable):
+    """A rule's `when` and `settle`. No spec can hold one, since [[signal]] lacks this key."""
+
+    gate: Annotated[
+        Gate, Traits(unit=_no_unit, combines=True, text=lambda keys: keys.when, condition=True)
+    ]
+
+    @property
+    def key(self) -> str:
+        return f"rule.{self.gate.rule}"
+
+    @property
+    def inputs_key(self) -> str:
+        return f"{self.key}.when"
 
 
 @dataclass(frozen=True)
@@ -127,29 +193,33 @@ class Member:
     context: tuple[str, ...]
     parts: tuple[str, ...]
     """What each output adds to its name."""
+    tree: Node | None = None
+    """Its formula or condition."""
 
     @property
     def key(self) -> str:
-        return f"signal.{self.table.name}"
+        return self.table.key
 
     @property
     def outputs(self) -> tuple[str, ...]:
         return tuple(f"{self.name}_{part}" if part else self.name for part in self.parts)
 
 
-def members_of(
-    table: SignalTable, resolve: Callable[[Sequence[str], str], tuple[str, ...]], sample_rate: float
-) -> Iterator[Member]:
-    """`resolve` puts the members of each group in its place, and blames a key for a wrong name."""
-    key, traits, settings = f"signal.{table.name}.{table.kind}", table.traits, table.settings
+def members_of(table: SignalTable, resolve: Resolve, sample_rate: float) -> Iterator[Member]:
+    key, traits, settings = f"{table.key}.{table.kind}", table.traits, table.settings
+    parts = traits.outputs(settings, sample_rate)
+    if traits.text:
+        tree = parse(traits.text(settings), table.inputs_key, resolve, condition=traits.condition)
+        of, context = ((), tree.names) if traits.condition else (tree.names, ())
+        yield Member(table.name, table, of, context, parts, tree)
+        return
     named, expecting = traits.inputs(settings)
-    of = resolve(named, f"{key}.of" if isinstance(settings, Table) else key)
+    of = resolve(named, table.inputs_key)
     context = () if expecting is None else resolve(expecting, f"{key}.from")
     if set(of) & set(context):
         raise InputError(f"{key} has the same name in of and from; remove one")
     if traits.takes_pair and len(of) != 2:
         raise InputError(f"{key} takes two signals, not a group")
-    parts = traits.outputs(settings, sample_rate)
     if traits.combines or len(of) == 1:
         yield Member(table.name, table, of, context, parts)
     else:

@@ -10,7 +10,9 @@ from . import units
 from .fields import (
     Amount,
     AnyCase,
+    Bits,
     Column,
+    CurvePoint,
     Duration,
     Identifier,
     Labels,
@@ -27,14 +29,15 @@ from .fields import (
     Worded,
     check_name,
 )
-from .signals import SignalTable
+from .signals import MAX_SIGNALS, SignalTable
 
 Target = Literal["portable", "avr", "cortex-m0", "cortex-m4", "rv32"]
 Strategy = Literal["threshold", "linear", "quadratic", "triage", "logistic", "auto"]
 Tuning = Literal["model", "empirical"]
 FilterKind = Literal["none", "delay", "average", "cusum"]
 Shape = Literal["healthy", "step", "ramp", "drift", "spike", "open", "short", "frozen", "reboot"]
-MAX_SENSORS = 8
+MAX_SENSORS, MAX_TOGETHER = 16, 8
+"""Those of an alarm with [[rule]]; and the inputs that one solved check weighs together."""
 
 
 class Ntc(Table):
@@ -74,7 +77,8 @@ class Volts(Table):
 class Sensor(Table):
     name: Identifier
     unit: str = ""
-    bits: Annotated[int, Field(ge=8, le=24)]
+    bits: Bits
+    """8 to 24; or 1 for a switch, which reads 0 or 1."""
     signed: bool = False
     range: Pair | None = None
     """Physical values at the lowest and highest code; for an NTC, its rated range in °C."""
@@ -102,6 +106,10 @@ class Sensor(Table):
     """Whether logs hold ADC codes rather than physical values."""
 
     @property
+    def is_switch(self) -> bool:
+        return self.bits == 1
+
+    @property
     def codes(self) -> tuple[int, int]:
         lowest = -(1 << self.bits - 1) if self.signed else 0
         return lowest, lowest + (1 << self.bits) - 1
@@ -109,7 +117,7 @@ class Sensor(Table):
     @property
     def ends(self) -> list[float] | None:
         """`range`, in whichever way it was given."""
-        scale, offset = self.scale, self.offset or 0.0
+        scale, offset = 1.0 if self.is_switch else self.scale, self.offset or 0.0
         if volts := self.volts:
             scale = volts.reference / (self.codes[1] + 1) / volts.per_unit
             offset = -volts.at_zero / volts.per_unit
@@ -163,6 +171,14 @@ class Rule(Table):
     """How long it must be past a bound (default: 2 samples)."""
     clear: Vector | None = None
     """Where the timer restarts (default: the bound); [low, high] if there are two bounds."""
+    curve: Annotated[list[CurvePoint], Field(min_length=2, max_length=16)] | None = None
+    """Instead of above, below and for: [reading, time] points, with falling times."""
+    cool: Duration | None = None
+    """The time in which a curve's full dose runs back (default: the first point's)."""
+    when: str | None = None
+    """A condition, such as "rpm > 500 and not cranking". The rule runs only while it holds."""
+    settle: Duration = 0.0
+    """How long `when` must have held first."""
     normal: Population | None = None
     """(Default: the healthy logs.)"""
     fault: RuleFault | None = None
@@ -176,7 +192,7 @@ class Rule(Table):
 
     @property
     def stated(self) -> bool:
-        return self.above is not None or self.below is not None
+        return self.above is not None or self.below is not None or self.curve is not None
 
 
 class Data(Table):
@@ -230,6 +246,8 @@ class Stream(Table):
     hysteresis: Annotated[float, Field(ge=0)] | None = None
     """In the unit of a lone sensor; with several, a factor of evidence as for warning."""
     latch: bool = False
+    latch_sensor_fault: bool = False
+    """Holds a sensor fault until acknowledge()."""
     autocorrelation: Annotated[float, Field(ge=-0.9, le=0.999)] | None = None
     """Lag-1 correlation of the noise (default: from the logs, else anything from 0 to 0.9)."""
     confirm: int | Time = 2
@@ -283,7 +301,9 @@ class Spec(Table):
     """Prefix of C names and files."""
     target: Annotated[Target, AnyCase] = "portable"
     sensor: Annotated[list[Sensor], Field(min_length=1, max_length=MAX_SENSORS)]
-    signal: Annotated[list[SignalTable], Field(max_length=16)] = Field(default_factory=list)
+    signal: Annotated[list[SignalTable], Field(max_length=MAX_SIGNALS)] = Field(
+        default_factory=list
+    )
     rule: list[Rule] = Field(default_factory=list)
     normal: Population | None = None
     fault: Fault | None = None
@@ -317,8 +337,10 @@ class Spec(Table):
 
     @property
     def context(self) -> set[str]:
-        """What residuals take their expectation from."""
-        return {name for s in self.signal for name in s.context}
+        """The sensors that say what to expect of others, or when to judge them."""
+        from .rules import Names  # It needs this module's types.
+
+        return Names(self).context
 
     @property
     def used(self) -> list[int]:

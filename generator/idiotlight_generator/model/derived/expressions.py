@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..answers import Status
 
-COMPARISONS = ("<", "<=", ">", ">=", "==")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 class Expr:
@@ -104,21 +104,23 @@ class StatusFlag(Fixed):
     """A constant that the whole header shares."""
 
 
-VALID, INVALID, WAITING, OUTSIDE = (
+VALID, INVALID, WAITING, OUTSIDE, HELD = (
     StatusFlag(flag.value, f"status_{flag.name}", unsigned=True)
-    for flag in (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE)
+    for flag in (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE, Status.HELD)
 )
 ANY_STATUS = int(sum(Status))
 
 
 @dataclass(frozen=True)
 class Argument(Expr):
-    """An input's whole number. Unless the status is VALID, it may lie anywhere in its C type."""
+    """An input's whole number. Unless the status is VALID or HELD, it may be any of its C type."""
 
     name: str
     low: int
     high: int
     unsigned: bool = False
+    raw: bool = False
+    """Whether it is the code of a sensor on a curve, instead of its whole value."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,8 @@ class Local(Expr):
     name: str
     condition: bool = False
     changes: bool = False
+    opaque: bool = False
+    """Whether the proof keeps only its range. That keeps the work small for any formula."""
 
     @property
     def is_condition(self) -> bool:

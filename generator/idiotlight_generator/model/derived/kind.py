@@ -13,9 +13,9 @@ from ...common.errors import InputError
 from ...spec import tables, units
 from ...spec.signals import Member
 from ..sensors import sensor_of
-from .expressions import Argument, Expr, Fixed, StateField
+from .expressions import HELD, VALID, Argument, Expr, Fixed, StateField
 from .request import Request
-from .routine import Routine, RoutineWriter
+from .routine import STATUS, Routine, RoutineWriter
 from .source import Readings, Source
 
 NARROW_BITS = 16
@@ -59,6 +59,14 @@ class Derived(ABC):
     """Whether it is 0 for any steady reading."""
     noise_lasts: ClassVar[bool] = False
     """Whether its noise lasts too long for a stated `normal` to describe it."""
+    hidden: ClassVar[bool] = False
+    """Whether the tool made it for its own use, so that no list of signals shows it."""
+    signed: ClassVar[bool] = True
+    """Whether it has negative codes."""
+    runs_when_held: ClassVar[bool] = False
+    """Whether its code stays up to date under `inhibit`, provided that its inputs' codes do."""
+    knows_level: ClassVar[bool] = False
+    """Whether `level` is its true value for steady readings, and `push` can set that."""
 
     member: Member
     inputs: tuple[Source, ...]
@@ -66,7 +74,8 @@ class Derived(ABC):
     """Of `step`."""
 
     def __init_subclass__(cls) -> None:
-        _KINDS[cls.kind] = cls
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
 
     @classmethod
     def make(cls, request: Request) -> Self:
@@ -103,7 +112,7 @@ class Derived(ABC):
 
     @property
     def unit(self) -> str:
-        return self.member.table.unit(self.of.signal.unit)
+        return self.member.table.unit_from(self.of.signal.unit)
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -131,7 +140,7 @@ class Derived(ABC):
         stated = tables.Sensor.model_construct(
             unit=self.unit,
             bits=self.scaling.bits,
-            signed=True,
+            signed=self.signed,
             scale=self.scale,
             tolerance=tables.Tolerance.model_construct(offset=offset, gain=gain),
         )
@@ -139,6 +148,11 @@ class Derived(ABC):
             Source(sensor_of(stated.model_copy(update={"name": name})), self, part)
             for name, part in zip(self.member.outputs, self.member.parts, strict=True)
         )
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The least and the most that readings can make of it."""
+        return self.outputs[0].signal.bounds
 
     @property
     def settling(self) -> int:
@@ -150,6 +164,22 @@ class Derived(ABC):
     def warm_up(self) -> int:
         """Its own updates until it is ready."""
         return 0
+
+    @property
+    def response(self) -> float:
+        """About how many calls of `step` a change in its inputs needs to show in it."""
+        return 0.0
+
+    @property
+    def live_when_held(self) -> bool:
+        inputs = (source.derived for source in self.inputs if source.derived)
+        return self.runs_when_held and all(each.live_when_held for each in inputs)
+
+    @property
+    def usable(self) -> Expr:
+        """Whether its inputs give it something to work on."""
+        valid = STATUS.equals(VALID)
+        return valid | STATUS.equals(HELD) if self.live_when_held else valid
 
     @property
     def identity(self) -> str:
@@ -215,14 +245,20 @@ class Derived(ABC):
                 f"{fewest} to {most} ({self.spoken(fewest)} to {self.spoken(most)})"
             )
 
+    @property
+    def arguments(self) -> dict[Argument, Source]:
+        """A lone input has no name, so like signals can share C."""
+        return {
+            Argument(f"{source.name}_input" if self.inputs[1:] else "input", *source.ends): source
+            for source in self.inputs
+        }
+
     def start_routine(self) -> tuple[RoutineWriter, list[StateField]]:
-        """With a field for each output. A lone input has no name, so like signals can share C."""
-        names = [f"{source.name}_input" for source in self.inputs] if self.inputs[1:] else ["input"]
-        write = RoutineWriter(
-            [Argument(name, *source.ends) for name, source in zip(names, self.inputs, strict=True)]
-        )
+        """With a field for each output."""
+        write = RoutineWriter(list(self.arguments))
         codes = [
-            write.field(each.code_field, *self.code_range, "the signal") for each in self.outputs
+            write.field(each.code_field, *self.code_range, "the signal", not self.signed)
+            for each in self.outputs
         ]
         return write, codes
 

@@ -32,6 +32,10 @@ class Request:
     samples_per_row: float = 1
     wanted: Callable[[], Sequence[Wanted]] = tuple
     """Gives the faults to be caught in it; none if some use needs it as it is, not tuned."""
+    confirm: int = 1
+    """`stream.confirm`, in samples."""
+    sensors: Sequence[Source] = ()
+    """All of the alarm's."""
 
     def updates(self, duration: str | float) -> int:
         pace = max(source.period for source in self.inputs)

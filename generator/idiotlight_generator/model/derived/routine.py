@@ -135,9 +135,11 @@ class RoutineWriter:
 
     def let(self, name: str, value: Operand, note: str = "", changes: bool = False) -> Local:
         """Only one that `changes` can be stored to."""
-        assert name not in self._names, f"{name} is named twice"
-        self._names.add(name)
-        local = Local(name, expression(value).is_condition, changes)
+        return self.declare(Local(name, expression(value).is_condition, changes), value, note)
+
+    def declare(self, local: Local, value: Operand, note: str = "") -> Local:
+        assert local.name not in self._names, f"{local.name} is named twice"
+        self._names.add(local.name)
         self._body.append(Declare(local, expression(value), note))
         return local
 
@@ -177,8 +179,9 @@ class RoutineWriter:
         lesson: Lesson | None = None,
         window: tuple[StateField, Fixed] | None = None,
         unusual: Expr | None = None,
+        status: StateField = OWN_STATUS,
     ) -> Routine:
-        fields, invariants = (*self._fields, OWN_STATUS), tuple(self._invariants)
+        fields, invariants = (*self._fields, status), tuple(self._invariants)
         return Routine(
             self.arguments, fields, invariants, tuple(self._body), lesson, window, unusual
         )

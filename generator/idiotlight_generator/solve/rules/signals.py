@@ -8,13 +8,21 @@ import numpy as np
 from ...common.errors import InputError
 from ...model.alarm import Alarm
 from ...model.derived import Source, kind_named
+from ...model.derived.gate import GateSignal
 from ...model.derived.request import Request, Wanted
+from ...model.derived.source import Readings
 from ...model.rows import Rows
 from ...spec import blaming, units
 from ...spec.rules import Names
 from ...spec.signals import Member
-from ...spec.tables import Spec
+from ...spec.tables import Rule, Spec
+from ...theory.gaussian import Gaussian
 from .traces import Tracer, Traces
+
+_SWITCH_NOISE = 1e-3
+"""Too little ever to flip one, but a covariance needs some."""
+_INSIDE, _INSIDE_CODES = 0.2, 64
+"""A typical value is short of a bound by this share of it, and by at least so many codes."""
 
 
 def with_signals(
@@ -33,12 +41,45 @@ def with_signals(
             logs=partial(traces.pieces, inputs) if traces else None,
             samples_per_row=max(piece.hold for piece in rows.pieces) if rows else 1,
             wanted=partial(_wanted, spec, names, member, max(s.period for s in inputs)),
+            confirm=spec.stream.confirming,
+            sensors=tuple(map(Source, front.sensors)),
         )
         with blaming(member.key):
             refuse_mixed_paces(inputs)
             signal = kind_named(member.table.kind).make(request)
         front = replace(front, signals=(*front.signals, signal))
-    return front
+    return replace(front, typical=_typical(front, spec, names, logged=rows is not None))
+
+
+def _typical(front: Alarm, spec: Spec, names: Names, logged: bool) -> Gaussian:
+    """Readings at which switches rest, gates are open, and no computed value is past its bound."""
+    sensors, mean, cov = front.sensors, front.typical.mean, front.typical.cov.copy()
+    readings = {sensor.name: np.array([at]) for sensor, at in zip(sensors, mean, strict=True)}
+    for i, sensor in enumerate(sensors):
+        if sensor.is_switch:
+            readings[sensor.name], cov[i, i] = np.rint(readings[sensor.name]), _SWITCH_NOISE**2
+    # The first rule has the last word, where two gates exclude one another.
+    for signal in reversed(front.signals):
+        if isinstance(signal, GateSignal):
+            signal.force(readings, np.ones(1, bool))
+    for rule in () if logged else spec.rule:
+        for name in names.resolve(rule.watch, ""):
+            _move_inside(front.sources[name], rule, readings)
+    return Gaussian(np.array([readings[sensor.name][0] for sensor in sensors]), cov)
+
+
+def _move_inside(source: Source, rule: Rule, readings: Readings) -> None:
+    if not (source.derived and source.derived.knows_level):
+        return
+    below, above = rule.below, rule.above
+    if rule.curve:
+        (first, _), (second, _) = rule.curve[:2]
+        below, above = (None, first) if second > first else (first, None)
+    level, step = source.level(readings), source.signal.step(0)
+    low, high = -np.inf if below is None else below, np.inf if above is None else above
+    if edges := [abs(edge) for edge in (below, above) if edge is not None]:
+        margin = min(max(_INSIDE * max(edges), _INSIDE_CODES * step), (high - low) / 2)
+        source.push(readings, np.clip(level, low + margin, high - margin) - level)
 
 
 def refuse_mixed_paces(inputs: tuple[Source, ...]) -> None:

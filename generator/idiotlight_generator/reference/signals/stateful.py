@@ -1,71 +1,23 @@
-"""The float twin of each kind of signal. Values are physical, and slacks in the signal's codes."""
+"""The twins of the signals that remember."""
 
 import math
 import statistics
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from ..model.answers import Status
-from ..model.derived import Derived
-from ..model.derived.baseline import BaselineSignal
-from ..model.derived.difference import DifferenceSignal
-from ..model.derived.rate import MEDIAN, RateSignal
-from ..model.derived.residual import ResidualSignal
-from ..model.derived.rms import RmsSignal
+from ...model.derived.baseline import BaselineSignal
+from ...model.derived.difference import DifferenceSignal
+from ...model.derived.rate import MEDIAN, RateSignal
+from ...model.derived.residual import ResidualSignal
+from ...model.derived.rms import RmsSignal
+from .twin import INVALID, OUTSIDE, VALID, WAITING, SignalTwin
 
-K = TypeVar("K", bound=Derived)
-VALID, INVALID, WAITING, OUTSIDE = map(
-    int, (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE)
-)
-"""As plain numbers, which are many times quicker."""
 _EDGES = np.array([-0.5, 0.5])
 _ROOT_ERROR = 2.0**-15
 """As a share of a square root."""
 _LAG_SLACK = 3.0
 """Two lags and the result each round down."""
-_TWINS: dict[str, type["SignalTwin[Any]"]] = {}
-
-
-def twin_of(signal: Derived, error: float) -> "SignalTwin[Any]":
-    """`error` is what the plan states for the signal's polynomials."""
-    return _TWINS[signal.kind](signal, error)
-
-
-class SignalTwin(Generic[K]):
-    kind: ClassVar[str]
-    """The key in a spec, by which `twin_of` finds it."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        _TWINS[cls.kind] = cls
-
-    def __init__(self, signal: K, error: float) -> None:
-        self.signal, self.slack = signal, error
-        self.value, self.status, self.age, self.gap = 0.0, WAITING, 0, 0
-        self.unusual: set[bool] = {False}
-        """Both, where rounding decides."""
-        self.c_value = 0.0
-        """The C's own value for this sample, for a twin whose next step hangs on its rounding."""
-        self.start()
-
-    @property
-    def values(self) -> Sequence[float]:
-        """Of each output. A twin with several overrides this."""
-        return (self.value,)
-
-    def start(self) -> None:
-        pass
-
-    def feed(self, status: int, values: Sequence[float]) -> None:
-        raise NotImplementedError
-
-    def _bridges(self, status: int, patience: int) -> bool:
-        """Whether an unusable sample is bridged. If not, the signal starts afresh."""
-        bridged = status == INVALID and self.gap < patience
-        self.gap, self.age = self.gap + bridged, self.age * bridged
-        return bridged
 
 
 class DifferenceTwin(SignalTwin[DifferenceSignal]):

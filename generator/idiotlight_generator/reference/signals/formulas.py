@@ -1,0 +1,130 @@
+"""The twins of the signals that have a formula or a condition.
+
+A formula is worked out on intervals, each widened by the rounding that the signal states for it.
+So a condition can be surely true, surely false, or left to the rounding.
+"""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from ...model.answers import Status
+from ...model.derived.conditions import ConditionSignal
+from ...model.derived.gate import SHORT_SETTLE, GateSignal
+from ...model.derived.lowering import Rounding
+from ...spec.formulas import MIRRORED, Node
+from .twin import VALID, SignalTwin
+
+C = TypeVar("C", bound=ConditionSignal)
+Interval = tuple[float, float]
+_HELD = int(Status.HELD)
+_EXACT = Rounding()
+_FLOAT_ERROR = 1e-12
+"""As a share of a value."""
+_TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_TESTS |= {"==": operator.eq, "!=": operator.ne}
+
+
+class _Formula:
+    """A tree with its roundings looked up once, since hashing one for each sample is slow."""
+
+    def __init__(self, node: Node, roundings: Mapping[Node, Rounding]) -> None:
+        self.node, self.rounding = node, roundings.get(node, _EXACT)
+        self.operands = [_Formula(each, roundings) for each in node.operands]
+
+    def interval(self, values: Mapping[str, float]) -> Interval:
+        (low, high), own = self._unrounded(values), self.rounding
+        error = own.error + own.dropped + _FLOAT_ERROR * min(max(-low, high), own.limit)
+        low, high = (min(max(end, -own.limit), own.limit) for end in (low, high))
+        return low - error, high + error
+
+    def _unrounded(self, values: Mapping[str, float]) -> Interval:
+        node, sign = self.node, self.node.operator
+        if not self.operands:
+            return (values[node.name] if node.name else node.number,) * 2
+        parts = [each.interval(values) for each in self.operands]
+        if sign in ("min", "max"):
+            pick = min if sign == "min" else max
+            return pick(low for low, _ in parts), pick(high for _, high in parts)
+        (low, high), (least, most) = parts[0], parts[-1]
+        if sign == "abs":
+            return max(low, -high, 0), max(-low, high)
+        if sign in ("+", "-"):
+            return (low + least, high + most) if sign == "+" else (low - most, high - least)
+        if sign == "/" and least <= 0 <= most:
+            return self._by_zero(parts[0], parts[1])
+        corners = [p * q if sign == "*" else p / q for p in parts[0] for q in parts[1]]
+        return min(corners), max(corners)
+
+    def _by_zero(self, dividend: Interval, divisor: Interval) -> Interval:
+        full = min(self.rounding.limit, 1 / _FLOAT_ERROR**3)
+        top, bottom = (each.rounding.unit / 2 for each in self.operands)
+        if max(map(abs, divisor)) >= bottom:
+            return -full, full
+        low, high = (full * ((end > top) - (end < -top)) for end in dividend)
+        return low, high
+
+
+class _ConditionTwin(SignalTwin[C]):
+    def start(self) -> None:
+        signal = self.signal
+        self._condition = _Formula(signal.tree, signal.roundings)
+        self._sources = {source.name: source for source in signal.inputs}
+        self._usable = {VALID, _HELD} if signal.live_when_held else {VALID}
+        self._bounds = {
+            id(node): (name, sign if own.direction > 0 else MIRRORED[sign], float(own.position(at)))
+            for node in signal.tree.comparisons
+            if node.bound
+            for name, sign, at in [node.bound]
+            for own in [self._sources[name].signal]
+        }
+        self._lines = {n: (s.offset, s.gain) for n, s in self._sources.items() if s.signal.linear}
+
+    def truth(self, values: Sequence[float]) -> tuple[bool, bool]:
+        """Whether it surely holds, and whether it may."""
+        return self._truth(self._condition, dict(zip(self._sources, values, strict=True)))
+
+    def _truth(self, part: _Formula, values: Mapping[str, float]) -> tuple[bool, bool]:
+        sign = part.node.operator
+        if sign in ("and", "or"):
+            join, truths = (
+                all if sign == "and" else any,
+                [self._truth(p, values) for p in part.operands],
+            )
+            return join(sure for sure, _ in truths), join(may for _, may in truths)
+        if bound := self._bounds.get(id(part.node)):
+            name, sign, position = bound
+            line = self._lines.get(name)
+            code = round((values[name] - line[0]) / line[1]) if line else self.codes[name]
+            return (_TESTS[sign](code, position),) * 2
+        (low, high), (least, most) = (each.interval(values) for each in part.operands)
+        low, high = low - most - part.rounding.error, high - least + part.rounding.error
+        outcomes = [_TESTS[sign](gap, 0) for gap in (low, high, min(max(low, 0), high))]
+        return all(outcomes), any(outcomes)
+
+
+class _Wait:
+    """A gate on one reading of its condition."""
+
+    def __init__(self, settle: int, confirm: int) -> None:
+        self._settle, self._confirm = settle, confirm if settle > SHORT_SETTLE else 1
+        self._trues = self._falses = 0
+
+    def feed(self, holds: bool) -> bool:
+        self._falses = 0 if holds else self._falses + 1
+        self._trues = 0 if self._falses >= self._confirm else self._trues + holds
+        return holds and self._trues > self._settle
+
+
+class GateTwin(_ConditionTwin[GateSignal]):
+    kind = "gate"
+
+    def start(self) -> None:
+        super().start()
+        self.status = VALID
+        self._waits = [_Wait(self.signal.settle, self.signal.confirm) for _ in range(2)]
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        if status in self._usable:
+            surely, perhaps = map(_Wait.feed, self._waits, self.truth(values))
+            self.value, self.slack = (surely + perhaps) / 2, (perhaps - surely) / 2
