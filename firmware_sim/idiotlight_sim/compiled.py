@@ -80,7 +80,7 @@ class Compiled:
         return {
             s.name: np.where(taps[s.status_path], np.nan, taps[s.code_path] * s.derived.scale)
             for s in self.alarm.outputs
-            if s.derived
+            if s.derived and not s.derived.hidden
         }
 
     @cached

@@ -1,4 +1,4 @@
-/* bearing.h, from bearing.toml by idiotlight 0.2.1.
+/* bearing.h, from bearing.toml by idiotlight 0.3.0.
  *
  * The light comes on when vibration stays at or above 4.513 mm/s: in 1 s at 5 mm/s, in 0.4 s at 6
  * mm/s.
@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x415E2041U
+#if BEARING_FINGERPRINT != 0x342F781AU
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -152,15 +152,17 @@ typedef struct {
     uint32_t inhibit; /* samples left for which the rules are ignored */
     uint16_t trip_vibration_code; /* at the last onset of the alarm */
     uint16_t fault_vibration_code; /* at the last sensor fault */
-    uint8_t held; /* the status that inhibit gives every sensor */
+    uint16_t vibration_at_rail; /* samples in a row where a dead sensor reads */
+    bool running; /* false under inhibit, and in a state that init() never saw */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t enabled; /* the rules that run */
+    uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile bool acknowledged; /* until the rule is next on */
     bearing_reading_t reading; /* the latest answer */
     struct {
@@ -188,15 +190,17 @@ static inline void bearing_init(bearing_state_t *state)
     fresh->inhibit = 0U;
     fresh->trip_vibration_code = 0U;
     fresh->fault_vibration_code = 0U;
-    fresh->held = 0U;
+    fresh->vibration_at_rail = 0U;
+    fresh->running = true;
     fresh->trip_reason = BEARING_REASON_NONE;
     fresh->fault_reason = BEARING_REASON_NONE;
     fresh->invalid = 0U;
     fresh->penalty = 0U;
     fresh->failed = false;
     fresh->lamp_test = BEARING_LAMP_TEST;
-    fresh->enabled = (uint8_t)BEARING_RULES_OPTIONAL;
+    fresh->disabled = 0U;
     fresh->trip_rule = 0U;
+    fresh->trip_sensor = 0U;
     fresh->acknowledged = true;
     bearing_rule_main_start(&state->rule.main);
     (void)bearing_show(state, BEARING_UNKNOWN, BEARING_REASON_NONE, 0U);
@@ -232,12 +236,12 @@ static inline void bearing_acknowledge(bearing_state_t *state)
     state->acknowledged = true;
 }
 
-/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
- * faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, while their timers and evidence run back. Limits and
+ * sensor faults still act, and an alarm that is on stays on. */
 static inline void bearing_inhibit(bearing_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->held = (samples > 0U) ? BEARING_STATUS_HELD : BEARING_STATUS_VALID;
+    state->running = samples == 0U;
 }
 
 /* The rules that are on or latched, as BEARING_RULE_ bits. From any context. */
@@ -249,8 +253,7 @@ static inline uint16_t bearing_active(const volatile bearing_state_t *state)
 /* Those that have been, since init or the last acknowledge. From any context. */
 static inline uint16_t bearing_seen(const volatile bearing_state_t *state)
 {
-    const uint16_t seen = BEARING_RULE_MAIN;
-    return (uint16_t)(state->acknowledged ? 0U : seen);
+    return (uint16_t)(state->acknowledged ? 0U : BEARING_RULE_MAIN);
 }
 
 /* Runs only these rules. The others are dark from the next step on, and will start afresh. */
@@ -258,12 +261,12 @@ static inline void bearing_enable(bearing_state_t *state, uint16_t rules)
 {
     if ((rules & BEARING_RULES_OPTIONAL) == 0U) {
         state->rule.main.verdict = 0U;
-    } else if (state->enabled == 0U) {
+    } else if (state->disabled != 0U) {
         bearing_rule_main_start(&state->rule.main);
     } else {
         /* It runs already. */
     }
-    state->enabled = (uint8_t)(rules & BEARING_RULES_OPTIONAL);
+    state->disabled = (uint8_t)((uint16_t)~rules & BEARING_RULES_OPTIONAL);
 }
 
 /* Takes one valid sample into the filter of the rule main: a running sum of the excess. */
@@ -313,58 +316,95 @@ static inline void bearing_rule_main_judge(bearing_rule_main_t *state, int_fast1
 static inline void bearing_rule_main_pause(bearing_rule_main_t *state, uint8_t status)
 {
     if (status != BEARING_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
+        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
+         * costs only its own length. */
         if (state->verdict < BEARING_GAUGE_ALARM) {
-            bearing_rule_main_start(state);
+            state->evidence =
+                (state->evidence > BEARING_RULE_MAIN_PAUSE_DRAIN)
+                ? (uint16_t)(state->evidence - BEARING_RULE_MAIN_PAUSE_DRAIN) : 0U;
+            state->verdict = BEARING_VERDICT_UNKNOWN;
         }
     }
 }
 
-/* Keeps track of the sensors' health. A break of BEARING_CONFIRM samples is a sensor fault, and so
- * are many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples
- * have worked that off. */
+/* Keeps track of the sensors' health. A dropout of BEARING_CONFIRM samples is a sensor fault, and
+ * so are many short ones. Each dropout adds to a penalty, and the fault ends once good samples have
+ * worked enough of that off. */
 static inline void bearing_weigh_fault(bearing_state_t *state, uint8_t fault,
     uint16_t vibration_code)
 {
+    uint8_t penalty = state->penalty;
     if (fault == BEARING_REASON_NONE) {
         state->invalid = 0U;
-        if (state->penalty > 0U) {
-            state->penalty--;
-        } else {
+        if (penalty > 0U) {
+            penalty--;
+        }
+        if (penalty <= BEARING_PENALTY_FORGIVEN) {
             state->failed = false;
         }
     } else {
-        const uint8_t penalty = (uint8_t)(state->penalty + BEARING_PENALTY_STEP);
         const uint8_t before = state->invalid;
-        state->penalty = (penalty > BEARING_PENALTY_MAX) ? BEARING_PENALTY_MAX : penalty;
-        state->invalid = (uint8_t)(before + ((before < BEARING_CONFIRM) ? 1U : 0U));
+        if (before == 0U) {
+            penalty = (uint8_t)(penalty + BEARING_PENALTY_STEP);
+        }
+        if (before < BEARING_CONFIRM) {
+            state->invalid = (uint8_t)(before + 1U);
+        }
         if (state->failed || ((before + 1U) >= BEARING_CONFIRM)
-                || ((penalty > BEARING_PENALTY_MAX) && (before == 0U))) {
+                || (penalty > BEARING_PENALTY_MAX)) {
+            penalty = (penalty > BEARING_PENALTY_MAX) ? BEARING_PENALTY_MAX : penalty;
             state->failed = true;
             state->fault_reason = fault;
             state->fault_vibration_code = vibration_code;
         }
     }
+    state->penalty = penalty;
+}
+
+/* The fault found so far, or one that only time reveals in vibration. */
+static inline uint8_t bearing_watch_vibration(bearing_state_t *state, uint8_t fault,
+    uint16_t vibration_code)
+{
+    uint8_t found = BEARING_REASON_NONE;
+    if (vibration_code > BEARING_VIBRATION_RAIL_HIGH_CODE) {
+        if (state->vibration_at_rail < BEARING_VIBRATION_RAIL_TIME) {
+            state->vibration_at_rail++;
+        } else {
+            found = BEARING_REASON_INVALID;
+        }
+    } else {
+        state->vibration_at_rail = 0U;
+    }
+    return (fault == BEARING_REASON_NONE) ? found : fault;
 }
 
 /* Moves the state on by one sample, valid or not. */
 static inline bearing_reading_t bearing_advance(bearing_state_t *state, uint8_t vibration_fault,
-    uint16_t vibration_code)
+    uint8_t suspect, uint16_t vibration_code)
 {
-    const uint8_t fault = vibration_fault;
+    uint8_t fault = vibration_fault;
+    /* A sensor that only seems dead or frozen shows a fault, but the rules still judge its
+     * readings. */
+    fault = (fault == BEARING_REASON_NONE) ? suspect : fault;
     bearing_weigh_fault(state, fault, vibration_code);
-    const uint8_t held = state->held;
-    if (held != BEARING_STATUS_VALID) {
-        state->inhibit--;
-        if (state->inhibit == 0U) {
-            state->held = BEARING_STATUS_VALID;
+    uint8_t held = BEARING_STATUS_VALID;
+    if (!state->running) {
+        const uint32_t left = state->inhibit;
+        held = BEARING_STATUS_HELD;
+        if (left > 0U) {
+            state->inhibit = left - 1U;
+            state->running = left == 1U;
+        } else {
+            /* Only a state that init() never saw comes here. */
+            state->failed = true;
+            state->fault_reason = BEARING_REASON_NO_INIT;
         }
     }
     const uint8_t vibration_status =
         (uint8_t)(held | ((vibration_fault == BEARING_REASON_NONE) ? 0U : BEARING_STATUS_INVALID));
 
     const bool was_on = state->rule.main.verdict >= BEARING_GAUGE_ALARM;
-    if ((state->enabled & BEARING_RULE_MAIN) != 0U) {
+    if (state->disabled == 0U) {
         if (vibration_status == BEARING_STATUS_VALID) {
             bearing_rule_main_judge(&state->rule.main, (int_fast16_t)bearing_score(vibration_code),
                 vibration_code > BEARING_VIBRATION_PLAUSIBLE_MAX);
@@ -415,14 +455,15 @@ static inline bearing_reading_t bearing_advance(bearing_state_t *state, uint8_t 
 static inline bearing_reading_t bearing_step(bearing_state_t *state, uint16_t vibration_code)
 {
     const uint8_t vibration_fault = bearing_guard_vibration(vibration_code);
-    return bearing_advance(state, vibration_fault, vibration_code);
+    const uint8_t suspect = bearing_watch_vibration(state, BEARING_REASON_NONE, vibration_code);
+    return bearing_advance(state, vibration_fault, suspect, vibration_code);
 }
 
 /* In place of bearing_step(), when a read failed. It counts as an invalid sample of every sensor,
  * with codes of 0. */
 static inline bearing_reading_t bearing_missed(bearing_state_t *state)
 {
-    return bearing_advance(state, BEARING_REASON_INVALID, 0U);
+    return bearing_advance(state, BEARING_REASON_INVALID, BEARING_REASON_NONE, 0U);
 }
 
 #endif

@@ -13,29 +13,32 @@
     defined(BEARING_REASON_IMPLAUSIBLE) || defined(BEARING_REASON_INHIBITED) || \
     defined(BEARING_REASON_BAD_CODE) || defined(BEARING_REASON_INVALID) || \
     defined(BEARING_REASON_STUCK) || defined(BEARING_REASON_NO_SECOND) || \
-    defined(BEARING_GAUGE_WARNING) || defined(BEARING_GAUGE_ALARM) || \
-    defined(BEARING_VIBRATION_CODE_MAX) || defined(BEARING_VIBRATION_VALID_MIN) || \
-    defined(BEARING_VIBRATION_ALARM_CODE) || defined(BEARING_VIBRATION_WARNING_CODE) || \
+    defined(BEARING_REASON_NO_INIT) || defined(BEARING_GAUGE_WARNING) || \
+    defined(BEARING_GAUGE_ALARM) || defined(BEARING_VIBRATION_CODE_MAX) || \
+    defined(BEARING_VIBRATION_VALID_MIN) || defined(BEARING_VIBRATION_ALARM_CODE) || \
+    defined(BEARING_VIBRATION_WARNING_CODE) || defined(BEARING_VIBRATION_RAIL_HIGH_CODE) || \
     defined(BEARING_VIBRATION_PLAUSIBLE_MAX) || defined(BEARING_VIBRATION_VALUE_SCALE) || \
     defined(BEARING_VIBRATION_VALUE_GAIN) || defined(BEARING_VIBRATION_VALUE_OFFSET) || \
     defined(BEARING_ALARM_SCORE) || defined(BEARING_SCORE_AT_ALARM) || defined(BEARING_SCORE_FULL) \
     || defined(BEARING_SCORE_ZERO) || defined(BEARING_SCORE_SLOPE) || \
     defined(BEARING_SAMPLE_PERIOD_US) || defined(BEARING_CONFIRM) || defined(BEARING_LAMP_TEST) || \
-    defined(BEARING_PENALTY_STEP) || defined(BEARING_PENALTY_MAX) || defined(BEARING_FLASH_MASK) \
-    || defined(BEARING_WINK_MASK) || defined(BEARING_RULE_MAIN) || defined(BEARING_RULES_OPTIONAL) \
-    || defined(BEARING_RULES_ALARMING) || defined(BEARING_STATUS_VALID) || \
-    defined(BEARING_STATUS_INVALID) || defined(BEARING_STATUS_WAITING) || \
-    defined(BEARING_STATUS_OUTSIDE) || defined(BEARING_STATUS_HELD) || \
-    defined(BEARING_VERDICT_UNKNOWN) || defined(BEARING_VERDICT_IMPLAUSIBLE) || \
-    defined(BEARING_RULE_MAIN_SCORE_FLOOR) || defined(BEARING_RULE_MAIN_SCORE_CEILING) || \
-    defined(BEARING_RULE_MAIN_DRAIN) || defined(BEARING_RULE_MAIN_WARNING_EVIDENCE) || \
-    defined(BEARING_RULE_MAIN_ALARM_EVIDENCE) || defined(BEARING_RULE_MAIN_EVIDENCE_MAX) || \
+    defined(BEARING_PENALTY_STEP) || defined(BEARING_PENALTY_MAX) || \
+    defined(BEARING_PENALTY_FORGIVEN) || defined(BEARING_FLASH_MASK) || defined(BEARING_WINK_MASK) \
+    || defined(BEARING_VIBRATION_RAIL_TIME) || defined(BEARING_RULE_MAIN) || \
+    defined(BEARING_RULES_OPTIONAL) || defined(BEARING_RULES_ALARMING) || \
+    defined(BEARING_STATUS_VALID) || defined(BEARING_STATUS_INVALID) || \
+    defined(BEARING_STATUS_WAITING) || defined(BEARING_STATUS_OUTSIDE) || \
+    defined(BEARING_STATUS_HELD) || defined(BEARING_VERDICT_UNKNOWN) || \
+    defined(BEARING_VERDICT_IMPLAUSIBLE) || defined(BEARING_RULE_MAIN_SCORE_FLOOR) || \
+    defined(BEARING_RULE_MAIN_SCORE_CEILING) || defined(BEARING_RULE_MAIN_DRAIN) || \
+    defined(BEARING_RULE_MAIN_WARNING_EVIDENCE) || defined(BEARING_RULE_MAIN_ALARM_EVIDENCE) || \
+    defined(BEARING_RULE_MAIN_EVIDENCE_MAX) || defined(BEARING_RULE_MAIN_PAUSE_DRAIN) || \
     defined(BEARING_RULE_MAIN_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x415E2041UL
+#define BEARING_FINGERPRINT  0x342F781AUL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -46,33 +49,37 @@
 #define BEARING_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define BEARING_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define BEARING_REASON_RULE         UINT8_C(1) /* the evidence */
-#define BEARING_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define BEARING_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define BEARING_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define BEARING_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define BEARING_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
-#define BEARING_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
-#define BEARING_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define BEARING_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define BEARING_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define BEARING_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define BEARING_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define BEARING_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define BEARING_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define BEARING_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define BEARING_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
+/* only a broken sensor reads so, or a read failed */
+#define BEARING_REASON_INVALID      UINT8_C(7)
+#define BEARING_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define BEARING_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define BEARING_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define BEARING_GAUGE_WARNING  UINT8_C(153) /* a warning from here */
 #define BEARING_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* vibration: 12-bit code, 0 = 0 mm/s, 4095 = 20 mm/s; high is the fault side. */
-#define BEARING_VIBRATION_CODE_MAX       UINT16_C(4095)  /* 20 mm/s: no code lies past it */
-#define BEARING_VIBRATION_VALID_MIN      UINT16_C(41)    /* 0.2 mm/s: past it, a sensor fault */
-#define BEARING_VIBRATION_ALARM_CODE     UINT16_C(1415)  /* 6.9109 mm/s: read() alarms from here */
-#define BEARING_VIBRATION_WARNING_CODE   UINT16_C(1297)  /* 6.3346 mm/s: read() warns from here */
+#define BEARING_VIBRATION_CODE_MAX        UINT16_C(4095)  /* 20 mm/s: no code lies past it */
+#define BEARING_VIBRATION_VALID_MIN       UINT16_C(41)    /* 0.2 mm/s: past it, a sensor fault */
+#define BEARING_VIBRATION_ALARM_CODE      UINT16_C(1415)  /* 6.9109 mm/s: read() alarms from here */
+#define BEARING_VIBRATION_WARNING_CODE    UINT16_C(1297)  /* 6.3346 mm/s: read() warns from here */
+/* 19.8 mm/s: past it for too long, a sensor fault */
+#define BEARING_VIBRATION_RAIL_HIGH_CODE  UINT16_C(4054)
 /* 7.0525 mm/s: healthy equipment stays within it */
-#define BEARING_VIBRATION_PLAUSIBLE_MAX  UINT16_C(1444)
-#define BEARING_VIBRATION_VALUE_SCALE    INT32_C(1000)   /* values in 1 mm/s */
+#define BEARING_VIBRATION_PLAUSIBLE_MAX   UINT16_C(1444)
+#define BEARING_VIBRATION_VALUE_SCALE     INT32_C(1000)   /* values in 1 mm/s */
 /* the weight of code in value, in units of 2^-16 */
-#define BEARING_VIBRATION_VALUE_GAIN     INT32_C(320078)
+#define BEARING_VIBRATION_VALUE_GAIN      INT32_C(320078)
 /* the offset of value, in units of 2^-16 */
-#define BEARING_VIBRATION_VALUE_OFFSET   INT32_C(33063)
+#define BEARING_VIBRATION_VALUE_OFFSET    INT32_C(33063)
 
 /* The score, and the marks on it. */
 #define BEARING_ALARM_SCORE     INT32_C(1415) /* 6.9109 mm/s: the rule's alarm from here */
@@ -83,14 +90,17 @@
 
 /* Time, in samples at 10 Hz. */
 /* microseconds between calls of bearing_step() */
-#define BEARING_SAMPLE_PERIOD_US  UINT32_C(100000)
-#define BEARING_CONFIRM           UINT8_C(2)       /* 0.2 s: confirms a limit or a sensor fault */
-#define BEARING_LAMP_TEST         UINT8_C(21)      /* 2.1 s: calls until the lamp test ends */
-/* the penalty for an invalid sample; a good one takes 1 off */
-#define BEARING_PENALTY_STEP      UINT8_C(32)
-#define BEARING_PENALTY_MAX       UINT8_C(128)     /* a higher penalty is a sensor fault */
-#define BEARING_FLASH_MASK        UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
-#define BEARING_WINK_MASK         UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
+#define BEARING_SAMPLE_PERIOD_US     UINT32_C(100000)
+/* 0.2 s: confirms a limit or a sensor fault */
+#define BEARING_CONFIRM              UINT8_C(2)
+#define BEARING_LAMP_TEST            UINT8_C(21)      /* 2.1 s: calls until the lamp test ends */
+/* the penalty for a dropout; a good sample takes 1 off */
+#define BEARING_PENALTY_STEP         UINT8_C(32)
+#define BEARING_PENALTY_MAX          UINT8_C(152)     /* a higher penalty is a sensor fault */
+#define BEARING_PENALTY_FORGIVEN     UINT8_C(24)      /* a sensor fault ends at this penalty */
+#define BEARING_FLASH_MASK           UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
+#define BEARING_WINK_MASK            UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
+#define BEARING_VIBRATION_RAIL_TIME  UINT16_C(597)    /* 59.7 s: a healthy stay at the rail */
 
 /* The rules, as bits for active(), seen() and enable(). */
 #define BEARING_RULE_MAIN       UINT16_C(1) /* an alarm */
@@ -120,6 +130,8 @@
 /* in evidence: an alarm from here, until it is 0 again */
 #define BEARING_RULE_MAIN_ALARM_EVIDENCE    UINT16_C(916)
 #define BEARING_RULE_MAIN_EVIDENCE_MAX      UINT16_C(1217) /* in evidence: where the sum stops */
+/* in evidence: taken off each paused sample: what one sample of the fault adds */
+#define BEARING_RULE_MAIN_PAUSE_DRAIN       UINT16_C(101)
 /* counts of the gauge for each unit, times 2^9 */
 #define BEARING_RULE_MAIN_EVIDENCE_SLOPE    UINT16_C(107)
 

@@ -1,12 +1,13 @@
-/* fridge.h, from fridge.toml by idiotlight 0.2.1.
+/* fridge.h, from fridge.toml by idiotlight 0.3.0.
  *
- * Alarm warm: It comes on when air stays above 8 degC for 10 h (120 samples). It latches until it
- * is acknowledged.
- * Alarm frozen: It comes on when air stays below -0.5 degC for 60 min (12 samples). It latches
- * until it is acknowledged.
+ * Alarm warm: It comes on when air stays above 8 degC for 10 h (120 samples). It clears once that
+ * is back down to 8 degC for 10 min. It latches until it is acknowledged.
+ * Alarm frozen: It comes on when air stays below -0.5 degC for 60 min (12 samples). It clears once
+ * that is back up to -0.5 degC for 10 min. It latches until it is acknowledged.
  * Warning door: It comes on when air stays above 8 degC for 15 min (3 samples).
  * Nothing says how often healthy equipment trips a stated rule; logs would.
- * It shows a sensor fault if air is exactly -127 degC or exactly 85 degC.
+ * It shows a sensor fault if air is exactly -127 degC or exactly 85 degC or below -125.44 degC or
+ * above 125.38 degC for over 35 min.
  *
  *     static fridge_state_t state;
  *     fridge_init(&state);
@@ -25,7 +26,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0xEF47793BU
+#if FRIDGE_FINGERPRINT != 0xB0B2F7D1U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -76,13 +77,27 @@ static inline uint8_t fridge_guard_air(int16_t air_code)
     return reason;
 }
 
-/* The state of the rules warm, frozen, door. */
+/* The state of the rules warm, frozen. */
 typedef struct {
     uint8_t count; /* samples past the bound */
+    uint8_t calm; /* samples in a row that would clear it */
     uint8_t verdict; /* how far the timer has run, or that it has tripped */
 } fridge_rules_like_warm_t;
 
 static inline void fridge_rules_like_warm_start(volatile fridge_rules_like_warm_t *state)
+{
+    state->count = 0U;
+    state->calm = 0U;
+    state->verdict = FRIDGE_VERDICT_UNKNOWN;
+}
+
+/* The state of the rule door. */
+typedef struct {
+    uint8_t count; /* samples past the bound */
+    uint8_t verdict; /* how far the timer has run, or that it has tripped */
+} fridge_rule_door_t;
+
+static inline void fridge_rule_door_start(volatile fridge_rule_door_t *state)
 {
     state->count = 0U;
     state->verdict = FRIDGE_VERDICT_UNKNOWN;
@@ -95,15 +110,17 @@ typedef struct {
     uint32_t inhibit; /* samples left for which the rules are ignored */
     int16_t trip_air_code; /* at the last onset of the alarm */
     int16_t fault_air_code; /* at the last sensor fault */
-    uint8_t held; /* the status that inhibit gives every sensor */
+    bool running; /* false under inhibit, and in a state that init() never saw */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t enabled; /* the rules that run */
+    uint8_t air_at_rail; /* samples in a row where a dead sensor reads */
+    uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
     volatile uint8_t seen; /* those that have been on since the last acknowledge */
@@ -112,7 +129,7 @@ typedef struct {
     struct {
         fridge_rules_like_warm_t warm; /* The rule warm, on air. */
         fridge_rules_like_warm_t frozen; /* The rule frozen, on air. */
-        fridge_rules_like_warm_t door; /* The rule door, on air. */
+        fridge_rule_door_t door; /* The rule door, on air. */
     } rule;
 } fridge_state_t;
 
@@ -136,22 +153,24 @@ static inline void fridge_init(fridge_state_t *state)
     fresh->inhibit = 0U;
     fresh->trip_air_code = 0;
     fresh->fault_air_code = 0;
-    fresh->held = 0U;
+    fresh->running = true;
     fresh->trip_reason = FRIDGE_REASON_NONE;
     fresh->fault_reason = FRIDGE_REASON_NONE;
     fresh->invalid = 0U;
     fresh->penalty = 0U;
     fresh->failed = false;
     fresh->lamp_test = FRIDGE_LAMP_TEST;
-    fresh->enabled = (uint8_t)FRIDGE_RULES_OPTIONAL;
+    fresh->air_at_rail = 0U;
+    fresh->disabled = 0U;
     fresh->trip_rule = 0U;
+    fresh->trip_sensor = 0U;
     fresh->latched = 0U;
     fresh->on = 0U;
     fresh->seen = 0U;
     fresh->acknowledged = false;
     fridge_rules_like_warm_start(&state->rule.warm);
     fridge_rules_like_warm_start(&state->rule.frozen);
-    fridge_rules_like_warm_start(&state->rule.door);
+    fridge_rule_door_start(&state->rule.door);
     (void)fridge_show(state, FRIDGE_UNKNOWN, FRIDGE_REASON_NONE, 0U);
 }
 
@@ -184,12 +203,12 @@ static inline void fridge_acknowledge(fridge_state_t *state)
     state->acknowledged = true;
 }
 
-/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
- * faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, while their timers and evidence run back. Limits and
+ * sensor faults still act, and an alarm that is on stays on. */
 static inline void fridge_inhibit(fridge_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->held = (samples > 0U) ? FRIDGE_STATUS_HELD : FRIDGE_STATUS_VALID;
+    state->running = samples == 0U;
 }
 
 /* The rules that are on or latched, as FRIDGE_RULE_ bits. From any context. */
@@ -202,16 +221,15 @@ static inline uint16_t fridge_active(const volatile fridge_state_t *state)
 /* Those that have been, since init or the last acknowledge. From any context. */
 static inline uint16_t fridge_seen(const volatile fridge_state_t *state)
 {
-    const uint16_t seen = state->seen;
-    return (uint16_t)(state->acknowledged ? 0U : seen);
+    return (uint16_t)(state->acknowledged ? 0U : state->seen);
 }
 
-/* Runs only these rules. The others are dark from the next step on, and will start afresh. */
+/* Runs only these rules. The others are dark from the next step on unless they are latched, and
+ * will start afresh. */
 static inline void fridge_enable(fridge_state_t *state, uint16_t rules)
 {
     const uint8_t kept = (uint8_t)(rules | (uint16_t)~FRIDGE_RULES_OPTIONAL);
     state->on = state->on & kept;
-    state->latched = state->latched & kept;
     if ((rules & FRIDGE_RULE_WARM) == 0U) {
         fridge_rules_like_warm_start(&state->rule.warm);
     }
@@ -219,117 +237,212 @@ static inline void fridge_enable(fridge_state_t *state, uint16_t rules)
         fridge_rules_like_warm_start(&state->rule.frozen);
     }
     if ((rules & FRIDGE_RULE_DOOR) == 0U) {
-        fridge_rules_like_warm_start(&state->rule.door);
+        fridge_rule_door_start(&state->rule.door);
     }
-    state->enabled = (uint8_t)(rules & FRIDGE_RULES_OPTIONAL);
+    state->disabled = (uint8_t)((uint16_t)~rules & FRIDGE_RULES_OPTIONAL);
 }
 
-/* One sample for the rules warm, frozen, door, whatever its status. */
+/* One sample for the rules warm, frozen, whatever its status. */
 #if defined(__GNUC__)
 __attribute__((always_inline)) /* Each caller passes constants, which then cost nothing. */
 #endif
 static inline void fridge_rules_like_warm_follow(fridge_rules_like_warm_t *state, uint8_t status,
-    bool past, bool single_gap, uint8_t samples, uint16_t slope, uint8_t tripped)
+    bool past, bool single_gap, uint8_t samples, uint16_t slope, uint8_t off_delay)
 {
-    bool on = state->verdict == tripped;
+    bool on = state->verdict >= FRIDGE_GAUGE_ALARM;
     bool moved = status == FRIDGE_STATUS_VALID;
     if (moved) {
         if (past) {
             if (state->count < samples) {
                 state->count++;
             }
-            on = state->count >= samples;
+            on = on || (state->count >= samples);
+            state->calm = 0U;
         } else {
-            state->count = 0U;
-            on = false;
+            /* A glitch leaves the timer standing, so that it cannot hide a fault. */
+            if (state->calm < (off_delay - 1U)) {
+                state->calm++;
+            } else {
+                state->count = 0U;
+                on = false;
+            }
         }
     } else if (status != FRIDGE_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
+        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
+         * costs only its own length. */
         if (!on) {
-            fridge_rules_like_warm_start(state);
+            if (state->count > 0U) {
+                state->count--;
+            }
+            state->verdict = FRIDGE_VERDICT_UNKNOWN;
         }
-    } else if ((state->count > 0U) && (state->count < samples)) {
+    } else if ((state->calm == 0U) && (state->count > 0U) && (state->count < samples)) {
         /* The timer keeps real time. It may run out on a single invalid sample, but not on a dead
          * sensor. */
         state->count++;
-        on = single_gap && (state->count >= samples);
+        on = on || (single_gap && (state->count >= samples));
         moved = true;
     } else {
         /* An invalid sample is no evidence either way. */
     }
     if (moved) {
-        state->verdict = on ? tripped : (uint8_t)(((uint_fast16_t)state->count * slope) >> 8);
+        state->verdict =
+            on ? FRIDGE_GAUGE_ALARM : (uint8_t)(((uint_fast16_t)state->count * slope) >> 8);
     }
 }
 
-/* Keeps track of the sensors' health. A break of FRIDGE_CONFIRM samples is a sensor fault, and so
- * are many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples
- * have worked that off. */
+/* One sample for the rule door, whatever its status. */
+static inline void fridge_rule_door_follow(fridge_rule_door_t *state, uint8_t status, bool past,
+    bool single_gap)
+{
+    bool on = state->verdict >= FRIDGE_GAUGE_WARNING;
+    bool moved = status == FRIDGE_STATUS_VALID;
+    if (moved) {
+        if (past) {
+            if (state->count < FRIDGE_RULE_DOOR_FOR) {
+                state->count++;
+            }
+            on = state->count >= FRIDGE_RULE_DOOR_FOR;
+        } else {
+            state->count = 0U;
+            on = false;
+        }
+    } else if (status != FRIDGE_STATUS_INVALID) {
+        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
+         * costs only its own length. */
+        if (!on) {
+            if (state->count > 0U) {
+                state->count--;
+            }
+            state->verdict = FRIDGE_VERDICT_UNKNOWN;
+        }
+    } else if ((state->count > 0U) && (state->count < FRIDGE_RULE_DOOR_FOR)) {
+        /* The timer keeps real time. It may run out on a single invalid sample, but not on a dead
+         * sensor. */
+        state->count++;
+        on = single_gap && (state->count >= FRIDGE_RULE_DOOR_FOR);
+        moved = true;
+    } else {
+        /* An invalid sample is no evidence either way. */
+    }
+    if (moved) {
+        state->verdict =
+            on
+            ? FRIDGE_GAUGE_WARNING
+            : (uint8_t)(((uint_fast16_t)state->count * FRIDGE_RULE_DOOR_SLOPE) >> 8);
+    }
+}
+
+/* Keeps track of the sensors' health. A dropout of FRIDGE_CONFIRM samples is a sensor fault, and so
+ * are many short ones. Each dropout adds to a penalty, and the fault ends once good samples have
+ * worked enough of that off. */
 static inline void fridge_weigh_fault(fridge_state_t *state, uint8_t fault, int16_t air_code)
 {
+    uint8_t penalty = state->penalty;
     if (fault == FRIDGE_REASON_NONE) {
         state->invalid = 0U;
-        if (state->penalty > 0U) {
-            state->penalty--;
-        } else {
+        if (penalty > 0U) {
+            penalty--;
+        }
+        if (penalty <= FRIDGE_PENALTY_FORGIVEN) {
             state->failed = false;
         }
     } else {
-        const uint8_t penalty = (uint8_t)(state->penalty + FRIDGE_PENALTY_STEP);
         const uint8_t before = state->invalid;
-        state->penalty = (penalty > FRIDGE_PENALTY_MAX) ? FRIDGE_PENALTY_MAX : penalty;
-        state->invalid = (uint8_t)(before + ((before < FRIDGE_CONFIRM) ? 1U : 0U));
-        if (state->failed || ((before + 1U) >= FRIDGE_CONFIRM)
-                || ((penalty > FRIDGE_PENALTY_MAX) && (before == 0U))) {
+        if (before == 0U) {
+            penalty = (uint8_t)(penalty + FRIDGE_PENALTY_STEP);
+        }
+        if (before < FRIDGE_CONFIRM) {
+            state->invalid = (uint8_t)(before + 1U);
+        }
+        if (state->failed || ((before + 1U) >= FRIDGE_CONFIRM) || (penalty > FRIDGE_PENALTY_MAX)) {
+            penalty = (penalty > FRIDGE_PENALTY_MAX) ? FRIDGE_PENALTY_MAX : penalty;
             state->failed = true;
             state->fault_reason = fault;
             state->fault_air_code = air_code;
         }
     }
+    state->penalty = penalty;
+}
+
+/* The fault found so far, or one that only time reveals in air. */
+static inline uint8_t fridge_watch_air(fridge_state_t *state, uint8_t fault, int16_t air_code)
+{
+    uint8_t found = FRIDGE_REASON_NONE;
+    if ((air_code < FRIDGE_AIR_RAIL_LOW_CODE) || (air_code > FRIDGE_AIR_RAIL_HIGH_CODE)) {
+        if (state->air_at_rail < FRIDGE_AIR_RAIL_TIME) {
+            state->air_at_rail++;
+        } else {
+            found = FRIDGE_REASON_INVALID;
+        }
+    } else {
+        state->air_at_rail = 0U;
+    }
+    return (fault == FRIDGE_REASON_NONE) ? found : fault;
 }
 
 /* Moves the state on by one sample, valid or not. */
 static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air_fault,
-    int16_t air_code)
+    uint8_t suspect, int16_t air_code)
 {
-    const uint8_t fault = air_fault;
+    uint8_t fault = air_fault;
+    /* A sensor that only seems dead or frozen shows a fault, but the rules still judge its
+     * readings. */
+    fault = (fault == FRIDGE_REASON_NONE) ? suspect : fault;
     fridge_weigh_fault(state, fault, air_code);
-    const uint8_t held = state->held;
-    if (held != FRIDGE_STATUS_VALID) {
-        state->inhibit--;
-        if (state->inhibit == 0U) {
-            state->held = FRIDGE_STATUS_VALID;
+    uint8_t held = FRIDGE_STATUS_VALID;
+    if (!state->running) {
+        const uint32_t left = state->inhibit;
+        held = FRIDGE_STATUS_HELD;
+        if (left > 0U) {
+            state->inhibit = left - 1U;
+            state->running = left == 1U;
+        } else {
+            /* Only a state that init() never saw comes here. */
+            state->failed = true;
+            state->fault_reason = FRIDGE_REASON_NO_INIT;
         }
     }
     const uint8_t air_status =
         (uint8_t)(held | ((air_fault == FRIDGE_REASON_NONE) ? 0U : FRIDGE_STATUS_INVALID));
 
+    if (state->acknowledged) {
+        /* A rule that does not run cannot see its cause go, so this is what ends it. */
+        if (held != FRIDGE_STATUS_VALID) {
+            state->rule.warm.verdict = FRIDGE_VERDICT_UNKNOWN;
+        }
+        if (held != FRIDGE_STATUS_VALID) {
+            state->rule.frozen.verdict = FRIDGE_VERDICT_UNKNOWN;
+        }
+        state->latched = 0U;
+        state->seen = 0U;
+        state->acknowledged = false;
+    }
     uint8_t on = 0U;
     uint8_t highest = 0U;
-    if ((state->enabled & FRIDGE_RULE_WARM) != 0U) {
+    if ((state->disabled & FRIDGE_RULE_WARM) == 0U) {
         fridge_rules_like_warm_follow(&state->rule.warm, air_status,
             air_code > FRIDGE_RULE_WARM_AIR_ABOVE_CODE, state->invalid == 1U, FRIDGE_RULE_WARM_FOR,
-            FRIDGE_RULE_WARM_SLOPE, FRIDGE_GAUGE_ALARM);
+            FRIDGE_RULE_WARM_SLOPE, FRIDGE_RULE_WARM_OFF_DELAY);
         const uint8_t verdict = state->rule.warm.verdict;
         if (verdict >= FRIDGE_GAUGE_ALARM) {
             on |= (uint8_t)FRIDGE_RULE_WARM;
         }
         highest = fridge_at_least(highest, verdict);
     }
-    if ((state->enabled & FRIDGE_RULE_FROZEN) != 0U) {
+    if ((state->disabled & FRIDGE_RULE_FROZEN) == 0U) {
         fridge_rules_like_warm_follow(&state->rule.frozen, air_status,
             air_code < FRIDGE_RULE_FROZEN_AIR_BELOW_CODE, state->invalid == 1U,
-            FRIDGE_RULE_FROZEN_FOR, FRIDGE_RULE_FROZEN_SLOPE, FRIDGE_GAUGE_ALARM);
+            FRIDGE_RULE_FROZEN_FOR, FRIDGE_RULE_FROZEN_SLOPE, FRIDGE_RULE_FROZEN_OFF_DELAY);
         const uint8_t verdict = state->rule.frozen.verdict;
         if (verdict >= FRIDGE_GAUGE_ALARM) {
             on |= (uint8_t)FRIDGE_RULE_FROZEN;
         }
         highest = fridge_at_least(highest, verdict);
     }
-    if ((state->enabled & FRIDGE_RULE_DOOR) != 0U) {
-        fridge_rules_like_warm_follow(&state->rule.door, air_status,
-            air_code > FRIDGE_RULE_DOOR_AIR_ABOVE_CODE, state->invalid == 1U, FRIDGE_RULE_DOOR_FOR,
-            FRIDGE_RULE_DOOR_SLOPE, FRIDGE_GAUGE_WARNING);
+    if ((state->disabled & FRIDGE_RULE_DOOR) == 0U) {
+        fridge_rule_door_follow(&state->rule.door, air_status,
+            air_code > FRIDGE_RULE_DOOR_AIR_ABOVE_CODE, state->invalid == 1U);
         const uint8_t verdict = state->rule.door.verdict;
         if (verdict >= FRIDGE_GAUGE_WARNING) {
             on |= (uint8_t)FRIDGE_RULE_DOOR;
@@ -339,11 +452,6 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
 
     const uint8_t was_on = state->on;
     uint8_t latched = state->latched;
-    if (state->acknowledged) {
-        latched = 0U;
-        state->seen = 0U;
-        state->acknowledged = false;
-    }
     const bool was_lit = ((was_on | latched) & FRIDGE_RULES_ALARMING) != 0U;
     latched = (uint8_t)(latched | (on & (uint8_t)~was_on & FRIDGE_RULES_LATCHING));
     state->latched = latched;
@@ -389,14 +497,15 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
 static inline fridge_reading_t fridge_step(fridge_state_t *state, int16_t air_code)
 {
     const uint8_t air_fault = fridge_guard_air(air_code);
-    return fridge_advance(state, air_fault, air_code);
+    const uint8_t suspect = fridge_watch_air(state, FRIDGE_REASON_NONE, air_code);
+    return fridge_advance(state, air_fault, suspect, air_code);
 }
 
 /* In place of fridge_step(), when a read failed. It counts as an invalid sample of every sensor,
  * with codes of 0. */
 static inline fridge_reading_t fridge_missed(fridge_state_t *state)
 {
-    return fridge_advance(state, FRIDGE_REASON_INVALID, 0);
+    return fridge_advance(state, FRIDGE_REASON_INVALID, FRIDGE_REASON_NONE, 0);
 }
 
 /* Numbers are saved lowest byte first, so that every core reads them alike. */
@@ -455,7 +564,7 @@ static inline uint8_t fridge_flags(const fridge_state_t *state, uint16_t rule)
     if ((fridge_seen(state) & rule) != 0U) {
         flags |= FRIDGE_SAVED_SEEN;
     }
-    if ((state->enabled & rule) == 0U) {
+    if ((state->disabled & rule) != 0U) {
         flags |= FRIDGE_SAVED_DISABLED;
     }
     if (state->trip_rule == rule) {
@@ -470,13 +579,13 @@ static inline void fridge_keep_flags(fridge_state_t *state, uint16_t rule, const
 {
     const uint8_t flags = (at > 0U) ? bytes[at] : 0U;
     if ((flags & FRIDGE_SAVED_LATCHED) != 0U) {
-        state->latched = (uint8_t)(state->latched | (rule & FRIDGE_RULES_LATCHING));
+        state->latched = (uint8_t)(state->latched | rule);
     }
     if ((flags & (FRIDGE_SAVED_SEEN | FRIDGE_SAVED_LATCHED)) != 0U) {
         state->seen = (uint8_t)(state->seen | rule);
     }
     if ((flags & FRIDGE_SAVED_DISABLED) != 0U) {
-        fridge_enable(state, (uint16_t)(state->enabled & (uint16_t)~rule));
+        fridge_enable(state, (uint16_t)~(uint16_t)(state->disabled | rule));
     }
     if (flags >= FRIDGE_SAVED_FIRST) {
         state->trip_rule = (uint8_t)rule;
@@ -504,28 +613,32 @@ static inline void fridge_save(const fridge_state_t *state, uint8_t bytes[FRIDGE
     fridge_put(&bytes[27], 4U, state->inhibit);
     fridge_put(&bytes[31], 2U, (uint32_t)state->trip_air_code);
     fridge_put(&bytes[33], 2U, (uint32_t)state->fault_air_code);
-    bytes[35] = state->held;
+    bytes[35] = state->running ? 1U : 0U;
     bytes[36] = state->trip_reason;
     bytes[37] = state->fault_reason;
     bytes[38] = state->invalid;
     bytes[39] = state->penalty;
     bytes[40] = state->failed ? 1U : 0U;
     bytes[41] = state->lamp_test;
-    bytes[42] = state->enabled;
-    bytes[43] = state->trip_rule;
-    bytes[44] = state->latched;
-    bytes[45] = state->on;
-    bytes[46] = state->seen;
-    bytes[47] = state->acknowledged ? 1U : 0U;
-    bytes[48] = state->rule.warm.count;
-    bytes[49] = state->rule.warm.verdict;
-    bytes[50] = state->rule.frozen.count;
-    bytes[51] = state->rule.frozen.verdict;
-    bytes[52] = state->rule.door.count;
-    bytes[53] = state->rule.door.verdict;
-    bytes[54] = state->reading.level;
-    bytes[55] = state->reading.reason;
-    bytes[56] = state->reading.gauge;
+    bytes[42] = state->air_at_rail;
+    bytes[43] = state->disabled;
+    bytes[44] = state->trip_rule;
+    bytes[45] = state->trip_sensor;
+    bytes[46] = state->latched;
+    bytes[47] = state->on;
+    bytes[48] = state->seen;
+    bytes[49] = state->acknowledged ? 1U : 0U;
+    bytes[50] = state->rule.warm.count;
+    bytes[51] = state->rule.warm.calm;
+    bytes[52] = state->rule.warm.verdict;
+    bytes[53] = state->rule.frozen.count;
+    bytes[54] = state->rule.frozen.calm;
+    bytes[55] = state->rule.frozen.verdict;
+    bytes[56] = state->rule.door.count;
+    bytes[57] = state->rule.door.verdict;
+    bytes[58] = state->reading.level;
+    bytes[59] = state->reading.reason;
+    bytes[60] = state->reading.gauge;
     fridge_put(&bytes[FRIDGE_SAVED_SIZE - 2U], 2U, fridge_crc(bytes, FRIDGE_SAVED_SIZE - 2U));
 }
 
@@ -545,26 +658,30 @@ static inline bool fridge_restore(fridge_state_t *state, const uint8_t bytes[FRI
         state->inhibit = fridge_get(&bytes[27], 4U);
         state->trip_air_code = (int16_t)fridge_get(&bytes[31], 2U);
         state->fault_air_code = (int16_t)fridge_get(&bytes[33], 2U);
-        state->held = bytes[35];
+        state->running = bytes[35] != 0U;
         state->trip_reason = bytes[36];
         state->fault_reason = bytes[37];
         state->invalid = bytes[38];
         state->penalty = bytes[39];
         state->failed = bytes[40] != 0U;
         state->lamp_test = bytes[41];
-        state->enabled = bytes[42];
-        state->trip_rule = bytes[43];
-        state->latched = bytes[44];
-        state->on = bytes[45];
-        state->seen = bytes[46];
-        state->acknowledged = bytes[47] != 0U;
-        state->rule.warm.count = bytes[48];
-        state->rule.warm.verdict = bytes[49];
-        state->rule.frozen.count = bytes[50];
-        state->rule.frozen.verdict = bytes[51];
-        state->rule.door.count = bytes[52];
-        state->rule.door.verdict = bytes[53];
-        (void)fridge_show(state, bytes[54], bytes[55], bytes[56]);
+        state->air_at_rail = bytes[42];
+        state->disabled = bytes[43];
+        state->trip_rule = bytes[44];
+        state->trip_sensor = bytes[45];
+        state->latched = bytes[46];
+        state->on = bytes[47];
+        state->seen = bytes[48];
+        state->acknowledged = bytes[49] != 0U;
+        state->rule.warm.count = bytes[50];
+        state->rule.warm.calm = bytes[51];
+        state->rule.warm.verdict = bytes[52];
+        state->rule.frozen.count = bytes[53];
+        state->rule.frozen.calm = bytes[54];
+        state->rule.frozen.verdict = bytes[55];
+        state->rule.door.count = bytes[56];
+        state->rule.door.verdict = bytes[57];
+        (void)fridge_show(state, bytes[58], bytes[59], bytes[60]);
     }
     if (sound && !ours) {
         fridge_keep_flags(state, FRIDGE_RULE_WARM, bytes,

@@ -13,32 +13,35 @@
     defined(FRIDGE_REASON_IMPLAUSIBLE) || defined(FRIDGE_REASON_INHIBITED) || \
     defined(FRIDGE_REASON_BAD_CODE) || defined(FRIDGE_REASON_INVALID) || \
     defined(FRIDGE_REASON_STUCK) || defined(FRIDGE_REASON_NO_SECOND) || \
-    defined(FRIDGE_GAUGE_WARNING) || defined(FRIDGE_GAUGE_ALARM) || defined(FRIDGE_AIR_CODE_MIN) \
-    || defined(FRIDGE_AIR_CODE_MAX) || defined(FRIDGE_AIR_MISSING_1_CODE) || \
-    defined(FRIDGE_AIR_MISSING_2_CODE) || defined(FRIDGE_AIR_VALUE_SCALE) || \
-    defined(FRIDGE_AIR_VALUE_GAIN) || defined(FRIDGE_AIR_VALUE_OFFSET) || \
-    defined(FRIDGE_SAMPLE_PERIOD_US) || defined(FRIDGE_CONFIRM) || defined(FRIDGE_LAMP_TEST) || \
-    defined(FRIDGE_PENALTY_STEP) || defined(FRIDGE_PENALTY_MAX) || defined(FRIDGE_FLASH_MASK) || \
-    defined(FRIDGE_WINK_MASK) || defined(FRIDGE_RULE_WARM) || defined(FRIDGE_RULE_FROZEN) || \
-    defined(FRIDGE_RULE_DOOR) || defined(FRIDGE_RULES_OPTIONAL) || defined(FRIDGE_RULES_ALARMING) \
-    || defined(FRIDGE_RULES_LATCHING) || defined(FRIDGE_STATUS_VALID) || \
-    defined(FRIDGE_STATUS_INVALID) || defined(FRIDGE_STATUS_WAITING) || \
-    defined(FRIDGE_STATUS_OUTSIDE) || defined(FRIDGE_STATUS_HELD) || \
-    defined(FRIDGE_VERDICT_UNKNOWN) || defined(FRIDGE_RULE_WARM_FOR) || \
-    defined(FRIDGE_RULE_WARM_SLOPE) || defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || \
+    defined(FRIDGE_REASON_NO_INIT) || defined(FRIDGE_GAUGE_WARNING) || defined(FRIDGE_GAUGE_ALARM) \
+    || defined(FRIDGE_AIR_RAIL_LOW_CODE) || defined(FRIDGE_AIR_RAIL_HIGH_CODE) || \
+    defined(FRIDGE_AIR_CODE_MIN) || defined(FRIDGE_AIR_CODE_MAX) || \
+    defined(FRIDGE_AIR_MISSING_1_CODE) || defined(FRIDGE_AIR_MISSING_2_CODE) || \
+    defined(FRIDGE_AIR_VALUE_SCALE) || defined(FRIDGE_AIR_VALUE_GAIN) || \
+    defined(FRIDGE_AIR_VALUE_OFFSET) || defined(FRIDGE_SAMPLE_PERIOD_US) || \
+    defined(FRIDGE_CONFIRM) || defined(FRIDGE_LAMP_TEST) || defined(FRIDGE_PENALTY_STEP) || \
+    defined(FRIDGE_PENALTY_MAX) || defined(FRIDGE_PENALTY_FORGIVEN) || defined(FRIDGE_FLASH_MASK) \
+    || defined(FRIDGE_WINK_MASK) || defined(FRIDGE_AIR_RAIL_TIME) || defined(FRIDGE_RULE_WARM) || \
+    defined(FRIDGE_RULE_FROZEN) || defined(FRIDGE_RULE_DOOR) || defined(FRIDGE_RULES_OPTIONAL) || \
+    defined(FRIDGE_RULES_ALARMING) || defined(FRIDGE_RULES_LATCHING) || \
+    defined(FRIDGE_STATUS_VALID) || defined(FRIDGE_STATUS_INVALID) || \
+    defined(FRIDGE_STATUS_WAITING) || defined(FRIDGE_STATUS_OUTSIDE) || \
+    defined(FRIDGE_STATUS_HELD) || defined(FRIDGE_VERDICT_UNKNOWN) || \
+    defined(FRIDGE_RULE_WARM_FOR) || defined(FRIDGE_RULE_WARM_SLOPE) || \
+    defined(FRIDGE_RULE_WARM_OFF_DELAY) || defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || \
     defined(FRIDGE_RULE_FROZEN_FOR) || defined(FRIDGE_RULE_FROZEN_SLOPE) || \
-    defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || defined(FRIDGE_RULE_DOOR_FOR) || \
-    defined(FRIDGE_RULE_DOOR_SLOPE) || defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || \
-    defined(FRIDGE_TAG_RULE_WARM) || defined(FRIDGE_TAG_RULE_FROZEN) || \
-    defined(FRIDGE_TAG_RULE_DOOR) || defined(FRIDGE_TAG_UNNAMED) || defined(FRIDGE_SAVED_SIZE) || \
-    defined(FRIDGE_SAVED_VERSION) || defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) \
-    || defined(FRIDGE_SAVED_LATCHED) || defined(FRIDGE_SAVED_SEEN) || \
-    defined(FRIDGE_SAVED_DISABLED) || defined(FRIDGE_SAVED_FIRST)
+    defined(FRIDGE_RULE_FROZEN_OFF_DELAY) || defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || \
+    defined(FRIDGE_RULE_DOOR_FOR) || defined(FRIDGE_RULE_DOOR_SLOPE) || \
+    defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || defined(FRIDGE_TAG_RULE_WARM) || \
+    defined(FRIDGE_TAG_RULE_FROZEN) || defined(FRIDGE_TAG_RULE_DOOR) || \
+    defined(FRIDGE_TAG_UNNAMED) || defined(FRIDGE_SAVED_SIZE) || defined(FRIDGE_SAVED_VERSION) || \
+    defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) || defined(FRIDGE_SAVED_LATCHED) \
+    || defined(FRIDGE_SAVED_SEEN) || defined(FRIDGE_SAVED_DISABLED) || defined(FRIDGE_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0xEF47793BUL
+#define FRIDGE_FINGERPRINT  0xB0B2F7D1UL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -49,22 +52,27 @@
 #define FRIDGE_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define FRIDGE_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define FRIDGE_REASON_RULE         UINT8_C(1) /* the evidence */
-#define FRIDGE_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define FRIDGE_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define FRIDGE_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define FRIDGE_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define FRIDGE_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
-#define FRIDGE_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
-#define FRIDGE_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define FRIDGE_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define FRIDGE_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define FRIDGE_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define FRIDGE_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define FRIDGE_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define FRIDGE_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define FRIDGE_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define FRIDGE_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
+#define FRIDGE_REASON_INVALID      UINT8_C(7)  /* only a broken sensor reads so, or a read failed */
+#define FRIDGE_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define FRIDGE_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define FRIDGE_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define FRIDGE_GAUGE_WARNING  UINT8_C(144) /* a warning from here */
 #define FRIDGE_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* air: 12-bit code, -2048 = -128 degC, 2047 = 127.94 degC. */
+/* -125.44 degC: past it for too long, a sensor fault */
+#define FRIDGE_AIR_RAIL_LOW_CODE   (-INT16_C(2007))
+/* 125.38 degC: past it for too long, a sensor fault */
+#define FRIDGE_AIR_RAIL_HIGH_CODE  INT16_C(2006)
 #define FRIDGE_AIR_CODE_MIN        (-INT16_C(2048)) /* -128 degC: no code lies past it */
 #define FRIDGE_AIR_CODE_MAX        INT16_C(2047)    /* 127.94 degC: no code lies past it */
 #define FRIDGE_AIR_MISSING_1_CODE  (-INT16_C(2032)) /* -127 degC: means that there is no reading */
@@ -80,11 +88,13 @@
 /* 10 min: confirms a limit or a sensor fault */
 #define FRIDGE_CONFIRM           UINT8_C(2)
 #define FRIDGE_LAMP_TEST         UINT8_C(2)          /* 10 min: calls until the lamp test ends */
-/* the penalty for an invalid sample; a good one takes 1 off */
+/* the penalty for a dropout; a good sample takes 1 off */
 #define FRIDGE_PENALTY_STEP      UINT8_C(32)
-#define FRIDGE_PENALTY_MAX       UINT8_C(128)        /* a higher penalty is a sensor fault */
+#define FRIDGE_PENALTY_MAX       UINT8_C(152)        /* a higher penalty is a sensor fault */
+#define FRIDGE_PENALTY_FORGIVEN  UINT8_C(24)         /* a sensor fault ends at this penalty */
 #define FRIDGE_FLASH_MASK        UINT16_C(256)       /* of milliseconds: lit for 256 in 512 */
 #define FRIDGE_WINK_MASK         UINT16_C(1920)      /* of milliseconds: lit for 128 in 2048 */
+#define FRIDGE_AIR_RAIL_TIME     UINT8_C(7)          /* 35 min: a healthy stay at the rail */
 
 /* The rules, as bits for active(), seen() and enable(). */
 #define FRIDGE_RULE_WARM       UINT16_C(1) /* an alarm that latches */
@@ -109,6 +119,8 @@
 #define FRIDGE_RULE_WARM_FOR             UINT8_C(120)  /* 10 h: so long past the bound trips it */
 /* counts of the gauge for each sample of the timer, times 2^8 */
 #define FRIDGE_RULE_WARM_SLOPE           UINT16_C(305)
+/* 10 min: so long back from the bound clears it */
+#define FRIDGE_RULE_WARM_OFF_DELAY       UINT8_C(2)
 #define FRIDGE_RULE_WARM_AIR_ABOVE_CODE  INT16_C(128)  /* 8 degC: past it, the timer runs */
 
 /* The rule frozen, on air. */
@@ -116,6 +128,8 @@
 #define FRIDGE_RULE_FROZEN_FOR             UINT8_C(12)
 /* counts of the gauge for each sample of the timer, times 2^8 */
 #define FRIDGE_RULE_FROZEN_SLOPE           UINT16_C(3050)
+/* 10 min: so long back from the bound clears it */
+#define FRIDGE_RULE_FROZEN_OFF_DELAY       UINT8_C(2)
 #define FRIDGE_RULE_FROZEN_AIR_BELOW_CODE  (-INT16_C(8))  /* -0.5 degC: past it, the timer runs */
 
 /* The rule door, on air. */
@@ -130,7 +144,7 @@
 #define FRIDGE_TAG_RULE_FROZEN  UINT32_C(3847518071) /* finds its record */
 #define FRIDGE_TAG_RULE_DOOR    UINT32_C(2728623172) /* finds its record */
 #define FRIDGE_TAG_UNNAMED      UINT32_C(1188605132) /* finds its record */
-#define FRIDGE_SAVED_SIZE       UINT16_C(59)         /* bytes */
+#define FRIDGE_SAVED_SIZE       UINT16_C(63)         /* bytes */
 #define FRIDGE_SAVED_VERSION    UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
 #define FRIDGE_SAVED_LASTING    UINT16_C(25)

@@ -1,4 +1,4 @@
-/* overheat.h, from overheat.toml by idiotlight 0.2.1.
+/* overheat.h, from overheat.toml by idiotlight 0.3.0.
  *
  * The light comes on when temperature is at or above 82.37 degC (code 3037).
  * It comes on for 1 healthy reading in 384. 27.65% of alarms are true.
@@ -21,7 +21,7 @@
 
 #include "overheat_constants.h"
 
-#if OVERHEAT_FINGERPRINT != 0xC9C25588U
+#if OVERHEAT_FINGERPRINT != 0xEEECFE58U
 #error "overheat.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

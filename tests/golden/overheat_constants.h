@@ -13,18 +13,19 @@
     defined(OVERHEAT_REASON_CORNER) || defined(OVERHEAT_REASON_IMPLAUSIBLE) || \
     defined(OVERHEAT_REASON_INHIBITED) || defined(OVERHEAT_REASON_BAD_CODE) || \
     defined(OVERHEAT_REASON_INVALID) || defined(OVERHEAT_REASON_STUCK) || \
-    defined(OVERHEAT_REASON_NO_SECOND) || defined(OVERHEAT_GAUGE_WARNING) || \
-    defined(OVERHEAT_GAUGE_ALARM) || defined(OVERHEAT_TEMPERATURE_CODE_MAX) || \
-    defined(OVERHEAT_TEMPERATURE_VALID_MIN) || defined(OVERHEAT_TEMPERATURE_ALARM_CODE) || \
-    defined(OVERHEAT_TEMPERATURE_WARNING_CODE) || defined(OVERHEAT_TEMPERATURE_VALUE_SCALE) || \
-    defined(OVERHEAT_TEMPERATURE_VALUE_GAIN) || defined(OVERHEAT_TEMPERATURE_VALUE_OFFSET) || \
-    defined(OVERHEAT_ALARM_SCORE) || defined(OVERHEAT_SCORE_AT_ALARM) || \
-    defined(OVERHEAT_SCORE_FULL) || defined(OVERHEAT_SCORE_ZERO) || defined(OVERHEAT_SCORE_SLOPE)
+    defined(OVERHEAT_REASON_NO_SECOND) || defined(OVERHEAT_REASON_NO_INIT) || \
+    defined(OVERHEAT_GAUGE_WARNING) || defined(OVERHEAT_GAUGE_ALARM) || \
+    defined(OVERHEAT_TEMPERATURE_CODE_MAX) || defined(OVERHEAT_TEMPERATURE_VALID_MIN) || \
+    defined(OVERHEAT_TEMPERATURE_ALARM_CODE) || defined(OVERHEAT_TEMPERATURE_WARNING_CODE) || \
+    defined(OVERHEAT_TEMPERATURE_VALUE_SCALE) || defined(OVERHEAT_TEMPERATURE_VALUE_GAIN) || \
+    defined(OVERHEAT_TEMPERATURE_VALUE_OFFSET) || defined(OVERHEAT_ALARM_SCORE) || \
+    defined(OVERHEAT_SCORE_AT_ALARM) || defined(OVERHEAT_SCORE_FULL) || \
+    defined(OVERHEAT_SCORE_ZERO) || defined(OVERHEAT_SCORE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define OVERHEAT_FINGERPRINT  0xC9C25588UL
+#define OVERHEAT_FINGERPRINT  0xEEECFE58UL
 
 /* Levels. */
 #define OVERHEAT_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -35,17 +36,18 @@
 #define OVERHEAT_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define OVERHEAT_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define OVERHEAT_REASON_RULE         UINT8_C(1) /* the evidence */
-#define OVERHEAT_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define OVERHEAT_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define OVERHEAT_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define OVERHEAT_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define OVERHEAT_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
+#define OVERHEAT_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define OVERHEAT_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define OVERHEAT_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define OVERHEAT_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define OVERHEAT_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define OVERHEAT_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define OVERHEAT_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
 /* only a broken sensor reads so, or a read failed */
 #define OVERHEAT_REASON_INVALID      UINT8_C(7)
-#define OVERHEAT_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define OVERHEAT_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define OVERHEAT_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define OVERHEAT_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define OVERHEAT_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define OVERHEAT_GAUGE_WARNING  UINT8_C(176) /* a warning from here */

@@ -1,4 +1,4 @@
-/* screening.h, from screening.toml by idiotlight 0.2.1.
+/* screening.h, from screening.toml by idiotlight 0.3.0.
  *
  * The light comes on when the readings are 68% of the way from normal to the fault (x 50.18, y
  * 50.26).
@@ -23,7 +23,7 @@
 
 #include "screening_constants.h"
 
-#if SCREENING_FINGERPRINT != 0x28AD6ABAU
+#if SCREENING_FINGERPRINT != 0x058F7AFAU
 #error "screening.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

@@ -13,27 +13,28 @@
     defined(SCREENING_REASON_CORNER) || defined(SCREENING_REASON_IMPLAUSIBLE) || \
     defined(SCREENING_REASON_INHIBITED) || defined(SCREENING_REASON_BAD_CODE) || \
     defined(SCREENING_REASON_INVALID) || defined(SCREENING_REASON_STUCK) || \
-    defined(SCREENING_REASON_NO_SECOND) || defined(SCREENING_GAUGE_WARNING) || \
-    defined(SCREENING_GAUGE_ALARM) || defined(SCREENING_X_CODE_MAX) || \
-    defined(SCREENING_X_VALID_MIN) || defined(SCREENING_X_CORNER_CODE) || \
-    defined(SCREENING_X_PLAUSIBLE_MIN) || defined(SCREENING_X_PLAUSIBLE_MAX) || \
-    defined(SCREENING_X_SAFE_CODE) || defined(SCREENING_X_VALUE_SCALE) || \
-    defined(SCREENING_X_VALUE_GAIN) || defined(SCREENING_X_VALUE_OFFSET) || \
-    defined(SCREENING_Y_CODE_MAX) || defined(SCREENING_Y_VALID_MIN) || \
-    defined(SCREENING_Y_CORNER_CODE) || defined(SCREENING_Y_PLAUSIBLE_MIN) || \
-    defined(SCREENING_Y_PLAUSIBLE_MAX) || defined(SCREENING_Y_SAFE_CODE) || \
-    defined(SCREENING_Y_VALUE_SCALE) || defined(SCREENING_Y_VALUE_GAIN) || \
-    defined(SCREENING_Y_VALUE_OFFSET) || defined(SCREENING_ALARM_SCORE) || \
-    defined(SCREENING_AXIS_1_X_GAIN) || defined(SCREENING_AXIS_1_Y_GAIN) || \
-    defined(SCREENING_AXIS_1_OFFSET) || defined(SCREENING_AXIS_2_OFFSET) || \
-    defined(SCREENING_WARNING_SCORE) || defined(SCREENING_SCORE_AT_ALARM) || \
-    defined(SCREENING_SCORE_FULL) || defined(SCREENING_SCORE_AT_WARNING) || \
-    defined(SCREENING_SCORE_ZERO) || defined(SCREENING_SCORE_SLOPE)
+    defined(SCREENING_REASON_NO_SECOND) || defined(SCREENING_REASON_NO_INIT) || \
+    defined(SCREENING_GAUGE_WARNING) || defined(SCREENING_GAUGE_ALARM) || \
+    defined(SCREENING_X_CODE_MAX) || defined(SCREENING_X_VALID_MIN) || \
+    defined(SCREENING_X_CORNER_CODE) || defined(SCREENING_X_PLAUSIBLE_MIN) || \
+    defined(SCREENING_X_PLAUSIBLE_MAX) || defined(SCREENING_X_SAFE_CODE) || \
+    defined(SCREENING_X_VALUE_SCALE) || defined(SCREENING_X_VALUE_GAIN) || \
+    defined(SCREENING_X_VALUE_OFFSET) || defined(SCREENING_Y_CODE_MAX) || \
+    defined(SCREENING_Y_VALID_MIN) || defined(SCREENING_Y_CORNER_CODE) || \
+    defined(SCREENING_Y_PLAUSIBLE_MIN) || defined(SCREENING_Y_PLAUSIBLE_MAX) || \
+    defined(SCREENING_Y_SAFE_CODE) || defined(SCREENING_Y_VALUE_SCALE) || \
+    defined(SCREENING_Y_VALUE_GAIN) || defined(SCREENING_Y_VALUE_OFFSET) || \
+    defined(SCREENING_ALARM_SCORE) || defined(SCREENING_AXIS_1_X_GAIN) || \
+    defined(SCREENING_AXIS_1_Y_GAIN) || defined(SCREENING_AXIS_1_OFFSET) || \
+    defined(SCREENING_AXIS_2_OFFSET) || defined(SCREENING_WARNING_SCORE) || \
+    defined(SCREENING_SCORE_AT_ALARM) || defined(SCREENING_SCORE_FULL) || \
+    defined(SCREENING_SCORE_AT_WARNING) || defined(SCREENING_SCORE_ZERO) || \
+    defined(SCREENING_SCORE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SCREENING_FINGERPRINT  0x28AD6ABAUL
+#define SCREENING_FINGERPRINT  0x058F7AFAUL
 
 /* Levels. */
 #define SCREENING_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -44,17 +45,18 @@
 #define SCREENING_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define SCREENING_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define SCREENING_REASON_RULE         UINT8_C(1) /* the evidence */
-#define SCREENING_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define SCREENING_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define SCREENING_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define SCREENING_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define SCREENING_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
+#define SCREENING_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define SCREENING_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define SCREENING_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define SCREENING_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define SCREENING_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define SCREENING_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define SCREENING_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
 /* only a broken sensor reads so, or a read failed */
 #define SCREENING_REASON_INVALID      UINT8_C(7)
-#define SCREENING_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define SCREENING_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define SCREENING_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define SCREENING_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define SCREENING_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define SCREENING_GAUGE_WARNING  UINT8_C(174) /* a warning from here */

@@ -1,4 +1,4 @@
-/* shaker.h, from shaker.toml by idiotlight 0.2.1.
+/* shaker.h, from shaker.toml by idiotlight 0.3.0.
  *
  * shake is the RMS of x about the mean of each window of 8 s.
  * wear is shake in standard deviations from its level in the first 80 s.
@@ -9,14 +9,14 @@
  * by 0.919 sigmas, beyond its tolerance, before the false-alarm budget breaks. It latches until it
  * is acknowledged.
  * Alarm hot: It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
- * back down to 35 degC for 3 s. Until then the time adds up, even with breaks.
+ * back down to 35 degC for 3 s. Between the two, the timer runs back.
  * Warning surging: It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
  * Alarm limit: It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
  * once that is back down to 119.96 degC for 2 s.
  * False alarms of the solved rules: once in 950 years. Nothing says how often healthy equipment
  * trips a stated rule; logs would.
- * It shows a sensor fault if x is below -5.01 g or above 5 g for over 8 s, or if inlet is below
- * 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
+ * It shows a sensor fault if x is below -5.01 g or above 5 g in over one sample in 33, or if inlet
+ * is below 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
  * Healthy: wear 0 sigmas with sigma 1. The figures are for the worst unit within tolerance (wear
  * may be off by 0.632 sigmas and 45%). The noise is Gaussian, with independent samples at 0.125 Hz.
  *
@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x49D29324U
+#if SHAKER_FINGERPRINT != 0xE12C64E0U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -320,16 +320,18 @@ typedef struct {
     int16_t fault_x_code; /* at the last sensor fault */
     uint16_t fault_inlet_code; /* at the last sensor fault */
     uint16_t fault_outlet_code; /* at the last sensor fault */
-    uint8_t held; /* the status that inhibit gives every sensor */
+    uint16_t x_at_rail; /* rises with each clipped sample, and falls with any other */
+    bool running; /* false under inhibit, and in a state that init() never saw */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t x_at_rail; /* samples in a row where a dead sensor reads */
-    uint8_t enabled; /* the rules that run */
+    uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
+    bool lost; /* an update lost what was learned, so nothing learns until relearn() */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
     volatile uint8_t seen; /* those that have been on since the last acknowledge */
@@ -377,16 +379,18 @@ static inline void shaker_init(shaker_state_t *state)
     fresh->fault_x_code = 0;
     fresh->fault_inlet_code = 0U;
     fresh->fault_outlet_code = 0U;
-    fresh->held = 0U;
+    fresh->x_at_rail = 0U;
+    fresh->running = true;
     fresh->trip_reason = SHAKER_REASON_NONE;
     fresh->fault_reason = SHAKER_REASON_NONE;
     fresh->invalid = 0U;
     fresh->penalty = 0U;
     fresh->failed = false;
     fresh->lamp_test = SHAKER_LAMP_TEST;
-    fresh->x_at_rail = 0U;
-    fresh->enabled = (uint8_t)SHAKER_RULES_OPTIONAL;
+    fresh->disabled = 0U;
     fresh->trip_rule = 0U;
+    fresh->trip_sensor = 0U;
+    fresh->lost = false;
     fresh->latched = 0U;
     fresh->on = 0U;
     fresh->seen = 0U;
@@ -431,12 +435,12 @@ static inline void shaker_acknowledge(shaker_state_t *state)
     state->acknowledged = true;
 }
 
-/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
- * faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, while their timers and evidence run back. Limits and
+ * sensor faults still act, and an alarm that is on stays on. */
 static inline void shaker_inhibit(shaker_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->held = (samples > 0U) ? SHAKER_STATUS_HELD : SHAKER_STATUS_VALID;
+    state->running = samples == 0U;
 }
 
 /* The rules that are on or latched, as SHAKER_RULE_ bits. From any context. */
@@ -449,17 +453,15 @@ static inline uint16_t shaker_active(const volatile shaker_state_t *state)
 /* Those that have been, since init or the last acknowledge. From any context. */
 static inline uint16_t shaker_seen(const volatile shaker_state_t *state)
 {
-    const uint16_t seen = state->seen;
-    return (uint16_t)(state->acknowledged ? 0U : seen);
+    return (uint16_t)(state->acknowledged ? 0U : state->seen);
 }
 
-/* Runs only these rules, and the limits. The others are dark from the next step on, and will start
- * afresh. */
+/* Runs only these rules, and the limits. The others are dark from the next step on unless they are
+ * latched, and will start afresh. */
 static inline void shaker_enable(shaker_state_t *state, uint16_t rules)
 {
     const uint8_t kept = (uint8_t)(rules | (uint16_t)~SHAKER_RULES_OPTIONAL);
     state->on = state->on & kept;
-    state->latched = state->latched & kept;
     if ((rules & SHAKER_RULE_WORN) == 0U) {
         shaker_rule_worn_start(&state->rule.worn);
     }
@@ -469,12 +471,13 @@ static inline void shaker_enable(shaker_state_t *state, uint16_t rules)
     if ((rules & SHAKER_RULE_SURGING) == 0U) {
         shaker_rule_surging_start(&state->rule.surging);
     }
-    state->enabled = (uint8_t)(rules & SHAKER_RULES_OPTIONAL);
+    state->disabled = (uint8_t)((uint16_t)~rules & SHAKER_RULES_OPTIONAL);
 }
 
 /* Forgets what this unit has learned, and the evidence that rested on it. A latch stays. */
 static inline void shaker_relearn(shaker_state_t *state)
 {
+    state->lost = false;
     shaker_signal_wear_start(&state->signal.wear);
     shaker_rule_worn_start(&state->rule.worn);
 }
@@ -549,7 +552,7 @@ static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint
         state->marks = (uint8_t)(state->marks | (status & (uint8_t)~SHAKER_STATUS_INVALID));
     }
     state->age++;
-    if (state->age == SHAKER_SIGNAL_SHAKE_WINDOW) {
+    if (state->age >= SHAKER_SIGNAL_SHAKE_WINDOW) {
         shaker_signal_shake_finish(state);
     }
 }
@@ -566,7 +569,7 @@ SHAKER_SELDOM void shaker_signal_wear_learn(shaker_signal_wear_t *state, int16_t
     state->sum += input;
     state->squares += (int64_t)((int32_t)input * input);
     state->taken++;
-    if (state->taken == SHAKER_SIGNAL_WEAR_LEARN) {
+    if (state->taken >= SHAKER_SIGNAL_WEAR_LEARN) {
         /* The highest and lowest are left out, so one glitch teaches it nothing. */
         /* its range: -163839..163831 */
         const int32_t trimmed = state->sum - state->lowest - state->highest;
@@ -615,7 +618,7 @@ static inline void shaker_signal_wear_update(shaker_signal_wear_t *state, uint8_
             : ((sigmas < SHAKER_SIGNAL_WEAR_CODE_MIN) ? SHAKER_SIGNAL_WEAR_CODE_MIN : sigmas));
     }
     state->status =
-        (uint8_t)((state->taken == SHAKER_SIGNAL_WEAR_LEARN)
+        (uint8_t)((state->taken >= SHAKER_SIGNAL_WEAR_LEARN)
         ? status : (status | SHAKER_STATUS_WAITING));
 }
 
@@ -728,9 +731,14 @@ static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_
 static inline void shaker_rule_worn_pause(shaker_rule_worn_t *state, uint8_t status)
 {
     if (status != SHAKER_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
+        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
+         * costs only its own length. */
         if (state->verdict < SHAKER_GAUGE_ALARM) {
-            shaker_rule_worn_start(state);
+            state->evidence =
+                (state->evidence > (SHAKER_RULE_WORN_FIRST_EVIDENCE + SHAKER_RULE_WORN_PAUSE_DRAIN))
+                ? (uint16_t)(state->evidence - SHAKER_RULE_WORN_PAUSE_DRAIN)
+                : SHAKER_RULE_WORN_FIRST_EVIDENCE;
+            state->verdict = SHAKER_VERDICT_UNKNOWN;
         }
     }
 }
@@ -750,7 +758,7 @@ static inline void shaker_rule_worn_follow(shaker_rule_worn_t *state, uint8_t st
 static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t status, bool past,
     bool uncleared, bool single_gap)
 {
-    bool on = state->verdict == SHAKER_GAUGE_ALARM;
+    bool on = state->verdict >= SHAKER_GAUGE_ALARM;
     bool moved = status == SHAKER_STATUS_VALID;
     if (moved) {
         state->running = past;
@@ -761,22 +769,29 @@ static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t stat
             on = on || (state->count >= SHAKER_RULE_HOT_FOR);
             state->calm = 0U;
         } else if (uncleared) {
-            /* Short of the clear point, the timer neither runs nor restarts. */
+            /* Short of the clear point, the timer runs back. */
+            if (state->count > 0U) {
+                state->count--;
+            }
             state->calm = 0U;
         } else {
             state->count = 0U;
-            if (state->calm < SHAKER_RULE_HOT_OFF_DELAY) {
+            if (state->calm < (SHAKER_RULE_HOT_OFF_DELAY - 1U)) {
                 state->calm++;
+            } else {
+                on = false;
             }
-            on = on && (state->calm < SHAKER_RULE_HOT_OFF_DELAY);
         }
     } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
-        state->calm = 0U;
+        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
+         * costs only its own length. */
         if (!on) {
-            shaker_rule_hot_start(state);
+            if (state->count > 0U) {
+                state->count--;
+            }
+            state->verdict = SHAKER_VERDICT_UNKNOWN;
         }
-    } else if (state->running && (state->count < SHAKER_RULE_HOT_FOR)) {
+    } else if (state->running && (state->count > 0U) && (state->count < SHAKER_RULE_HOT_FOR)) {
         /* The timer keeps real time. It may run out on a single invalid sample, but not on a dead
          * sensor. */
         state->count++;
@@ -797,7 +812,7 @@ static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t stat
 static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint8_t status,
     bool past)
 {
-    bool on = state->verdict == SHAKER_GAUGE_WARNING;
+    bool on = state->verdict >= SHAKER_GAUGE_WARNING;
     bool moved = status == SHAKER_STATUS_VALID;
     if (moved) {
         if (past) {
@@ -810,9 +825,13 @@ static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint
             on = false;
         }
     } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
+        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
+         * costs only its own length. */
         if (!on) {
-            shaker_rule_surging_start(state);
+            if (state->count > 0U) {
+                state->count--;
+            }
+            state->verdict = SHAKER_VERDICT_UNKNOWN;
         }
     } else {
         /* An invalid sample is no evidence either way. */
@@ -828,7 +847,7 @@ static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint
 /* One sample for the rule limit, whatever its status. */
 static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t status, bool past)
 {
-    bool on = state->verdict == SHAKER_GAUGE_ALARM;
+    bool on = state->verdict >= SHAKER_GAUGE_ALARM;
     const bool moved = status == SHAKER_STATUS_VALID;
     if (moved) {
         if (past) {
@@ -839,10 +858,11 @@ static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t 
             state->calm = 0U;
         } else {
             state->count = 0U;
-            if (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY) {
+            if (state->calm < (SHAKER_RULE_LIMIT_OFF_DELAY - 1U)) {
                 state->calm++;
+            } else {
+                on = false;
             }
-            on = on && (state->calm < SHAKER_RULE_LIMIT_OFF_DELAY);
         }
         state->verdict =
             on
@@ -851,26 +871,31 @@ static inline void shaker_rule_limit_follow(shaker_rule_limit_t *state, uint8_t 
     }
 }
 
-/* Keeps track of the sensors' health. A break of SHAKER_CONFIRM samples is a sensor fault, and so
- * are many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples
- * have worked that off. */
+/* Keeps track of the sensors' health. A dropout of SHAKER_CONFIRM samples is a sensor fault, and so
+ * are many short ones. Each dropout adds to a penalty, and the fault ends once good samples have
+ * worked enough of that off. */
 static inline void shaker_weigh_fault(shaker_state_t *state, uint8_t fault, int16_t x_code,
     uint16_t inlet_code, uint16_t outlet_code)
 {
+    uint8_t penalty = state->penalty;
     if (fault == SHAKER_REASON_NONE) {
         state->invalid = 0U;
-        if (state->penalty > 0U) {
-            state->penalty--;
-        } else {
+        if (penalty > 0U) {
+            penalty--;
+        }
+        if (penalty <= SHAKER_PENALTY_FORGIVEN) {
             state->failed = false;
         }
     } else {
-        const uint8_t penalty = (uint8_t)(state->penalty + SHAKER_PENALTY_STEP);
         const uint8_t before = state->invalid;
-        state->penalty = (penalty > SHAKER_PENALTY_MAX) ? SHAKER_PENALTY_MAX : penalty;
-        state->invalid = (uint8_t)(before + ((before < SHAKER_CONFIRM) ? 1U : 0U));
-        if (state->failed || ((before + 1U) >= SHAKER_CONFIRM)
-                || ((penalty > SHAKER_PENALTY_MAX) && (before == 0U))) {
+        if (before == 0U) {
+            penalty = (uint8_t)(penalty + SHAKER_PENALTY_STEP);
+        }
+        if (before < SHAKER_CONFIRM) {
+            state->invalid = (uint8_t)(before + 1U);
+        }
+        if (state->failed || ((before + 1U) >= SHAKER_CONFIRM) || (penalty > SHAKER_PENALTY_MAX)) {
+            penalty = (penalty > SHAKER_PENALTY_MAX) ? SHAKER_PENALTY_MAX : penalty;
             state->failed = true;
             state->fault_reason = fault;
             state->fault_x_code = x_code;
@@ -878,17 +903,25 @@ static inline void shaker_weigh_fault(shaker_state_t *state, uint8_t fault, int1
             state->fault_outlet_code = outlet_code;
         }
     }
+    state->penalty = penalty;
 }
 
-/* The sample's fault, or one that only time reveals in x. */
+/* The fault found so far, or one that only time reveals in x. */
 static inline uint8_t shaker_watch_x(shaker_state_t *state, uint8_t fault, int16_t x_code)
 {
     uint8_t found = SHAKER_REASON_NONE;
-    if (!((x_code < SHAKER_X_RAIL_LOW_CODE) || (x_code > SHAKER_X_RAIL_HIGH_CODE))) {
-        state->x_at_rail = 0U;
-    } else if (state->x_at_rail < SHAKER_X_RAIL_TIME) {
-        state->x_at_rail++;
+    /* A waveform may touch a rail now and then. If it often does, it is larger than it seems. */
+    uint16_t clipped = state->x_at_rail;
+    if ((x_code < SHAKER_X_RAIL_LOW_CODE) || (x_code > SHAKER_X_RAIL_HIGH_CODE)) {
+        clipped =
+            (clipped < SHAKER_X_CLIP_MAX) ? (uint16_t)(clipped + SHAKER_CLIP_WEIGHT) : clipped;
+    } else if (clipped > 0U) {
+        clipped--;
     } else {
+        /* It has not clipped of late. */
+    }
+    state->x_at_rail = clipped;
+    if (clipped > SHAKER_X_CLIP_MARK) {
         found = SHAKER_REASON_INVALID;
     }
     return (fault == SHAKER_REASON_NONE) ? found : fault;
@@ -896,18 +929,27 @@ static inline uint8_t shaker_watch_x(shaker_state_t *state, uint8_t fault, int16
 
 /* Moves the state on by one sample, valid or not. */
 static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_fault,
-    uint8_t inlet_fault, uint8_t outlet_fault, uint8_t limit, int16_t x_code, uint16_t inlet_code,
-    uint16_t outlet_code)
+    uint8_t inlet_fault, uint8_t outlet_fault, uint8_t suspect, uint8_t limit, int16_t x_code,
+    uint16_t inlet_code, uint16_t outlet_code)
 {
     uint8_t fault = x_fault;
     fault = (fault == SHAKER_REASON_NONE) ? inlet_fault : fault;
     fault = (fault == SHAKER_REASON_NONE) ? outlet_fault : fault;
+    /* A sensor that only seems dead or frozen shows a fault, but the rules still judge its
+     * readings. */
+    fault = (fault == SHAKER_REASON_NONE) ? suspect : fault;
     shaker_weigh_fault(state, fault, x_code, inlet_code, outlet_code);
-    const uint8_t held = state->held;
-    if (held != SHAKER_STATUS_VALID) {
-        state->inhibit--;
-        if (state->inhibit == 0U) {
-            state->held = SHAKER_STATUS_VALID;
+    uint8_t held = SHAKER_STATUS_VALID;
+    if (!state->running) {
+        const uint32_t left = state->inhibit;
+        held = SHAKER_STATUS_HELD;
+        if (left > 0U) {
+            state->inhibit = left - 1U;
+            state->running = left == 1U;
+        } else {
+            /* Only a state that init() never saw comes here. */
+            state->failed = true;
+            state->fault_reason = SHAKER_REASON_NO_INIT;
         }
     }
     const uint8_t x_status =
@@ -919,17 +961,29 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     shaker_signal_shake_update(&state->signal.shake, x_status, x_code);
     const bool shake_due = (state->signal.shake.age == 0U);
     if (shake_due) {
-        shaker_signal_wear_update(&state->signal.wear, state->signal.shake.status,
-            state->signal.shake.code);
+        shaker_signal_wear_update(&state->signal.wear,
+            (uint8_t)(state->signal.shake.status
+            | (((state->signal.wear.taken == SHAKER_SIGNAL_WEAR_LEARN)
+            || ((!state->failed) && (!state->lost) && ((state->disabled & SHAKER_RULE_WORN) == 0U)))
+            ? 0U : SHAKER_STATUS_WAITING)), state->signal.shake.code);
     }
     shaker_signal_rise_update(&state->signal.rise, (uint8_t)(outlet_status | inlet_status),
         outlet_code, inlet_code);
     shaker_signal_surge_update(&state->signal.surge, state->signal.rise.status,
         state->signal.rise.code);
 
+    if (state->acknowledged) {
+        /* A rule that does not run cannot see its cause go, so this is what ends it. */
+        if (held != SHAKER_STATUS_VALID) {
+            state->rule.worn.verdict = SHAKER_VERDICT_UNKNOWN;
+        }
+        state->latched = 0U;
+        state->seen = 0U;
+        state->acknowledged = false;
+    }
     uint8_t on = 0U;
     uint8_t highest = 0U;
-    if ((state->enabled & SHAKER_RULE_WORN) != 0U) {
+    if ((state->disabled & SHAKER_RULE_WORN) == 0U) {
         const int16_t wear_code = state->signal.wear.code;
         if (shake_due) {
             shaker_rule_worn_follow(&state->rule.worn, state->signal.wear.status,
@@ -942,7 +996,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         }
         highest = shaker_at_least(highest, verdict);
     }
-    if ((state->enabled & SHAKER_RULE_HOT) != 0U) {
+    if ((state->disabled & SHAKER_RULE_HOT) == 0U) {
         const int16_t rise_code = state->signal.rise.code;
         shaker_rule_hot_follow(&state->rule.hot, state->signal.rise.status,
             rise_code > SHAKER_RULE_HOT_RISE_ABOVE_CODE,
@@ -953,7 +1007,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         }
         highest = shaker_at_least(highest, verdict);
     }
-    if ((state->enabled & SHAKER_RULE_SURGING) != 0U) {
+    if ((state->disabled & SHAKER_RULE_SURGING) == 0U) {
         const int16_t surge_code = state->signal.surge.code;
         shaker_rule_surging_follow(&state->rule.surging, state->signal.surge.status,
             surge_code > SHAKER_RULE_SURGING_SURGE_ABOVE_CODE);
@@ -976,11 +1030,6 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
 
     const uint8_t was_on = state->on;
     uint8_t latched = state->latched;
-    if (state->acknowledged) {
-        latched = 0U;
-        state->seen = 0U;
-        state->acknowledged = false;
-    }
     const bool was_lit = ((was_on | latched) & SHAKER_RULES_ALARMING) != 0U;
     latched = (uint8_t)(latched | (on & (uint8_t)~was_on & SHAKER_RULES_LATCHING));
     state->latched = latched;
@@ -996,6 +1045,10 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
         if (!was_lit) {
             /* If several trip at once, the first in the spec is recorded. */
             state->trip_rule = (uint8_t)(alarms & (0U - alarms));
+            state->trip_sensor = 0U;
+            if (state->trip_rule == SHAKER_RULE_LIMIT) {
+                state->trip_sensor = 2U;
+            }
             state->trip_reason = ((alarms & SHAKER_RULE_LIMIT) != 0U) ? limit : SHAKER_REASON_RULE;
             state->trip_x_code = x_code;
             state->trip_inlet_code = inlet_code;
@@ -1030,11 +1083,12 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
 static inline shaker_reading_t shaker_step(shaker_state_t *state, int16_t x_code,
     uint16_t inlet_code, uint16_t outlet_code)
 {
-    const uint8_t x_fault = shaker_watch_x(state, shaker_guard_x(x_code), x_code);
+    const uint8_t x_fault = shaker_guard_x(x_code);
     const uint8_t inlet_fault = shaker_guard_inlet(inlet_code);
     const uint8_t outlet_fault = shaker_guard_outlet(outlet_code);
-    return shaker_advance(state, x_fault, inlet_fault, outlet_fault, shaker_limit(outlet_code),
-        x_code, inlet_code, outlet_code);
+    const uint8_t suspect = shaker_watch_x(state, SHAKER_REASON_NONE, x_code);
+    return shaker_advance(state, x_fault, inlet_fault, outlet_fault, suspect,
+        shaker_limit(outlet_code), x_code, inlet_code, outlet_code);
 }
 
 /* In place of shaker_step(), when a read failed. It counts as an invalid sample of every sensor,
@@ -1042,7 +1096,7 @@ static inline shaker_reading_t shaker_step(shaker_state_t *state, int16_t x_code
 static inline shaker_reading_t shaker_missed(shaker_state_t *state)
 {
     return shaker_advance(state, SHAKER_REASON_INVALID, SHAKER_REASON_INVALID,
-        SHAKER_REASON_INVALID, SHAKER_REASON_NONE, 0, 0U, 0U);
+        SHAKER_REASON_INVALID, SHAKER_REASON_NONE, SHAKER_REASON_NONE, 0, 0U, 0U);
 }
 
 /* Numbers are saved lowest byte first, so that every core reads them alike. */
@@ -1091,6 +1145,68 @@ static inline uint16_t shaker_find(const uint8_t *bytes, uint16_t lasting, uint3
     return found;
 }
 
+/* The baselines in the bytes that had learned, or had lost that. Their records have 18 bytes, or 9
+ * without a scale. */
+static inline uint8_t shaker_count_lessons(const uint8_t *bytes, uint16_t lasting)
+{
+    uint8_t count = 0U;
+    for (uint16_t at = 7U; (at + 6U) <= lasting; at = (uint16_t)(at + 5U + bytes[at + 4U])) {
+        if (((bytes[at + 4U] == 9U) || (bytes[at + 4U] == 18U)) && (bytes[at + 5U] != 0U)) {
+            count++;
+        }
+    }
+    return count;
+}
+
+/* A learned number, from the scale in its record to this build's. One that is far too large stays
+ * too large. */
+static inline int64_t shaker_rescaled(int64_t number, const uint8_t *record, int32_t mantissa,
+    uint8_t exponent)
+{
+    int64_t scaled = (number * (int32_t)shaker_get(&record[9], 4U)) / mantissa;
+    for (uint8_t power = record[13]; power < exponent; power++) {
+        scaled /= 2;
+    }
+    for (uint8_t power =
+            record[13]; (power > exponent) && (scaled < INT64_C(0x1000000000))
+            && (scaled > -INT64_C(0x1000000000)); power--) {
+        scaled *= 2;
+    }
+    return scaled;
+}
+
+/* Takes over what another build learned for wear. Gives 1 if it could, else 0. */
+static inline uint8_t shaker_keep_wear_lesson(shaker_state_t *state, const uint8_t *bytes,
+    uint16_t lasting)
+{
+    const uint16_t scaled_at = shaker_find(bytes, lasting, SHAKER_TAG_SIGNAL_WEAR, 18U);
+    const uint16_t at =
+        (scaled_at > 0U) ? scaled_at : shaker_find(bytes, lasting, SHAKER_TAG_BARE_WEAR, 9U);
+    uint8_t kept = 0U;
+    if ((at > 0U) && (bytes[at] == 1U)) {
+        const uint8_t *const record = &bytes[at];
+        int64_t level = (int32_t)shaker_get(&record[1], 4U);
+        int64_t spread = (int32_t)shaker_get(&record[5], 4U);
+        if (scaled_at > 0U) {
+            level += (int32_t)shaker_get(&record[14], 4U);
+            level =
+                shaker_rescaled(level, record, SHAKER_SAVED_WEAR_MANTISSA,
+                SHAKER_SAVED_WEAR_EXPONENT) - SHAKER_SAVED_WEAR_ZERO;
+            spread =
+                shaker_rescaled(spread, record, SHAKER_SAVED_WEAR_MANTISSA,
+                SHAKER_SAVED_WEAR_EXPONENT);
+            spread = (spread < 0) ? -spread : spread;
+        }
+        if ((level >= -262144) && (level <= 262128) && (spread >= 0) && (spread <= 327680)) {
+            state->signal.wear.taken = SHAKER_SIGNAL_WEAR_LEARN;
+            state->signal.wear.level = (int32_t)level;
+            state->signal.wear.spread = (int32_t)spread;
+            kept = 1U;
+        }
+    }
+    return kept;
+}
+
 /* What lasts of one rule. */
 static inline uint8_t shaker_flags(const shaker_state_t *state, uint16_t rule)
 {
@@ -1101,7 +1217,7 @@ static inline uint8_t shaker_flags(const shaker_state_t *state, uint16_t rule)
     if ((shaker_seen(state) & rule) != 0U) {
         flags |= SHAKER_SAVED_SEEN;
     }
-    if ((state->enabled & rule) == 0U) {
+    if ((state->disabled & rule) != 0U) {
         flags |= SHAKER_SAVED_DISABLED;
     }
     if (state->trip_rule == rule) {
@@ -1116,13 +1232,13 @@ static inline void shaker_keep_flags(shaker_state_t *state, uint16_t rule, const
 {
     const uint8_t flags = (at > 0U) ? bytes[at] : 0U;
     if ((flags & SHAKER_SAVED_LATCHED) != 0U) {
-        state->latched = (uint8_t)(state->latched | (rule & SHAKER_RULES_LATCHING));
+        state->latched = (uint8_t)(state->latched | rule);
     }
     if ((flags & (SHAKER_SAVED_SEEN | SHAKER_SAVED_LATCHED)) != 0U) {
         state->seen = (uint8_t)(state->seen | rule);
     }
     if ((flags & SHAKER_SAVED_DISABLED) != 0U) {
-        shaker_enable(state, (uint16_t)(state->enabled & (uint16_t)~rule));
+        shaker_enable(state, (uint16_t)~(uint16_t)(state->disabled | rule));
     }
     if (flags >= SHAKER_SAVED_FIRST) {
         state->trip_rule = (uint8_t)rule;
@@ -1150,73 +1266,79 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     bytes[29] = 1U;
     bytes[30] = shaker_flags(state, SHAKER_RULE_LIMIT);
     shaker_put(&bytes[31], 4U, SHAKER_TAG_SIGNAL_WEAR);
-    bytes[35] = 9U;
-    bytes[36] = (state->signal.wear.taken == SHAKER_SIGNAL_WEAR_LEARN) ? 1U : 0U;
+    bytes[35] = 18U;
+    bytes[36] =
+        (state->signal.wear.taken == SHAKER_SIGNAL_WEAR_LEARN) ? 1U : (state->lost ? 2U : 0U);
     shaker_put(&bytes[37], 4U, (uint32_t)state->signal.wear.level);
     shaker_put(&bytes[41], 4U, (uint32_t)state->signal.wear.spread);
+    shaker_put(&bytes[45], 4U, (uint32_t)SHAKER_SAVED_WEAR_MANTISSA);
+    bytes[49] = SHAKER_SAVED_WEAR_EXPONENT;
+    shaker_put(&bytes[50], 4U, (uint32_t)SHAKER_SAVED_WEAR_ZERO);
     shaker_put(&bytes[SHAKER_SAVED_LASTING], 2U, shaker_crc(bytes, SHAKER_SAVED_LASTING));
-    shaker_put(&bytes[47], 4U, state->inhibit);
-    shaker_put(&bytes[51], 2U, (uint32_t)state->trip_x_code);
-    shaker_put(&bytes[53], 2U, state->trip_inlet_code);
-    shaker_put(&bytes[55], 2U, state->trip_outlet_code);
-    shaker_put(&bytes[57], 2U, (uint32_t)state->fault_x_code);
-    shaker_put(&bytes[59], 2U, state->fault_inlet_code);
-    shaker_put(&bytes[61], 2U, state->fault_outlet_code);
-    bytes[63] = state->held;
-    bytes[64] = state->trip_reason;
-    bytes[65] = state->fault_reason;
-    bytes[66] = state->invalid;
-    bytes[67] = state->penalty;
-    bytes[68] = state->failed ? 1U : 0U;
-    bytes[69] = state->lamp_test;
-    bytes[70] = state->x_at_rail;
-    bytes[71] = state->enabled;
-    bytes[72] = state->trip_rule;
-    bytes[73] = state->latched;
-    bytes[74] = state->on;
-    bytes[75] = state->seen;
-    bytes[76] = state->acknowledged ? 1U : 0U;
-    shaker_put(&bytes[77], 4U, (uint32_t)state->signal.shake.squares);
-    shaker_put(&bytes[81], 2U, (uint32_t)state->signal.shake.code);
-    shaker_put(&bytes[83], 2U, (uint32_t)state->signal.shake.sum);
-    bytes[85] = state->signal.shake.age;
-    bytes[86] = state->signal.shake.taken;
-    bytes[87] = state->signal.shake.marks;
-    bytes[88] = state->signal.shake.status;
-    shaker_put(&bytes[89], 4U, (uint32_t)state->signal.wear.squares);
-    shaker_put(&bytes[93], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
-    shaker_put(&bytes[97], 4U, (uint32_t)state->signal.wear.level);
-    shaker_put(&bytes[101], 4U, (uint32_t)state->signal.wear.spread);
-    shaker_put(&bytes[105], 4U, (uint32_t)state->signal.wear.sum);
-    shaker_put(&bytes[109], 2U, (uint32_t)state->signal.wear.code);
-    shaker_put(&bytes[111], 2U, (uint32_t)state->signal.wear.lowest);
-    shaker_put(&bytes[113], 2U, (uint32_t)state->signal.wear.highest);
-    bytes[115] = state->signal.wear.taken;
-    bytes[116] = state->signal.wear.status;
-    shaker_put(&bytes[117], 2U, (uint32_t)state->signal.rise.code);
-    bytes[119] = state->signal.rise.status;
-    shaker_put(&bytes[120], 4U, (uint32_t)state->signal.surge.level);
-    shaker_put(&bytes[124], 4U, (uint32_t)state->signal.surge.slope);
-    shaker_put(&bytes[128], 2U, (uint32_t)state->signal.surge.code);
-    shaker_put(&bytes[130], 2U, (uint32_t)state->signal.surge.last);
-    shaker_put(&bytes[132], 2U, (uint32_t)state->signal.surge.older);
-    bytes[134] = state->signal.surge.age;
-    bytes[135] = state->signal.surge.gap;
-    bytes[136] = state->signal.surge.status;
-    shaker_put(&bytes[137], 2U, state->rule.worn.evidence);
-    bytes[139] = state->rule.worn.verdict;
-    bytes[140] = state->rule.hot.count;
-    bytes[141] = state->rule.hot.calm;
-    bytes[142] = state->rule.hot.running ? 1U : 0U;
-    bytes[143] = state->rule.hot.verdict;
-    bytes[144] = state->rule.surging.count;
-    bytes[145] = state->rule.surging.verdict;
-    bytes[146] = state->rule.limit.count;
-    bytes[147] = state->rule.limit.calm;
-    bytes[148] = state->rule.limit.verdict;
-    bytes[149] = state->reading.level;
-    bytes[150] = state->reading.reason;
-    bytes[151] = state->reading.gauge;
+    shaker_put(&bytes[56], 4U, state->inhibit);
+    shaker_put(&bytes[60], 2U, (uint32_t)state->trip_x_code);
+    shaker_put(&bytes[62], 2U, state->trip_inlet_code);
+    shaker_put(&bytes[64], 2U, state->trip_outlet_code);
+    shaker_put(&bytes[66], 2U, (uint32_t)state->fault_x_code);
+    shaker_put(&bytes[68], 2U, state->fault_inlet_code);
+    shaker_put(&bytes[70], 2U, state->fault_outlet_code);
+    shaker_put(&bytes[72], 2U, state->x_at_rail);
+    bytes[74] = state->running ? 1U : 0U;
+    bytes[75] = state->trip_reason;
+    bytes[76] = state->fault_reason;
+    bytes[77] = state->invalid;
+    bytes[78] = state->penalty;
+    bytes[79] = state->failed ? 1U : 0U;
+    bytes[80] = state->lamp_test;
+    bytes[81] = state->disabled;
+    bytes[82] = state->trip_rule;
+    bytes[83] = state->trip_sensor;
+    bytes[84] = state->lost ? 1U : 0U;
+    bytes[85] = state->latched;
+    bytes[86] = state->on;
+    bytes[87] = state->seen;
+    bytes[88] = state->acknowledged ? 1U : 0U;
+    shaker_put(&bytes[89], 4U, (uint32_t)state->signal.shake.squares);
+    shaker_put(&bytes[93], 2U, (uint32_t)state->signal.shake.code);
+    shaker_put(&bytes[95], 2U, (uint32_t)state->signal.shake.sum);
+    bytes[97] = state->signal.shake.age;
+    bytes[98] = state->signal.shake.taken;
+    bytes[99] = state->signal.shake.marks;
+    bytes[100] = state->signal.shake.status;
+    shaker_put(&bytes[101], 4U, (uint32_t)state->signal.wear.squares);
+    shaker_put(&bytes[105], 4U, (uint32_t)((uint64_t)state->signal.wear.squares >> 32));
+    shaker_put(&bytes[109], 4U, (uint32_t)state->signal.wear.level);
+    shaker_put(&bytes[113], 4U, (uint32_t)state->signal.wear.spread);
+    shaker_put(&bytes[117], 4U, (uint32_t)state->signal.wear.sum);
+    shaker_put(&bytes[121], 2U, (uint32_t)state->signal.wear.code);
+    shaker_put(&bytes[123], 2U, (uint32_t)state->signal.wear.lowest);
+    shaker_put(&bytes[125], 2U, (uint32_t)state->signal.wear.highest);
+    bytes[127] = state->signal.wear.taken;
+    bytes[128] = state->signal.wear.status;
+    shaker_put(&bytes[129], 2U, (uint32_t)state->signal.rise.code);
+    bytes[131] = state->signal.rise.status;
+    shaker_put(&bytes[132], 4U, (uint32_t)state->signal.surge.level);
+    shaker_put(&bytes[136], 4U, (uint32_t)state->signal.surge.slope);
+    shaker_put(&bytes[140], 2U, (uint32_t)state->signal.surge.code);
+    shaker_put(&bytes[142], 2U, (uint32_t)state->signal.surge.last);
+    shaker_put(&bytes[144], 2U, (uint32_t)state->signal.surge.older);
+    bytes[146] = state->signal.surge.age;
+    bytes[147] = state->signal.surge.gap;
+    bytes[148] = state->signal.surge.status;
+    shaker_put(&bytes[149], 2U, state->rule.worn.evidence);
+    bytes[151] = state->rule.worn.verdict;
+    bytes[152] = state->rule.hot.count;
+    bytes[153] = state->rule.hot.calm;
+    bytes[154] = state->rule.hot.running ? 1U : 0U;
+    bytes[155] = state->rule.hot.verdict;
+    bytes[156] = state->rule.surging.count;
+    bytes[157] = state->rule.surging.verdict;
+    bytes[158] = state->rule.limit.count;
+    bytes[159] = state->rule.limit.calm;
+    bytes[160] = state->rule.limit.verdict;
+    bytes[161] = state->reading.level;
+    bytes[162] = state->reading.reason;
+    bytes[163] = state->reading.gauge;
     shaker_put(&bytes[SHAKER_SAVED_SIZE - 2U], 2U, shaker_crc(bytes, SHAKER_SAVED_SIZE - 2U));
 }
 
@@ -1233,68 +1355,71 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
         && (shaker_get(&bytes[checked], 2U) == shaker_crc(bytes, checked));
     shaker_init(state);
     if (sound && ours) {
-        state->inhibit = shaker_get(&bytes[47], 4U);
-        state->trip_x_code = (int16_t)shaker_get(&bytes[51], 2U);
-        state->trip_inlet_code = (uint16_t)shaker_get(&bytes[53], 2U);
-        state->trip_outlet_code = (uint16_t)shaker_get(&bytes[55], 2U);
-        state->fault_x_code = (int16_t)shaker_get(&bytes[57], 2U);
-        state->fault_inlet_code = (uint16_t)shaker_get(&bytes[59], 2U);
-        state->fault_outlet_code = (uint16_t)shaker_get(&bytes[61], 2U);
-        state->held = bytes[63];
-        state->trip_reason = bytes[64];
-        state->fault_reason = bytes[65];
-        state->invalid = bytes[66];
-        state->penalty = bytes[67];
-        state->failed = bytes[68] != 0U;
-        state->lamp_test = bytes[69];
-        state->x_at_rail = bytes[70];
-        state->enabled = bytes[71];
-        state->trip_rule = bytes[72];
-        state->latched = bytes[73];
-        state->on = bytes[74];
-        state->seen = bytes[75];
-        state->acknowledged = bytes[76] != 0U;
-        state->signal.shake.squares = (int32_t)shaker_get(&bytes[77], 4U);
-        state->signal.shake.code = (int16_t)shaker_get(&bytes[81], 2U);
-        state->signal.shake.sum = (int16_t)shaker_get(&bytes[83], 2U);
-        state->signal.shake.age = bytes[85];
-        state->signal.shake.taken = bytes[86];
-        state->signal.shake.marks = bytes[87];
-        state->signal.shake.status = bytes[88];
+        state->inhibit = shaker_get(&bytes[56], 4U);
+        state->trip_x_code = (int16_t)shaker_get(&bytes[60], 2U);
+        state->trip_inlet_code = (uint16_t)shaker_get(&bytes[62], 2U);
+        state->trip_outlet_code = (uint16_t)shaker_get(&bytes[64], 2U);
+        state->fault_x_code = (int16_t)shaker_get(&bytes[66], 2U);
+        state->fault_inlet_code = (uint16_t)shaker_get(&bytes[68], 2U);
+        state->fault_outlet_code = (uint16_t)shaker_get(&bytes[70], 2U);
+        state->x_at_rail = (uint16_t)shaker_get(&bytes[72], 2U);
+        state->running = bytes[74] != 0U;
+        state->trip_reason = bytes[75];
+        state->fault_reason = bytes[76];
+        state->invalid = bytes[77];
+        state->penalty = bytes[78];
+        state->failed = bytes[79] != 0U;
+        state->lamp_test = bytes[80];
+        state->disabled = bytes[81];
+        state->trip_rule = bytes[82];
+        state->trip_sensor = bytes[83];
+        state->lost = bytes[84] != 0U;
+        state->latched = bytes[85];
+        state->on = bytes[86];
+        state->seen = bytes[87];
+        state->acknowledged = bytes[88] != 0U;
+        state->signal.shake.squares = (int32_t)shaker_get(&bytes[89], 4U);
+        state->signal.shake.code = (int16_t)shaker_get(&bytes[93], 2U);
+        state->signal.shake.sum = (int16_t)shaker_get(&bytes[95], 2U);
+        state->signal.shake.age = bytes[97];
+        state->signal.shake.taken = bytes[98];
+        state->signal.shake.marks = bytes[99];
+        state->signal.shake.status = bytes[100];
         state->signal.wear.squares =
-            (int64_t)(((uint64_t)shaker_get(&bytes[93], 4U) << 32) | shaker_get(&bytes[89], 4U));
-        state->signal.wear.level = (int32_t)shaker_get(&bytes[97], 4U);
-        state->signal.wear.spread = (int32_t)shaker_get(&bytes[101], 4U);
-        state->signal.wear.sum = (int32_t)shaker_get(&bytes[105], 4U);
-        state->signal.wear.code = (int16_t)shaker_get(&bytes[109], 2U);
-        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[111], 2U);
-        state->signal.wear.highest = (int16_t)shaker_get(&bytes[113], 2U);
-        state->signal.wear.taken = bytes[115];
-        state->signal.wear.status = bytes[116];
-        state->signal.rise.code = (int16_t)shaker_get(&bytes[117], 2U);
-        state->signal.rise.status = bytes[119];
-        state->signal.surge.level = (int32_t)shaker_get(&bytes[120], 4U);
-        state->signal.surge.slope = (int32_t)shaker_get(&bytes[124], 4U);
-        state->signal.surge.code = (int16_t)shaker_get(&bytes[128], 2U);
-        state->signal.surge.last = (int16_t)shaker_get(&bytes[130], 2U);
-        state->signal.surge.older = (int16_t)shaker_get(&bytes[132], 2U);
-        state->signal.surge.age = bytes[134];
-        state->signal.surge.gap = bytes[135];
-        state->signal.surge.status = bytes[136];
-        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[137], 2U);
-        state->rule.worn.verdict = bytes[139];
-        state->rule.hot.count = bytes[140];
-        state->rule.hot.calm = bytes[141];
-        state->rule.hot.running = bytes[142] != 0U;
-        state->rule.hot.verdict = bytes[143];
-        state->rule.surging.count = bytes[144];
-        state->rule.surging.verdict = bytes[145];
-        state->rule.limit.count = bytes[146];
-        state->rule.limit.calm = bytes[147];
-        state->rule.limit.verdict = bytes[148];
-        (void)shaker_show(state, bytes[149], bytes[150], bytes[151]);
+            (int64_t)(((uint64_t)shaker_get(&bytes[105], 4U) << 32) | shaker_get(&bytes[101], 4U));
+        state->signal.wear.level = (int32_t)shaker_get(&bytes[109], 4U);
+        state->signal.wear.spread = (int32_t)shaker_get(&bytes[113], 4U);
+        state->signal.wear.sum = (int32_t)shaker_get(&bytes[117], 4U);
+        state->signal.wear.code = (int16_t)shaker_get(&bytes[121], 2U);
+        state->signal.wear.lowest = (int16_t)shaker_get(&bytes[123], 2U);
+        state->signal.wear.highest = (int16_t)shaker_get(&bytes[125], 2U);
+        state->signal.wear.taken = bytes[127];
+        state->signal.wear.status = bytes[128];
+        state->signal.rise.code = (int16_t)shaker_get(&bytes[129], 2U);
+        state->signal.rise.status = bytes[131];
+        state->signal.surge.level = (int32_t)shaker_get(&bytes[132], 4U);
+        state->signal.surge.slope = (int32_t)shaker_get(&bytes[136], 4U);
+        state->signal.surge.code = (int16_t)shaker_get(&bytes[140], 2U);
+        state->signal.surge.last = (int16_t)shaker_get(&bytes[142], 2U);
+        state->signal.surge.older = (int16_t)shaker_get(&bytes[144], 2U);
+        state->signal.surge.age = bytes[146];
+        state->signal.surge.gap = bytes[147];
+        state->signal.surge.status = bytes[148];
+        state->rule.worn.evidence = (uint16_t)shaker_get(&bytes[149], 2U);
+        state->rule.worn.verdict = bytes[151];
+        state->rule.hot.count = bytes[152];
+        state->rule.hot.calm = bytes[153];
+        state->rule.hot.running = bytes[154] != 0U;
+        state->rule.hot.verdict = bytes[155];
+        state->rule.surging.count = bytes[156];
+        state->rule.surging.verdict = bytes[157];
+        state->rule.limit.count = bytes[158];
+        state->rule.limit.calm = bytes[159];
+        state->rule.limit.verdict = bytes[160];
+        (void)shaker_show(state, bytes[161], bytes[162], bytes[163]);
     }
     if (sound && !ours) {
+        uint8_t kept = 0U;
         shaker_keep_flags(state, SHAKER_RULE_WORN, bytes,
             shaker_find(bytes, lasting, SHAKER_TAG_RULE_WORN, 1U));
         shaker_keep_flags(state, SHAKER_RULE_HOT, bytes,
@@ -1303,12 +1428,9 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
             shaker_find(bytes, lasting, SHAKER_TAG_RULE_SURGING, 1U));
         shaker_keep_flags(state, SHAKER_RULE_LIMIT, bytes,
             shaker_find(bytes, lasting, SHAKER_TAG_RULE_LIMIT, 1U));
-        const uint16_t wear_at = shaker_find(bytes, lasting, SHAKER_TAG_SIGNAL_WEAR, 9U);
-        if ((wear_at > 0U) && (bytes[wear_at] != 0U)) {
-            state->signal.wear.taken = SHAKER_SIGNAL_WEAR_LEARN;
-            state->signal.wear.level = (int32_t)shaker_get(&bytes[wear_at + 1U], 4U);
-            state->signal.wear.spread = (int32_t)shaker_get(&bytes[wear_at + 5U], 4U);
-        }
+        kept = (uint8_t)(kept + shaker_keep_wear_lesson(state, bytes, lasting));
+        /* A machine may have a fault by now, which must not be learned as its healthy level. */
+        state->lost = kept < shaker_count_lessons(bytes, lasting);
         /* The bytes may be from a spec that had one rule, and no name for it. */
         shaker_keep_flags(state, SHAKER_RULE_WORN, bytes,
             shaker_find(bytes, lasting, SHAKER_TAG_UNNAMED, 1U));

@@ -13,8 +13,8 @@
     defined(SHAKER_REASON_IMPLAUSIBLE) || defined(SHAKER_REASON_INHIBITED) || \
     defined(SHAKER_REASON_BAD_CODE) || defined(SHAKER_REASON_INVALID) || \
     defined(SHAKER_REASON_STUCK) || defined(SHAKER_REASON_NO_SECOND) || \
-    defined(SHAKER_GAUGE_WARNING) || defined(SHAKER_GAUGE_ALARM) || \
-    defined(SHAKER_X_RAIL_LOW_CODE) || defined(SHAKER_X_RAIL_HIGH_CODE) || \
+    defined(SHAKER_REASON_NO_INIT) || defined(SHAKER_GAUGE_WARNING) || defined(SHAKER_GAUGE_ALARM) \
+    || defined(SHAKER_X_RAIL_LOW_CODE) || defined(SHAKER_X_RAIL_HIGH_CODE) || \
     defined(SHAKER_X_CODE_MIN) || defined(SHAKER_X_CODE_MAX) || defined(SHAKER_X_VALUE_SCALE) || \
     defined(SHAKER_INLET_CODE_MAX) || defined(SHAKER_INLET_VALID_MIN) || \
     defined(SHAKER_INLET_VALID_MAX) || defined(SHAKER_INLET_VALUE_SCALE) || \
@@ -24,8 +24,9 @@
     defined(SHAKER_OUTLET_VALUE_SCALE) || defined(SHAKER_OUTLET_VALUE_GAIN) || \
     defined(SHAKER_OUTLET_VALUE_OFFSET) || defined(SHAKER_SAMPLE_PERIOD_US) || \
     defined(SHAKER_CONFIRM) || defined(SHAKER_LAMP_TEST) || defined(SHAKER_PENALTY_STEP) || \
-    defined(SHAKER_PENALTY_MAX) || defined(SHAKER_FLASH_MASK) || defined(SHAKER_WINK_MASK) || \
-    defined(SHAKER_X_RAIL_TIME) || defined(SHAKER_RULE_WORN) || defined(SHAKER_RULE_HOT) || \
+    defined(SHAKER_PENALTY_MAX) || defined(SHAKER_PENALTY_FORGIVEN) || defined(SHAKER_FLASH_MASK) \
+    || defined(SHAKER_WINK_MASK) || defined(SHAKER_CLIP_WEIGHT) || defined(SHAKER_X_CLIP_MAX) || \
+    defined(SHAKER_X_CLIP_MARK) || defined(SHAKER_RULE_WORN) || defined(SHAKER_RULE_HOT) || \
     defined(SHAKER_RULE_SURGING) || defined(SHAKER_RULE_LIMIT) || defined(SHAKER_RULES_OPTIONAL) \
     || defined(SHAKER_RULES_ALARMING) || defined(SHAKER_RULES_LATCHING) || \
     defined(SHAKER_STATUS_VALID) || defined(SHAKER_STATUS_INVALID) || \
@@ -48,25 +49,27 @@
     defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_WORN_SCORE_FLOOR) || \
     defined(SHAKER_RULE_WORN_SCORE_CEILING) || defined(SHAKER_RULE_WORN_LENGTH_BITS) || \
     defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || defined(SHAKER_RULE_HOT_FOR) || \
-    defined(SHAKER_RULE_HOT_SLOPE) || defined(SHAKER_RULE_HOT_OFF_DELAY) || \
-    defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || \
-    defined(SHAKER_RULE_SURGING_FOR) || defined(SHAKER_RULE_SURGING_SLOPE) || \
-    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_LIMIT_FOR) || \
-    defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
-    defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
-    defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
-    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) \
-    || defined(SHAKER_SAVED_VERSION) || defined(SHAKER_SAVED_LASTING) || \
-    defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || \
-    defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
+    defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || \
+    defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || \
+    defined(SHAKER_RULE_HOT_FOR) || defined(SHAKER_RULE_HOT_SLOPE) || \
+    defined(SHAKER_RULE_HOT_OFF_DELAY) || defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || \
+    defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || defined(SHAKER_RULE_SURGING_FOR) || \
+    defined(SHAKER_RULE_SURGING_SLOPE) || defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || \
+    defined(SHAKER_RULE_LIMIT_FOR) || defined(SHAKER_RULE_LIMIT_SLOPE) || \
+    defined(SHAKER_RULE_LIMIT_OFF_DELAY) || defined(SHAKER_TAG_RULE_WORN) || \
+    defined(SHAKER_TAG_RULE_HOT) || defined(SHAKER_TAG_RULE_SURGING) || \
+    defined(SHAKER_TAG_RULE_LIMIT) || defined(SHAKER_SAVED_WEAR_MANTISSA) || \
+    defined(SHAKER_SAVED_WEAR_EXPONENT) || defined(SHAKER_SAVED_WEAR_ZERO) || \
+    defined(SHAKER_TAG_BARE_WEAR) || defined(SHAKER_TAG_SIGNAL_WEAR) || \
+    defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) || defined(SHAKER_SAVED_VERSION) || \
+    defined(SHAKER_SAVED_LASTING) || defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) \
+    || defined(SHAKER_SAVED_SEEN) || defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0x49D29324UL
+#define SHAKER_FINGERPRINT  0xE12C64E0UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -77,16 +80,17 @@
 #define SHAKER_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define SHAKER_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define SHAKER_REASON_RULE         UINT8_C(1) /* the evidence */
-#define SHAKER_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define SHAKER_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define SHAKER_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define SHAKER_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define SHAKER_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
-#define SHAKER_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
-#define SHAKER_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define SHAKER_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define SHAKER_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define SHAKER_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define SHAKER_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define SHAKER_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define SHAKER_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define SHAKER_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define SHAKER_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
+#define SHAKER_REASON_INVALID      UINT8_C(7)  /* only a broken sensor reads so, or a read failed */
+#define SHAKER_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define SHAKER_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define SHAKER_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define SHAKER_GAUGE_WARNING  UINT8_C(144) /* a warning from here */
@@ -123,12 +127,17 @@
 #define SHAKER_SAMPLE_PERIOD_US  UINT32_C(1000000) /* microseconds between calls of shaker_step() */
 #define SHAKER_CONFIRM           UINT8_C(2)        /* 2 s: confirms a limit or a sensor fault */
 #define SHAKER_LAMP_TEST         UINT8_C(3)        /* 3 s: calls until the lamp test ends */
-/* the penalty for an invalid sample; a good one takes 1 off */
+/* the penalty for a dropout; a good sample takes 1 off */
 #define SHAKER_PENALTY_STEP      UINT8_C(32)
-#define SHAKER_PENALTY_MAX       UINT8_C(128)      /* a higher penalty is a sensor fault */
+#define SHAKER_PENALTY_MAX       UINT8_C(152)      /* a higher penalty is a sensor fault */
+#define SHAKER_PENALTY_FORGIVEN  UINT8_C(24)       /* a sensor fault ends at this penalty */
 #define SHAKER_FLASH_MASK        UINT16_C(256)     /* of milliseconds: lit for 256 in 512 */
 #define SHAKER_WINK_MASK         UINT16_C(1920)    /* of milliseconds: lit for 128 in 2048 */
-#define SHAKER_X_RAIL_TIME       UINT8_C(8)        /* 8 s: a healthy stay at the rail */
+/* what a clipped sample counts; any other takes 1 off */
+#define SHAKER_CLIP_WEIGHT       UINT8_C(32)
+#define SHAKER_X_CLIP_MAX        UINT16_C(264)     /* where that count stops */
+/* a higher count of clipped samples is a sensor fault */
+#define SHAKER_X_CLIP_MARK       UINT16_C(256)
 
 /* The rules, as bits for active(), seen() and enable(). */
 #define SHAKER_RULE_WORN       UINT16_C(1)  /* an alarm that latches */
@@ -209,6 +218,8 @@
 #define SHAKER_RULE_WORN_ALARM_EVIDENCE      UINT16_C(5068)  /* in evidence: an alarm from here */
 /* in evidence: the alarm clears below it */
 #define SHAKER_RULE_WORN_CLEAR_EVIDENCE      UINT16_C(4203)
+/* in evidence: taken off each paused sample: what one sample of the fault adds */
+#define SHAKER_RULE_WORN_PAUSE_DRAIN         UINT16_C(1)
 #define SHAKER_RULE_WORN_FIRST_EVIDENCE      UINT16_C(3338)  /* in evidence: of a fresh state */
 #define SHAKER_RULE_WORN_EVIDENCE_ZERO       UINT16_C(3338)  /* in evidence: gauge 0 */
 #define SHAKER_RULE_WORN_EVIDENCE_FULL       UINT16_C(5630)  /* in evidence: gauge 255 */
@@ -242,23 +253,28 @@
 #define SHAKER_RULE_LIMIT_OFF_DELAY  UINT8_C(2)
 
 /* The saved bytes. */
-#define SHAKER_TAG_RULE_WORN     UINT32_C(191018086)  /* finds its record */
-#define SHAKER_TAG_RULE_HOT      UINT32_C(1209562879) /* finds its record */
-#define SHAKER_TAG_RULE_SURGING  UINT32_C(3567914330) /* finds its record */
-#define SHAKER_TAG_RULE_LIMIT    UINT32_C(1271953332) /* finds its record */
-#define SHAKER_TAG_SIGNAL_WEAR   UINT32_C(2276958580) /* finds its record */
-#define SHAKER_TAG_UNNAMED       UINT32_C(1188605132) /* finds its record */
-#define SHAKER_SAVED_SIZE        UINT16_C(154)        /* bytes */
-#define SHAKER_SAVED_VERSION     UINT8_C(1)           /* of their format */
+#define SHAKER_TAG_RULE_WORN        UINT32_C(191018086)  /* finds its record */
+#define SHAKER_TAG_RULE_HOT         UINT32_C(1209562879) /* finds its record */
+#define SHAKER_TAG_RULE_SURGING     UINT32_C(3567914330) /* finds its record */
+#define SHAKER_TAG_RULE_LIMIT       UINT32_C(1271953332) /* finds its record */
+#define SHAKER_SAVED_WEAR_MANTISSA  INT32_C(687194767)   /* of the size of 1 in its level */
+#define SHAKER_SAVED_WEAR_EXPONENT  UINT8_C(113)         /* of that size, plus 128 */
+/* added to its level, this makes 0 a reading of 0 */
+#define SHAKER_SAVED_WEAR_ZERO      INT32_C(0)
+#define SHAKER_TAG_BARE_WEAR        UINT32_C(2276958580) /* finds its record */
+#define SHAKER_TAG_SIGNAL_WEAR      UINT32_C(1492858243) /* finds its record */
+#define SHAKER_TAG_UNNAMED          UINT32_C(1188605132) /* finds its record */
+#define SHAKER_SAVED_SIZE           UINT16_C(166)        /* bytes */
+#define SHAKER_SAVED_VERSION        UINT8_C(1)           /* of their format */
 /* bytes that outlive a retuning; their CRC follows */
-#define SHAKER_SAVED_LASTING     UINT16_C(45)
+#define SHAKER_SAVED_LASTING        UINT16_C(54)
 /* starts each CRC, so that another alarm's bytes are refused */
-#define SHAKER_SAVED_SEED        UINT16_C(55573)
+#define SHAKER_SAVED_SEED           UINT16_C(55573)
 /* of a rule's record: it waits to be acknowledged */
-#define SHAKER_SAVED_LATCHED     UINT8_C(1)
-#define SHAKER_SAVED_SEEN        UINT8_C(2)           /* it is among those seen */
-#define SHAKER_SAVED_DISABLED    UINT8_C(4)           /* enable() has turned it off */
+#define SHAKER_SAVED_LATCHED        UINT8_C(1)
+#define SHAKER_SAVED_SEEN           UINT8_C(2)           /* it is among those seen */
+#define SHAKER_SAVED_DISABLED       UINT8_C(4)           /* enable() has turned it off */
 /* it began the last alarm, whose reason is in the upper four bits */
-#define SHAKER_SAVED_FIRST       UINT8_C(8)
+#define SHAKER_SAVED_FIRST          UINT8_C(8)
 
 #endif

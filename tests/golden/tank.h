@@ -1,4 +1,4 @@
-/* tank.h, from tank.toml by idiotlight 0.2.1.
+/* tank.h, from tank.toml by idiotlight 0.3.0.
  *
  * The light comes on when level stays at or above 12.08 cm: in 4.5 s at 14 cm, in 2 s at 20 cm. For
  * 10 s after init, nothing can light it.
@@ -25,7 +25,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x82985C6CU
+#if TANK_FINGERPRINT != 0x897B9FD3U
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -179,8 +179,8 @@ typedef struct {
     uint16_t trip_level_code; /* at the last onset of the alarm */
     uint16_t fault_level_code; /* at the last sensor fault */
     uint16_t last_level_code; /* of the sample before */
-    uint16_t level_flat; /* samples in a row with that code */
-    uint8_t held; /* the status that inhibit gives every sensor */
+    uint16_t level_flat; /* samples in a row that repeated it */
+    bool running; /* false under inhibit, and in a state that init() never saw */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -188,8 +188,9 @@ typedef struct {
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t level_at_rail; /* samples in a row where a dead sensor reads */
-    uint8_t enabled; /* the rules that run */
+    uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile bool acknowledged; /* until the rule is next on */
     tank_reading_t reading; /* the latest answer */
     struct {
@@ -219,7 +220,7 @@ static inline void tank_init(tank_state_t *state)
     fresh->fault_level_code = 0U;
     fresh->last_level_code = 0U;
     fresh->level_flat = 0U;
-    fresh->held = TANK_STATUS_HELD;
+    fresh->running = false;
     fresh->trip_reason = TANK_REASON_NONE;
     fresh->fault_reason = TANK_REASON_NONE;
     fresh->invalid = 0U;
@@ -227,8 +228,9 @@ static inline void tank_init(tank_state_t *state)
     fresh->failed = false;
     fresh->lamp_test = TANK_LAMP_TEST;
     fresh->level_at_rail = 0U;
-    fresh->enabled = (uint8_t)TANK_RULES_OPTIONAL;
+    fresh->disabled = 0U;
     fresh->trip_rule = 0U;
+    fresh->trip_sensor = 0U;
     fresh->acknowledged = true;
     tank_rule_main_start(&state->rule.main);
     (void)tank_show(state, TANK_UNKNOWN, TANK_REASON_NONE, 0U);
@@ -263,12 +265,12 @@ static inline void tank_acknowledge(tank_state_t *state)
     state->acknowledged = true;
 }
 
-/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
- * faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, while their timers and evidence run back. Limits and
+ * sensor faults still act, and an alarm that is on stays on. */
 static inline void tank_inhibit(tank_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->held = (samples > 0U) ? TANK_STATUS_HELD : TANK_STATUS_VALID;
+    state->running = samples == 0U;
 }
 
 /* The rules that are on or latched, as TANK_RULE_ bits. From any context. */
@@ -280,8 +282,7 @@ static inline uint16_t tank_active(const volatile tank_state_t *state)
 /* Those that have been, since init or the last acknowledge. From any context. */
 static inline uint16_t tank_seen(const volatile tank_state_t *state)
 {
-    const uint16_t seen = TANK_RULE_MAIN;
-    return (uint16_t)(state->acknowledged ? 0U : seen);
+    return (uint16_t)(state->acknowledged ? 0U : TANK_RULE_MAIN);
 }
 
 /* Runs only these rules. The others are dark from the next step on, and will start afresh. */
@@ -289,12 +290,12 @@ static inline void tank_enable(tank_state_t *state, uint16_t rules)
 {
     if ((rules & TANK_RULES_OPTIONAL) == 0U) {
         state->rule.main.verdict = 0U;
-    } else if (state->enabled == 0U) {
+    } else if (state->disabled != 0U) {
         tank_rule_main_start(&state->rule.main);
     } else {
         /* It runs already. */
     }
-    state->enabled = (uint8_t)(rules & TANK_RULES_OPTIONAL);
+    state->disabled = (uint8_t)((uint16_t)~rules & TANK_RULES_OPTIONAL);
 }
 
 /* Takes one valid sample into the filter of the rule main: a moving average over 8 samples. */
@@ -340,81 +341,104 @@ static inline void tank_rule_main_judge(tank_rule_main_t *state, int_fast16_t sc
 static inline void tank_rule_main_pause(tank_rule_main_t *state, uint8_t status)
 {
     if (status != TANK_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
+        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
+         * costs only its own length. */
         if (state->verdict < TANK_GAUGE_ALARM) {
-            tank_rule_main_start(state);
+            state->evidence =
+                (state->evidence > (TANK_RULE_MAIN_FIRST_EVIDENCE + TANK_RULE_MAIN_PAUSE_DRAIN))
+                ? (uint16_t)(state->evidence - TANK_RULE_MAIN_PAUSE_DRAIN)
+                : TANK_RULE_MAIN_FIRST_EVIDENCE;
+            state->verdict = TANK_VERDICT_UNKNOWN;
         }
     }
 }
 
-/* Keeps track of the sensors' health. A break of TANK_CONFIRM samples is a sensor fault, and so are
- * many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples have
- * worked that off. */
+/* Keeps track of the sensors' health. A dropout of TANK_CONFIRM samples is a sensor fault, and so
+ * are many short ones. Each dropout adds to a penalty, and the fault ends once good samples have
+ * worked enough of that off. */
 static inline void tank_weigh_fault(tank_state_t *state, uint8_t fault, uint16_t level_code)
 {
+    uint8_t penalty = state->penalty;
     if (fault == TANK_REASON_NONE) {
         state->invalid = 0U;
-        if (state->penalty > 0U) {
-            state->penalty--;
-        } else {
+        if (penalty > 0U) {
+            penalty--;
+        }
+        if (penalty <= TANK_PENALTY_FORGIVEN) {
             state->failed = false;
         }
     } else {
-        const uint8_t penalty = (uint8_t)(state->penalty + TANK_PENALTY_STEP);
         const uint8_t before = state->invalid;
-        state->penalty = (penalty > TANK_PENALTY_MAX) ? TANK_PENALTY_MAX : penalty;
-        state->invalid = (uint8_t)(before + ((before < TANK_CONFIRM) ? 1U : 0U));
-        if (state->failed || ((before + 1U) >= TANK_CONFIRM)
-                || ((penalty > TANK_PENALTY_MAX) && (before == 0U))
+        if (before == 0U) {
+            penalty = (uint8_t)(penalty + TANK_PENALTY_STEP);
+        }
+        if (before < TANK_CONFIRM) {
+            state->invalid = (uint8_t)(before + 1U);
+        }
+        if (state->failed || ((before + 1U) >= TANK_CONFIRM) || (penalty > TANK_PENALTY_MAX)
                 || (fault >= TANK_REASON_STUCK)) {
+            penalty = (penalty > TANK_PENALTY_MAX) ? TANK_PENALTY_MAX : penalty;
             state->failed = true;
             state->fault_reason = fault;
             state->fault_level_code = level_code;
         }
     }
+    state->penalty = penalty;
 }
 
-/* The sample's fault, or one that only time reveals in level. */
+/* The fault found so far, or one that only time reveals in level. */
 static inline uint8_t tank_watch_level(tank_state_t *state, uint8_t fault, uint16_t level_code)
 {
     uint8_t found = TANK_REASON_NONE;
     if (level_code != state->last_level_code) {
         state->last_level_code = level_code;
         state->level_flat = 0U;
-    }
-    if (state->level_flat < TANK_STUCK_TIME) {
-        state->level_flat++;
     } else {
-        found = TANK_REASON_STUCK;
+        if (state->level_flat < (TANK_LEVEL_STUCK_TIME - 1U)) {
+            state->level_flat++;
+        } else {
+            found = TANK_REASON_STUCK;
+        }
     }
-    if (!(level_code < TANK_LEVEL_RAIL_CODE)) {
+    if ((level_code < TANK_LEVEL_RAIL_LOW_CODE) || (level_code > TANK_LEVEL_RAIL_HIGH_CODE)) {
+        if (state->level_at_rail < TANK_LEVEL_RAIL_TIME) {
+            state->level_at_rail++;
+        } else {
+            found = TANK_REASON_INVALID;
+        }
+    } else {
         state->level_at_rail = 0U;
-    } else if (state->level_at_rail < TANK_LEVEL_RAIL_TIME) {
-        state->level_at_rail++;
-    } else {
-        found = TANK_REASON_INVALID;
     }
     return (fault == TANK_REASON_NONE) ? found : fault;
 }
 
 /* Moves the state on by one sample, valid or not. */
-static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t level_fault,
+static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t level_fault, uint8_t suspect,
     uint16_t level_code)
 {
-    const uint8_t fault = level_fault;
+    uint8_t fault = level_fault;
+    /* A sensor that only seems dead or frozen shows a fault, but the rules still judge its
+     * readings. */
+    fault = (fault == TANK_REASON_NONE) ? suspect : fault;
     tank_weigh_fault(state, fault, level_code);
-    const uint8_t held = state->held;
-    if (held != TANK_STATUS_VALID) {
-        state->inhibit--;
-        if (state->inhibit == 0U) {
-            state->held = TANK_STATUS_VALID;
+    uint8_t held = TANK_STATUS_VALID;
+    if (!state->running) {
+        const uint32_t left = state->inhibit;
+        held = TANK_STATUS_HELD;
+        if (left > 0U) {
+            state->inhibit = left - 1U;
+            state->running = left == 1U;
+        } else {
+            /* Only a state that init() never saw comes here. */
+            state->failed = true;
+            state->fault_reason = TANK_REASON_NO_INIT;
         }
     }
     const uint8_t level_status =
         (uint8_t)(held | ((level_fault == TANK_REASON_NONE) ? 0U : TANK_STATUS_INVALID));
 
     const bool was_on = state->rule.main.verdict >= TANK_GAUGE_ALARM;
-    if ((state->enabled & TANK_RULE_MAIN) != 0U) {
+    if (state->disabled == 0U) {
         if (level_status == TANK_STATUS_VALID) {
             tank_rule_main_judge(&state->rule.main, (int_fast16_t)tank_score(level_code),
                 level_code > TANK_LEVEL_PLAUSIBLE_MAX);
@@ -462,15 +486,16 @@ static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t level_fau
 /* One sample; call it at 2 Hz. Safe for any argument. */
 static inline tank_reading_t tank_step(tank_state_t *state, uint16_t level_code)
 {
-    const uint8_t level_fault = tank_watch_level(state, tank_guard_level(level_code), level_code);
-    return tank_advance(state, level_fault, level_code);
+    const uint8_t level_fault = tank_guard_level(level_code);
+    const uint8_t suspect = tank_watch_level(state, TANK_REASON_NONE, level_code);
+    return tank_advance(state, level_fault, suspect, level_code);
 }
 
 /* In place of tank_step(), when a read failed. It counts as an invalid sample of every sensor, with
  * codes of 0. */
 static inline tank_reading_t tank_missed(tank_state_t *state)
 {
-    return tank_advance(state, TANK_REASON_INVALID, 0U);
+    return tank_advance(state, TANK_REASON_INVALID, TANK_REASON_NONE, 0U);
 }
 
 #endif

@@ -12,30 +12,31 @@
     defined(TANK_REASON_LIMIT) || defined(TANK_REASON_CORNER) || defined(TANK_REASON_IMPLAUSIBLE) \
     || defined(TANK_REASON_INHIBITED) || defined(TANK_REASON_BAD_CODE) || \
     defined(TANK_REASON_INVALID) || defined(TANK_REASON_STUCK) || defined(TANK_REASON_NO_SECOND) \
-    || defined(TANK_GAUGE_WARNING) || defined(TANK_GAUGE_ALARM) || defined(TANK_LEVEL_CODE_MAX) || \
-    defined(TANK_LEVEL_VALID_MIN) || defined(TANK_LEVEL_VALID_MAX) || \
-    defined(TANK_LEVEL_ALARM_CODE) || defined(TANK_LEVEL_WARNING_CODE) || \
-    defined(TANK_LEVEL_RAIL_CODE) || defined(TANK_LEVEL_PLAUSIBLE_MAX) || \
-    defined(TANK_LEVEL_VALUE_SCALE) || defined(TANK_LEVEL_CURVE_MAX) || defined(TANK_ALARM_SCORE) \
-    || defined(TANK_SCORE_ZERO) || defined(TANK_SCORE_FULL) || defined(TANK_SCORE_SLOPE) || \
-    defined(TANK_SAMPLE_PERIOD_US) || defined(TANK_CONFIRM) || defined(TANK_STARTUP) || \
-    defined(TANK_LAMP_TEST) || defined(TANK_PENALTY_STEP) || defined(TANK_PENALTY_MAX) || \
+    || defined(TANK_REASON_NO_INIT) || defined(TANK_GAUGE_WARNING) || defined(TANK_GAUGE_ALARM) || \
+    defined(TANK_LEVEL_CODE_MAX) || defined(TANK_LEVEL_VALID_MIN) || defined(TANK_LEVEL_VALID_MAX) \
+    || defined(TANK_LEVEL_ALARM_CODE) || defined(TANK_LEVEL_WARNING_CODE) || \
+    defined(TANK_LEVEL_RAIL_LOW_CODE) || defined(TANK_LEVEL_RAIL_HIGH_CODE) || \
+    defined(TANK_LEVEL_PLAUSIBLE_MAX) || defined(TANK_LEVEL_VALUE_SCALE) || \
+    defined(TANK_LEVEL_CURVE_MAX) || defined(TANK_ALARM_SCORE) || defined(TANK_SCORE_ZERO) || \
+    defined(TANK_SCORE_FULL) || defined(TANK_SCORE_SLOPE) || defined(TANK_SAMPLE_PERIOD_US) || \
+    defined(TANK_CONFIRM) || defined(TANK_STARTUP) || defined(TANK_LAMP_TEST) || \
+    defined(TANK_PENALTY_STEP) || defined(TANK_PENALTY_MAX) || defined(TANK_PENALTY_FORGIVEN) || \
     defined(TANK_FLASH_MASK) || defined(TANK_WINK_MASK) || defined(TANK_LEVEL_RAIL_TIME) || \
-    defined(TANK_STUCK_TIME) || defined(TANK_RULE_MAIN) || defined(TANK_RULES_OPTIONAL) || \
+    defined(TANK_LEVEL_STUCK_TIME) || defined(TANK_RULE_MAIN) || defined(TANK_RULES_OPTIONAL) || \
     defined(TANK_RULES_ALARMING) || defined(TANK_STATUS_VALID) || defined(TANK_STATUS_INVALID) || \
     defined(TANK_STATUS_WAITING) || defined(TANK_STATUS_OUTSIDE) || defined(TANK_STATUS_HELD) || \
     defined(TANK_VERDICT_UNKNOWN) || defined(TANK_VERDICT_IMPLAUSIBLE) || \
     defined(TANK_RULE_MAIN_SCORE_FLOOR) || defined(TANK_RULE_MAIN_SCORE_CEILING) || \
     defined(TANK_RULE_MAIN_INPUT_UP) || defined(TANK_RULE_MAIN_LENGTH_BITS) || \
     defined(TANK_RULE_MAIN_WARNING_EVIDENCE) || defined(TANK_RULE_MAIN_ALARM_EVIDENCE) || \
-    defined(TANK_RULE_MAIN_CLEAR_EVIDENCE) || defined(TANK_RULE_MAIN_FIRST_EVIDENCE) || \
-    defined(TANK_RULE_MAIN_EVIDENCE_ZERO) || defined(TANK_RULE_MAIN_EVIDENCE_FULL) || \
-    defined(TANK_RULE_MAIN_EVIDENCE_SLOPE)
+    defined(TANK_RULE_MAIN_CLEAR_EVIDENCE) || defined(TANK_RULE_MAIN_PAUSE_DRAIN) || \
+    defined(TANK_RULE_MAIN_FIRST_EVIDENCE) || defined(TANK_RULE_MAIN_EVIDENCE_ZERO) || \
+    defined(TANK_RULE_MAIN_EVIDENCE_FULL) || defined(TANK_RULE_MAIN_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x82985C6CUL
+#define TANK_FINGERPRINT  0x897B9FD3UL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -46,32 +47,34 @@
 #define TANK_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define TANK_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define TANK_REASON_RULE         UINT8_C(1) /* the evidence */
-#define TANK_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define TANK_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define TANK_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define TANK_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define TANK_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
-#define TANK_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
-#define TANK_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define TANK_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define TANK_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define TANK_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define TANK_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define TANK_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define TANK_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define TANK_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define TANK_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
+#define TANK_REASON_INVALID      UINT8_C(7)  /* only a broken sensor reads so, or a read failed */
+#define TANK_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define TANK_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define TANK_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define TANK_GAUGE_WARNING  UINT8_C(150) /* a warning from here */
 #define TANK_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* level: 10-bit code on a curve, 2 = 0 cm, 1020 = 150 cm; high is the fault side. */
-#define TANK_LEVEL_CODE_MAX       UINT16_C(1023) /* no code lies past it */
-#define TANK_LEVEL_VALID_MIN      UINT16_C(2)    /* 0 cm: past it, a sensor fault */
-#define TANK_LEVEL_VALID_MAX      UINT16_C(1020) /* 150 cm: past it, a sensor fault */
-#define TANK_LEVEL_ALARM_CODE     UINT16_C(181)  /* 12.01 cm: read() alarms from here */
-#define TANK_LEVEL_WARNING_CODE   UINT16_C(168)  /* 11.14 cm: read() warns from here */
+#define TANK_LEVEL_CODE_MAX        UINT16_C(1023) /* no code lies past it */
+#define TANK_LEVEL_VALID_MIN       UINT16_C(2)    /* 0 cm: past it, a sensor fault */
+#define TANK_LEVEL_VALID_MAX       UINT16_C(1020) /* 150 cm: past it, a sensor fault */
+#define TANK_LEVEL_ALARM_CODE      UINT16_C(181)  /* 12.01 cm: read() alarms from here */
+#define TANK_LEVEL_WARNING_CODE    UINT16_C(168)  /* 11.14 cm: read() warns from here */
 /* 0.604 cm: past it for too long, a sensor fault */
-#define TANK_LEVEL_RAIL_CODE      UINT16_C(11)
-#define TANK_LEVEL_PLAUSIBLE_MAX  UINT16_C(258)  /* 17.18 cm: healthy equipment stays within it */
-#define TANK_LEVEL_VALUE_SCALE    INT32_C(1000)  /* values in 1 cm */
-#define TANK_LEVEL_CURVE_MAX      UINT16_C(1020) /* 150 cm: the last code of the curve */
+#define TANK_LEVEL_RAIL_LOW_CODE   UINT16_C(11)
+#define TANK_LEVEL_RAIL_HIGH_CODE  UINT16_C(1012) /* 148 cm: past it for too long, a sensor fault */
+#define TANK_LEVEL_PLAUSIBLE_MAX   UINT16_C(258)  /* 17.18 cm: healthy equipment stays within it */
+#define TANK_LEVEL_VALUE_SCALE     INT32_C(1000)  /* values in 1 cm */
+#define TANK_LEVEL_CURVE_MAX       UINT16_C(1020) /* 150 cm: the last code of the curve */
 
 /* The score, and the marks on it. */
 #define TANK_ALARM_SCORE  INT32_C(181)  /* 12.01 cm: the rule's alarm from here */
@@ -84,14 +87,15 @@
 #define TANK_CONFIRM           UINT8_C(2)       /* 1 s: confirms a limit or a sensor fault */
 #define TANK_STARTUP           UINT8_C(20)      /* 10 s: no verdict after init */
 #define TANK_LAMP_TEST         UINT8_C(5)       /* 2.5 s: calls until the lamp test ends */
-/* the penalty for an invalid sample; a good one takes 1 off */
+/* the penalty for a dropout; a good sample takes 1 off */
 #define TANK_PENALTY_STEP      UINT8_C(32)
-#define TANK_PENALTY_MAX       UINT8_C(128)     /* a higher penalty is a sensor fault */
+#define TANK_PENALTY_MAX       UINT8_C(152)     /* a higher penalty is a sensor fault */
+#define TANK_PENALTY_FORGIVEN  UINT8_C(24)      /* a sensor fault ends at this penalty */
 #define TANK_FLASH_MASK        UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
 #define TANK_WINK_MASK         UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
-#define TANK_LEVEL_RAIL_TIME   UINT8_C(2)       /* 1 s: a healthy stay at the rail */
+#define TANK_LEVEL_RAIL_TIME   UINT8_C(117)     /* 58.5 s: a healthy stay at the rail */
 /* 5 min: on one code for longer is a sensor fault */
-#define TANK_STUCK_TIME        UINT16_C(600)
+#define TANK_LEVEL_STUCK_TIME  UINT16_C(600)
 
 /* The rules, as bits for active(), seen() and enable(). */
 #define TANK_RULE_MAIN       UINT16_C(1) /* an alarm */
@@ -121,6 +125,8 @@
 #define TANK_RULE_MAIN_ALARM_EVIDENCE    UINT16_C(20612) /* in evidence: an alarm from here */
 /* in evidence: the alarm clears below it */
 #define TANK_RULE_MAIN_CLEAR_EVIDENCE    UINT16_C(16772)
+/* in evidence: taken off each paused sample: what one sample of the fault adds */
+#define TANK_RULE_MAIN_PAUSE_DRAIN       UINT16_C(474)
 #define TANK_RULE_MAIN_FIRST_EVIDENCE    UINT16_C(12932) /* in evidence: of a fresh state */
 #define TANK_RULE_MAIN_EVIDENCE_ZERO     UINT16_C(12932) /* in evidence: gauge 0 */
 #define TANK_RULE_MAIN_EVIDENCE_FULL     UINT16_C(23135) /* in evidence: gauge 255 */

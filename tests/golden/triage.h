@@ -1,4 +1,4 @@
-/* triage.h, from triage.toml by idiotlight 0.2.1.
+/* triage.h, from triage.toml by idiotlight 0.3.0.
  *
  * The light comes on when the readings are 68% of the way from normal to the fault (x 50.18, y
  * 50.26).
@@ -24,7 +24,7 @@
 
 #include "triage_constants.h"
 
-#if TRIAGE_FINGERPRINT != 0xEEA6396FU
+#if TRIAGE_FINGERPRINT != 0xC3399957U
 #error "triage.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

@@ -13,27 +13,27 @@
     defined(TRIAGE_REASON_IMPLAUSIBLE) || defined(TRIAGE_REASON_INHIBITED) || \
     defined(TRIAGE_REASON_BAD_CODE) || defined(TRIAGE_REASON_INVALID) || \
     defined(TRIAGE_REASON_STUCK) || defined(TRIAGE_REASON_NO_SECOND) || \
-    defined(TRIAGE_GAUGE_WARNING) || defined(TRIAGE_GAUGE_ALARM) || defined(TRIAGE_X_CODE_MAX) || \
-    defined(TRIAGE_X_VALID_MIN) || defined(TRIAGE_X_SECOND_1_CODE) || \
-    defined(TRIAGE_X_SECOND_2_CODE) || defined(TRIAGE_X_ALARM_CODE) || \
-    defined(TRIAGE_X_CORNER_CODE) || defined(TRIAGE_X_PLAUSIBLE_MAX) || \
-    defined(TRIAGE_X_VALUE_SCALE) || defined(TRIAGE_X_VALUE_GAIN) || \
-    defined(TRIAGE_X_VALUE_OFFSET) || defined(TRIAGE_Y_CODE_MAX) || defined(TRIAGE_Y_VALID_MIN) || \
-    defined(TRIAGE_Y_CORNER_CODE) || defined(TRIAGE_Y_PLAUSIBLE_MIN) || \
-    defined(TRIAGE_Y_PLAUSIBLE_MAX) || defined(TRIAGE_Y_VALUE_SCALE) || \
-    defined(TRIAGE_Y_VALUE_GAIN) || defined(TRIAGE_Y_VALUE_OFFSET) || defined(TRIAGE_ALARM_SCORE) \
-    || defined(TRIAGE_AXIS_1_X_GAIN) || defined(TRIAGE_AXIS_1_Y_GAIN) || \
-    defined(TRIAGE_AXIS_1_OFFSET) || defined(TRIAGE_AXIS_2_OFFSET) || \
-    defined(TRIAGE_FIRST_SCORE_AT_ALARM) || defined(TRIAGE_FIRST_SCORE_FULL) || \
-    defined(TRIAGE_FIRST_SCORE_ZERO) || defined(TRIAGE_FIRST_SCORE_SLOPE) || \
-    defined(TRIAGE_WARNING_SCORE) || defined(TRIAGE_SCORE_AT_ALARM) || defined(TRIAGE_SCORE_FULL) \
-    || defined(TRIAGE_SCORE_AT_WARNING) || defined(TRIAGE_SCORE_ZERO) || \
-    defined(TRIAGE_SCORE_SLOPE)
+    defined(TRIAGE_REASON_NO_INIT) || defined(TRIAGE_GAUGE_WARNING) || defined(TRIAGE_GAUGE_ALARM) \
+    || defined(TRIAGE_X_CODE_MAX) || defined(TRIAGE_X_VALID_MIN) || \
+    defined(TRIAGE_X_SECOND_1_CODE) || defined(TRIAGE_X_SECOND_2_CODE) || \
+    defined(TRIAGE_X_ALARM_CODE) || defined(TRIAGE_X_CORNER_CODE) || \
+    defined(TRIAGE_X_PLAUSIBLE_MAX) || defined(TRIAGE_X_VALUE_SCALE) || \
+    defined(TRIAGE_X_VALUE_GAIN) || defined(TRIAGE_X_VALUE_OFFSET) || defined(TRIAGE_Y_CODE_MAX) \
+    || defined(TRIAGE_Y_VALID_MIN) || defined(TRIAGE_Y_CORNER_CODE) || \
+    defined(TRIAGE_Y_PLAUSIBLE_MIN) || defined(TRIAGE_Y_PLAUSIBLE_MAX) || \
+    defined(TRIAGE_Y_VALUE_SCALE) || defined(TRIAGE_Y_VALUE_GAIN) || \
+    defined(TRIAGE_Y_VALUE_OFFSET) || defined(TRIAGE_ALARM_SCORE) || defined(TRIAGE_AXIS_1_X_GAIN) \
+    || defined(TRIAGE_AXIS_1_Y_GAIN) || defined(TRIAGE_AXIS_1_OFFSET) || \
+    defined(TRIAGE_AXIS_2_OFFSET) || defined(TRIAGE_FIRST_SCORE_AT_ALARM) || \
+    defined(TRIAGE_FIRST_SCORE_FULL) || defined(TRIAGE_FIRST_SCORE_ZERO) || \
+    defined(TRIAGE_FIRST_SCORE_SLOPE) || defined(TRIAGE_WARNING_SCORE) || \
+    defined(TRIAGE_SCORE_AT_ALARM) || defined(TRIAGE_SCORE_FULL) || \
+    defined(TRIAGE_SCORE_AT_WARNING) || defined(TRIAGE_SCORE_ZERO) || defined(TRIAGE_SCORE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TRIAGE_FINGERPRINT  0xEEA6396FUL
+#define TRIAGE_FINGERPRINT  0xC3399957UL
 
 /* Levels. */
 #define TRIAGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -44,16 +44,17 @@
 #define TRIAGE_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define TRIAGE_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define TRIAGE_REASON_RULE         UINT8_C(1) /* the evidence */
-#define TRIAGE_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define TRIAGE_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define TRIAGE_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define TRIAGE_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define TRIAGE_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
-#define TRIAGE_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
-#define TRIAGE_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define TRIAGE_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define TRIAGE_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define TRIAGE_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define TRIAGE_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define TRIAGE_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define TRIAGE_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define TRIAGE_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define TRIAGE_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
+#define TRIAGE_REASON_INVALID      UINT8_C(7)  /* only a broken sensor reads so, or a read failed */
+#define TRIAGE_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define TRIAGE_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define TRIAGE_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define TRIAGE_GAUGE_WARNING  UINT8_C(174) /* a warning from here */

@@ -1,4 +1,4 @@
-/* tyre.h, from tyre.toml by idiotlight 0.2.1.
+/* tyre.h, from tyre.toml by idiotlight 0.3.0.
  *
  * The light comes on when pressure stays at or below 199.9 kPa: in 60 s at 185 kPa, in 20 s at 130
  * kPa. It also comes on when pressure is at its limit of 139.8 kPa for 20 s.
@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0xECCC745AU
+#if TYRE_FINGERPRINT != 0x5E495A62U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -193,15 +193,16 @@ typedef struct {
     uint32_t inhibit; /* samples left for which the rules are ignored */
     uint16_t trip_pressure_code; /* at the last onset of the alarm */
     uint16_t fault_pressure_code; /* at the last sensor fault */
-    uint8_t held; /* the status that inhibit gives every sensor */
+    bool running; /* false under inhibit, and in a state that init() never saw */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
-    uint8_t enabled; /* the rules that run */
+    uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
     volatile uint8_t seen; /* those that have been on since the last acknowledge */
@@ -233,15 +234,16 @@ static inline void tyre_init(tyre_state_t *state)
     fresh->inhibit = 0U;
     fresh->trip_pressure_code = 0U;
     fresh->fault_pressure_code = 0U;
-    fresh->held = 0U;
+    fresh->running = true;
     fresh->trip_reason = TYRE_REASON_NONE;
     fresh->fault_reason = TYRE_REASON_NONE;
     fresh->invalid = 0U;
     fresh->penalty = 0U;
     fresh->failed = false;
     fresh->lamp_test = TYRE_LAMP_TEST;
-    fresh->enabled = (uint8_t)TYRE_RULES_OPTIONAL;
+    fresh->disabled = 0U;
     fresh->trip_rule = 0U;
+    fresh->trip_sensor = 0U;
     fresh->latched = 0U;
     fresh->on = 0U;
     fresh->seen = 0U;
@@ -280,12 +282,12 @@ static inline void tyre_acknowledge(tyre_state_t *state)
     state->acknowledged = true;
 }
 
-/* Ignores the rules during a known transient, and forgets the evidence so far. Limits and sensor
- * faults still act, and an alarm that is on stays on. */
+/* Ignores the rules during a known transient, while their timers and evidence run back. Limits and
+ * sensor faults still act, and an alarm that is on stays on. */
 static inline void tyre_inhibit(tyre_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->held = (samples > 0U) ? TYRE_STATUS_HELD : TYRE_STATUS_VALID;
+    state->running = samples == 0U;
 }
 
 /* The rules that are on or latched, as TYRE_RULE_ bits. From any context. */
@@ -298,21 +300,19 @@ static inline uint16_t tyre_active(const volatile tyre_state_t *state)
 /* Those that have been, since init or the last acknowledge. From any context. */
 static inline uint16_t tyre_seen(const volatile tyre_state_t *state)
 {
-    const uint16_t seen = state->seen;
-    return (uint16_t)(state->acknowledged ? 0U : seen);
+    return (uint16_t)(state->acknowledged ? 0U : state->seen);
 }
 
-/* Runs only these rules, and the limits. The others are dark from the next step on, and will start
- * afresh. */
+/* Runs only these rules, and the limits. The others are dark from the next step on unless they are
+ * latched, and will start afresh. */
 static inline void tyre_enable(tyre_state_t *state, uint16_t rules)
 {
     const uint8_t kept = (uint8_t)(rules | (uint16_t)~TYRE_RULES_OPTIONAL);
     state->on = state->on & kept;
-    state->latched = state->latched & kept;
     if ((rules & TYRE_RULE_MAIN) == 0U) {
         tyre_rule_main_start(&state->rule.main);
     }
-    state->enabled = (uint8_t)(rules & TYRE_RULES_OPTIONAL);
+    state->disabled = (uint8_t)((uint16_t)~rules & TYRE_RULES_OPTIONAL);
 }
 
 /* Takes one valid sample into the filter of the rule main: a running sum of the excess. */
@@ -363,9 +363,13 @@ static inline void tyre_rule_main_judge(tyre_rule_main_t *state, int_fast16_t sc
 static inline void tyre_rule_main_pause(tyre_rule_main_t *state, uint8_t status)
 {
     if (status != TYRE_STATUS_INVALID) {
-        /* It is held off, but an alarm that is on stays on. */
+        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
+         * costs only its own length. */
         if (state->verdict < TYRE_GAUGE_ALARM) {
-            tyre_rule_main_start(state);
+            state->evidence =
+                (state->evidence > TYRE_RULE_MAIN_PAUSE_DRAIN)
+                ? (uint16_t)(state->evidence - TYRE_RULE_MAIN_PAUSE_DRAIN) : 0U;
+            state->verdict = TYRE_VERDICT_UNKNOWN;
         }
     }
 }
@@ -373,7 +377,7 @@ static inline void tyre_rule_main_pause(tyre_rule_main_t *state, uint8_t status)
 /* One sample for the rule limit, whatever its status. */
 static inline void tyre_rule_limit_follow(tyre_rule_limit_t *state, uint8_t status, bool past)
 {
-    bool on = state->verdict == TYRE_GAUGE_ALARM;
+    bool on = state->verdict >= TYRE_GAUGE_ALARM;
     const bool moved = status == TYRE_STATUS_VALID;
     if (moved) {
         if (past) {
@@ -384,10 +388,11 @@ static inline void tyre_rule_limit_follow(tyre_rule_limit_t *state, uint8_t stat
             state->calm = 0U;
         } else {
             state->count = 0U;
-            if (state->calm < TYRE_RULE_LIMIT_OFF_DELAY) {
+            if (state->calm < (TYRE_RULE_LIMIT_OFF_DELAY - 1U)) {
                 state->calm++;
+            } else {
+                on = false;
             }
-            on = on && (state->calm < TYRE_RULE_LIMIT_OFF_DELAY);
         }
         state->verdict =
             on
@@ -396,30 +401,36 @@ static inline void tyre_rule_limit_follow(tyre_rule_limit_t *state, uint8_t stat
     }
 }
 
-/* Keeps track of the sensors' health. A break of TYRE_CONFIRM samples is a sensor fault, and so are
- * many short ones. Each invalid sample adds to a penalty, and the fault ends once good samples have
- * worked that off. */
+/* Keeps track of the sensors' health. A dropout of TYRE_CONFIRM samples is a sensor fault, and so
+ * are many short ones. Each dropout adds to a penalty, and the fault ends once good samples have
+ * worked enough of that off. */
 static inline void tyre_weigh_fault(tyre_state_t *state, uint8_t fault, uint16_t pressure_code)
 {
+    uint8_t penalty = state->penalty;
     if (fault == TYRE_REASON_NONE) {
         state->invalid = 0U;
-        if (state->penalty > 0U) {
-            state->penalty--;
-        } else {
+        if (penalty > 0U) {
+            penalty--;
+        }
+        if (penalty <= TYRE_PENALTY_FORGIVEN) {
             state->failed = false;
         }
     } else {
-        const uint8_t penalty = (uint8_t)(state->penalty + TYRE_PENALTY_STEP);
         const uint8_t before = state->invalid;
-        state->penalty = (penalty > TYRE_PENALTY_MAX) ? TYRE_PENALTY_MAX : penalty;
-        state->invalid = (uint8_t)(before + ((before < TYRE_CONFIRM) ? 1U : 0U));
-        if (state->failed || ((before + 1U) >= TYRE_CONFIRM)
-                || ((penalty > TYRE_PENALTY_MAX) && (before == 0U))) {
+        if (before == 0U) {
+            penalty = (uint8_t)(penalty + TYRE_PENALTY_STEP);
+        }
+        if (before < TYRE_CONFIRM) {
+            state->invalid = (uint8_t)(before + 1U);
+        }
+        if (state->failed || ((before + 1U) >= TYRE_CONFIRM) || (penalty > TYRE_PENALTY_MAX)) {
+            penalty = (penalty > TYRE_PENALTY_MAX) ? TYRE_PENALTY_MAX : penalty;
             state->failed = true;
             state->fault_reason = fault;
             state->fault_pressure_code = pressure_code;
         }
     }
+    state->penalty = penalty;
 }
 
 /* Moves the state on by one sample, valid or not. */
@@ -428,19 +439,34 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t pressure_
 {
     const uint8_t fault = pressure_fault;
     tyre_weigh_fault(state, fault, pressure_code);
-    const uint8_t held = state->held;
-    if (held != TYRE_STATUS_VALID) {
-        state->inhibit--;
-        if (state->inhibit == 0U) {
-            state->held = TYRE_STATUS_VALID;
+    uint8_t held = TYRE_STATUS_VALID;
+    if (!state->running) {
+        const uint32_t left = state->inhibit;
+        held = TYRE_STATUS_HELD;
+        if (left > 0U) {
+            state->inhibit = left - 1U;
+            state->running = left == 1U;
+        } else {
+            /* Only a state that init() never saw comes here. */
+            state->failed = true;
+            state->fault_reason = TYRE_REASON_NO_INIT;
         }
     }
     const uint8_t pressure_status =
         (uint8_t)(held | ((pressure_fault == TYRE_REASON_NONE) ? 0U : TYRE_STATUS_INVALID));
 
+    if (state->acknowledged) {
+        /* A rule that does not run cannot see its cause go, so this is what ends it. */
+        if (held != TYRE_STATUS_VALID) {
+            state->rule.main.verdict = TYRE_VERDICT_UNKNOWN;
+        }
+        state->latched = 0U;
+        state->seen = 0U;
+        state->acknowledged = false;
+    }
     uint8_t on = 0U;
     uint8_t highest = 0U;
-    if ((state->enabled & TYRE_RULE_MAIN) != 0U) {
+    if ((state->disabled & TYRE_RULE_MAIN) == 0U) {
         if (pressure_status == TYRE_STATUS_VALID) {
             tyre_rule_main_judge(&state->rule.main, (int_fast16_t)tyre_score(pressure_code),
                 pressure_code < TYRE_PRESSURE_PLAUSIBLE_MIN);
@@ -471,11 +497,6 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t pressure_
 
     const uint8_t was_on = state->on;
     uint8_t latched = state->latched;
-    if (state->acknowledged) {
-        latched = 0U;
-        state->seen = 0U;
-        state->acknowledged = false;
-    }
     const bool was_lit = ((was_on | latched) & TYRE_RULES_ALARMING) != 0U;
     latched = (uint8_t)(latched | (on & (uint8_t)~was_on & TYRE_RULES_LATCHING));
     state->latched = latched;

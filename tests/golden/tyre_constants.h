@@ -12,15 +12,16 @@
     defined(TYRE_REASON_LIMIT) || defined(TYRE_REASON_CORNER) || defined(TYRE_REASON_IMPLAUSIBLE) \
     || defined(TYRE_REASON_INHIBITED) || defined(TYRE_REASON_BAD_CODE) || \
     defined(TYRE_REASON_INVALID) || defined(TYRE_REASON_STUCK) || defined(TYRE_REASON_NO_SECOND) \
-    || defined(TYRE_GAUGE_WARNING) || defined(TYRE_GAUGE_ALARM) || defined(TYRE_PRESSURE_CODE_MAX) \
-    || defined(TYRE_PRESSURE_VALID_MIN) || defined(TYRE_PRESSURE_VALID_MAX) || \
-    defined(TYRE_PRESSURE_LIMIT_CODE) || defined(TYRE_PRESSURE_ALARM_CODE) || \
-    defined(TYRE_PRESSURE_WARNING_CODE) || defined(TYRE_PRESSURE_PLAUSIBLE_MIN) || \
-    defined(TYRE_PRESSURE_VALUE_SCALE) || defined(TYRE_PRESSURE_VALUE_GAIN) || \
-    defined(TYRE_PRESSURE_VALUE_OFFSET) || defined(TYRE_ALARM_SCORE) || defined(TYRE_SCORE_ZERO) \
-    || defined(TYRE_SCORE_FULL) || defined(TYRE_SCORE_SLOPE) || defined(TYRE_SAMPLE_PERIOD_US) || \
-    defined(TYRE_CONFIRM) || defined(TYRE_LAMP_TEST) || defined(TYRE_PENALTY_STEP) || \
-    defined(TYRE_PENALTY_MAX) || defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || \
+    || defined(TYRE_REASON_NO_INIT) || defined(TYRE_GAUGE_WARNING) || defined(TYRE_GAUGE_ALARM) || \
+    defined(TYRE_PRESSURE_CODE_MAX) || defined(TYRE_PRESSURE_VALID_MIN) || \
+    defined(TYRE_PRESSURE_VALID_MAX) || defined(TYRE_PRESSURE_LIMIT_CODE) || \
+    defined(TYRE_PRESSURE_ALARM_CODE) || defined(TYRE_PRESSURE_WARNING_CODE) || \
+    defined(TYRE_PRESSURE_PLAUSIBLE_MIN) || defined(TYRE_PRESSURE_VALUE_SCALE) || \
+    defined(TYRE_PRESSURE_VALUE_GAIN) || defined(TYRE_PRESSURE_VALUE_OFFSET) || \
+    defined(TYRE_ALARM_SCORE) || defined(TYRE_SCORE_ZERO) || defined(TYRE_SCORE_FULL) || \
+    defined(TYRE_SCORE_SLOPE) || defined(TYRE_SAMPLE_PERIOD_US) || defined(TYRE_CONFIRM) || \
+    defined(TYRE_LAMP_TEST) || defined(TYRE_PENALTY_STEP) || defined(TYRE_PENALTY_MAX) || \
+    defined(TYRE_PENALTY_FORGIVEN) || defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || \
     defined(TYRE_RULE_MAIN) || defined(TYRE_RULE_LIMIT) || defined(TYRE_RULES_OPTIONAL) || \
     defined(TYRE_RULES_ALARMING) || defined(TYRE_RULES_LATCHING) || defined(TYRE_STATUS_VALID) || \
     defined(TYRE_STATUS_INVALID) || defined(TYRE_STATUS_WAITING) || defined(TYRE_STATUS_OUTSIDE) \
@@ -29,13 +30,14 @@
     defined(TYRE_RULE_MAIN_SCORE_CEILING) || defined(TYRE_RULE_MAIN_INPUT_UP) || \
     defined(TYRE_RULE_MAIN_DRAIN) || defined(TYRE_RULE_MAIN_WARNING_EVIDENCE) || \
     defined(TYRE_RULE_MAIN_ALARM_EVIDENCE) || defined(TYRE_RULE_MAIN_EVIDENCE_MAX) || \
-    defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || defined(TYRE_RULE_LIMIT_FOR) || \
-    defined(TYRE_RULE_LIMIT_SLOPE) || defined(TYRE_RULE_LIMIT_OFF_DELAY)
+    defined(TYRE_RULE_MAIN_PAUSE_DRAIN) || defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || \
+    defined(TYRE_RULE_LIMIT_FOR) || defined(TYRE_RULE_LIMIT_SLOPE) || \
+    defined(TYRE_RULE_LIMIT_OFF_DELAY)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0xECCC745AUL
+#define TYRE_FINGERPRINT  0x5E495A62UL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -46,16 +48,17 @@
 #define TYRE_NEED_SECOND   UINT8_C(5) /* triage asks for the other sensors */
 
 /* Reasons: which check set the level. From BAD_CODE on, they are sensor faults. */
-#define TYRE_REASON_NONE         UINT8_C(0) /* nothing is amiss */
-#define TYRE_REASON_RULE         UINT8_C(1) /* the evidence */
-#define TYRE_REASON_LIMIT        UINT8_C(2) /* a sensor is at its limit */
-#define TYRE_REASON_CORNER       UINT8_C(3) /* worse than the fault on every sensor */
-#define TYRE_REASON_IMPLAUSIBLE  UINT8_C(4) /* healthy equipment gives no such reading */
-#define TYRE_REASON_INHIBITED    UINT8_C(5) /* the statistics are ignored for now */
-#define TYRE_REASON_BAD_CODE     UINT8_C(6) /* a code is beyond its sensor's bits */
-#define TYRE_REASON_INVALID      UINT8_C(7) /* only a broken sensor reads so, or a read failed */
-#define TYRE_REASON_STUCK        UINT8_C(8) /* a code has not changed for too long */
-#define TYRE_REASON_NO_SECOND    UINT8_C(9) /* triage's second reading is overdue */
+#define TYRE_REASON_NONE         UINT8_C(0)  /* nothing is amiss */
+#define TYRE_REASON_RULE         UINT8_C(1)  /* the evidence */
+#define TYRE_REASON_LIMIT        UINT8_C(2)  /* a sensor is at its limit */
+#define TYRE_REASON_CORNER       UINT8_C(3)  /* worse than the fault on every sensor */
+#define TYRE_REASON_IMPLAUSIBLE  UINT8_C(4)  /* healthy equipment gives no such reading */
+#define TYRE_REASON_INHIBITED    UINT8_C(5)  /* the statistics are ignored for now */
+#define TYRE_REASON_BAD_CODE     UINT8_C(6)  /* a code is beyond its sensor's bits */
+#define TYRE_REASON_INVALID      UINT8_C(7)  /* only a broken sensor reads so, or a read failed */
+#define TYRE_REASON_STUCK        UINT8_C(8)  /* a code has not changed for too long */
+#define TYRE_REASON_NO_SECOND    UINT8_C(9)  /* triage's second reading is overdue */
+#define TYRE_REASON_NO_INIT      UINT8_C(10) /* init() never saw this state */
 
 /* The gauge, in counts: 0 at a typical normal reading, 255 at full scale. */
 #define TYRE_GAUGE_WARNING  UINT8_C(147) /* a warning from here */
@@ -86,9 +89,10 @@
 #define TYRE_SAMPLE_PERIOD_US  UINT32_C(10000000) /* microseconds between calls of tyre_step() */
 #define TYRE_CONFIRM           UINT8_C(2)         /* 20 s: confirms a limit or a sensor fault */
 #define TYRE_LAMP_TEST         UINT8_C(2)         /* 20 s: calls until the lamp test ends */
-/* the penalty for an invalid sample; a good one takes 1 off */
+/* the penalty for a dropout; a good sample takes 1 off */
 #define TYRE_PENALTY_STEP      UINT8_C(32)
-#define TYRE_PENALTY_MAX       UINT8_C(128)       /* a higher penalty is a sensor fault */
+#define TYRE_PENALTY_MAX       UINT8_C(152)       /* a higher penalty is a sensor fault */
+#define TYRE_PENALTY_FORGIVEN  UINT8_C(24)        /* a sensor fault ends at this penalty */
 #define TYRE_FLASH_MASK        UINT16_C(256)      /* of milliseconds: lit for 256 in 512 */
 #define TYRE_WINK_MASK         UINT16_C(1920)     /* of milliseconds: lit for 128 in 2048 */
 
@@ -123,6 +127,8 @@
 /* in evidence: an alarm from here, until it is 0 again */
 #define TYRE_RULE_MAIN_ALARM_EVIDENCE    UINT16_C(690)
 #define TYRE_RULE_MAIN_EVIDENCE_MAX      UINT16_C(917)   /* in evidence: where the sum stops */
+/* in evidence: taken off each paused sample: what one sample of the fault adds */
+#define TYRE_RULE_MAIN_PAUSE_DRAIN       UINT16_C(126)
 /* counts of the gauge for each unit, times 2^8 */
 #define TYRE_RULE_MAIN_EVIDENCE_SLOPE    UINT16_C(71)
 

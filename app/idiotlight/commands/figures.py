@@ -9,6 +9,7 @@ from ..results import AlarmFigures, RuleFigures, Solved
 from ..text.describe import startup_sentences
 from ..text.rules import (
     cut_off_sentences,
+    gate_sentences,
     guard_sentences,
     opposite_sentences,
     signal_sentences,
@@ -36,7 +37,7 @@ def figures(made: Made, *, brief: bool = False) -> AlarmFigures:
         alarm.name,
         rate,
         rules,
-        signal_sentences(made.spec, alarm),
+        signal_sentences(alarm),
         guard_sentences(alarm),
         unguarded(alarm),
         [] if alarm.has_read else [*startup_sentences(alarm), *cut_off_sentences(alarm)],
@@ -75,7 +76,7 @@ def _rule(alarm: Alarm, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
         rule.bit,
         level,
         rule.latch,
-        light,
+        [*light, *gate_sentences(alarm, rule)],
         own,
         _together([w or None for w in waits]),
         opposite_sentences(rule),

@@ -81,7 +81,7 @@ def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes], last: bool) -> No
         )
         axes.locator_params(axis="y", nbins=2)
 
-    signals = alarm.signals
+    signals = [signal for signal in alarm.signals if not signal.hidden]
     pairs = zip(alarm.sensors, run.codes, strict=True)
     values = {
         s.name: np.where(np.isin(codes, s.missing), np.nan, s.value(np.clip(codes, *s.rated)))

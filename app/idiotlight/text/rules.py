@@ -5,14 +5,16 @@ from itertools import groupby
 import numpy as np
 
 from idiotlight_generator.model.alarm import Alarm, Rule
-from idiotlight_generator.model.stated import Bounds
+from idiotlight_generator.model.derived import Source
+from idiotlight_generator.model.guards import CLIP_WEIGHT
 from idiotlight_generator.model.regions import Bound, Cells, Region, inside
-from idiotlight_generator.spec import Spec, units
-from idiotlight_generator.spec.rules import Names
+from idiotlight_generator.model.stated import Bounds, Curve
+from idiotlight_generator.spec import units
 
 from .cells import counted
 from .describe import at_limits
 
+_LISTED = 3
 _SLOW_RATE = 0.1
 """Units a second, below which a rate is also given for each minute."""
 
@@ -43,9 +45,14 @@ def _back(region: Region) -> str:
 def stated_sentences(alarm: Alarm, rule: Rule) -> list[str]:
     assert alarm.timers
     sentences = []
-    for check in rule.checks:
+    # The checks of a long list are alike, and the first speaks for them.
+    told = rule.checks[:1] if len(rule.checks) > _LISTED else rule.checks
+    for check in told:
         test, rate = check.test, alarm.timers.sample_rate / check.period
         assert isinstance(test, Bounds)
+        if isinstance(test, Curve):
+            sentences += _curve_sentences(check.inputs[0], test, rate)
+            continue
         where = at_limits(alarm.limit)
         if check.inputs:
             where = f"{check.inputs[0].name} stays {_past(test.past)}"
@@ -63,8 +70,27 @@ def stated_sentences(alarm: Alarm, rule: Rule) -> list[str]:
             wait = f" for {units.spoken(test.off_delay / rate)}" if test.off_delay > 1 else ""
             sentences.append(f"It clears once that is back {back}{wait}.")
         if test.uncleared:
-            sentences.append("Until then the time adds up, even with breaks.")
+            sentences.append("Between the two, the timer runs back.")
+    if others := [check.inputs[0].name for check in rule.checks[len(told) :]]:
+        sentences.append(f"Likewise {', '.join(others)}.")
     return sentences
+
+
+def _curve_sentences(source: Source, curve: Curve, rate: float) -> list[str]:
+    *first, last = (
+        f"{units.spoken(samples / rate)} at {source.show_whole(whole)}"
+        for whole, samples in curve.points
+    )
+    return [
+        f"It comes on when {source.name} has been {', '.join(first)}, or {last} or worse.",
+        f"Exposures add up. Short of {source.show_whole(curve.points[0][0])}, a full one runs back "
+        f"in {units.spoken(curve.cool / rate)}, and the rule clears after a tenth of that.",
+    ]
+
+
+def gate_sentences(alarm: Alarm, rule: Rule) -> list[str]:
+    gate = alarm.sources[rule.gate].derived if rule.gate else None
+    return [f"It runs only while {gate.describe()}."] if gate else []
 
 
 def opposite_sentences(rule: Rule) -> list[str]:
@@ -75,15 +101,14 @@ def opposite_sentences(rule: Rule) -> list[str]:
     ]
 
 
-def signal_sentences(spec: Spec, alarm: Alarm) -> dict[str, str]:
+def signal_sentences(alarm: Alarm) -> dict[str, str]:
     """A group is described by its first."""
-    pairs = zip(Names(spec).members, alarm.signals, strict=True)
-    found = {}
-    for name, group in groupby(pairs, key=lambda pair: pair[0].table.name):
-        first, *others = (signal for _, signal in group)
+    found, shown = {}, [signal for signal in alarm.signals if not signal.hidden]
+    for name, group in groupby(shown, key=lambda signal: signal.member.table.name):
+        first, *others = group
         alike = f" Likewise {', '.join(each.name for each in others)}." if others else ""
         found[name] = f"{first.name} is {first.describe()}.{alike}"
-    if waits := alarm.settling * any(signal.warm_up for signal in alarm.signals):
+    if any(signal.warm_up for signal in shown) and (waits := alarm.settling):
         assert alarm.timers
         found[name] += f" All is ready {units.spoken(waits / alarm.timers.sample_rate)} after init."
     return found
@@ -96,7 +121,9 @@ def guard_sentences(alarm: Alarm) -> list[str]:
         sensor, cells = guard.sensor, Cells.every([guard.sensor])
         ways = [_past(cells.needed(guard.invalid))]
         ways += [f"exactly {sensor.show_code(code)}" for code in sensor.missing]
-        if guard.rail:
+        if guard.window:
+            ways.append(f"{_past(guard.rail)} in over one sample in {CLIP_WEIGHT + 1}")
+        elif guard.rail:
             ways.append(f"{_past(guard.rail)} for over {units.spoken(guard.patience / rate)}")
         if stuck := alarm.stuck(sensor):
             ways.append(f"on one code for over {units.spoken(stuck / rate)}")

@@ -8,11 +8,11 @@ import numpy as np
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.common.parallel import in_parallel
 from idiotlight_generator.model.alarm import Alarm
-from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.model.regions import Bound, Box
 from idiotlight_generator.model.rows import codes_of, values_of
 from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.model.stages import Distance, Quadratic
+from idiotlight_generator.model.stated import Bounds
 
 T = TypeVar("T")
 _EXHAUSTIVE_BITS = 24

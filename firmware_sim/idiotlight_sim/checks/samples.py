@@ -10,10 +10,10 @@ from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.integer.checks import CheckPlan
 from idiotlight_generator.integer.plan import Plan
 from idiotlight_generator.model.alarm import Check
-from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.regions import Inputs, inside, named
 from idiotlight_generator.model.stages import evidence
+from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.reference import readings as reference
 from idiotlight_generator.reference.machine import CheckInput, Sample
 
@@ -54,7 +54,9 @@ def samples_of(
     for i, guard in enumerate(alarm.guards):
         own = reference.first_limit([guard], codes) * (i < read)
         limit = np.where((own != 0) & (limit != Reason.LIMIT), own, limit)
-    limited = [(guard, alarm.arguments.index(guard.sensor)) for guard in alarm.guards if guard.limit]
+    limited = [
+        (guard, alarm.arguments.index(guard.sensor)) for guard in alarm.guards if guard.limit
+    ]
     place = np.full(len(ops), limited[-1][1] if limited else 0)
     for guard, own_place in reversed(limited):
         place[inside(guard.acting_limit, codes)] = own_place

@@ -7,8 +7,8 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.model.alarm import Alarm, Check
-from idiotlight_generator.model.stated import Bounds
 from idiotlight_generator.model.derived.source import Readings
+from idiotlight_generator.model.stated import Bounds
 
 _BEYOND, _BEYOND_CODES = 0.5, 8
 """A stated rule's fault lies past its bound by this share of the way there, and so many codes."""

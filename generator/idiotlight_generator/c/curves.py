@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..integer import words
-from ..integer.words import I16, I32, U8, U16, U32, Word
+from ..integer.words import I32, U8, U16, U32, Word
 from ..model.alarm import Check
 from ..model.answers import GAUGE_ALARM
 from ..model.derived import Source
@@ -47,7 +47,13 @@ def _log_for(samples: int) -> int:
 def input_word(source: Source) -> Word:
     if source.signal.linear:
         return words.argument(source.signal)
-    return I16 if source.size <= I16.high else I32
+    return I32
+
+
+def curve_input(scope: Scope, source: Source) -> str:
+    code = f"state->{source.code_path}" if source.derived else f"{source.name}_code"
+    value = f"({input_word(source)}){scope.name(source.name)}_value({code})"
+    return code if source.signal.linear else value
 
 
 def curve_code(scope: Scope, check: Check, curve: Curve, warns: bool) -> CurveCode:
@@ -57,7 +63,7 @@ def curve_code(scope: Scope, check: Check, curve: Curve, warns: bool) -> CurveCo
     gauge = scope.alarm.verdicts.unknown
     doses = {
         "full": (_FULL, "a dose that trips it"),
-        "clear": (int(CLEARING_DOSE * _FULL), "it clears once the dose is down to this"),
+        "clearing": (int(CLEARING_DOSE * _FULL), "it clears once the dose is down to this"),
         "cool": (cooling, "taken off each sample short of the first point"),
         "pause": (min(cooling, _FULL // curve.samples), "taken off each paused sample"),
     }

@@ -44,6 +44,7 @@ _REASONS = {
     Reason.INVALID: "only a broken sensor reads so, or a read failed",
     Reason.STUCK: "a code has not changed for too long",
     Reason.NO_SECOND: "triage's second reading is overdue",
+    Reason.NO_INIT: "init() never saw this state",
 }
 _TABLE_ROW = 8
 

@@ -52,9 +52,6 @@ class SavedLesson:
     values: list[tuple[str, Word] | None]
     """Four bytes each; None is saved as 0."""
 
-    ranges: list[tuple[int, int]]
-    """What each of those may hold."""
-
 
 @dataclass(frozen=True)
 class TimerCode(SharedCode):
@@ -250,6 +247,8 @@ class LessonRecord:
     signal: SignalPart
     names: dict[str, str]
     """Its constants: the tag of its record without a scale, and that scale."""
+    ranges: list[tuple[int, int]]
+    """What each of its saved values may be."""
 
 
 @dataclass(frozen=True)

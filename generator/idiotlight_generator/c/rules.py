@@ -9,8 +9,9 @@ from ..integer.words import U8, U16
 from ..model.alarm import Alarm, Rule
 from ..model.answers import Status
 from .checks import check_parts
+from .constants import all_of, any_of
 from .header import Field, StepCode
-from .parts import CheckPart, RulePart, RuleParts
+from .parts import CheckPart, RulePart, RuleParts, SignalPart
 from .scope import Scope
 from .shortcut import shortcut
 from .signals import signal_parts
@@ -51,7 +52,7 @@ def with_rules(scope: Scope, plan: Plan, shared: StepCode) -> tuple[StepCode, Ru
     )
     scale, clocks = alarm.verdicts, {1: ""}
     constants.number("verdicts", "verdict_unknown", scale.unknown, U8, "not ready, or held off")
-    signals = list(signal_parts(scope, plan, clocks))
+    signals = [_learning_safely(scope, part) for part in signal_parts(scope, plan, clocks)]
     checks = {check.name: check for check in check_parts(scope, plan, clocks)}
     parts = [
         RulePart(
@@ -93,6 +94,24 @@ def with_rules(scope: Scope, plan: Plan, shared: StepCode) -> tuple[StepCode, Ru
     )
     fields = [*by_width([*shared.fields, *_fields(alarm, rules)]), *nested]
     return replace(shared, fields=fields), rules
+
+
+def _learning_safely(scope: Scope, part: SignalPart) -> SignalPart:
+    """A baseline learns only from sound sensors, and while a rule that watches it runs."""
+    if not part.lesson:
+        return part
+    alarm, bits = scope.alarm, {rule.bit: rule.name for rule in scope.alarm.rules}
+    runs = [
+        all_of(
+            f"(state->disabled & {scope.macro(f'rule_{bits[user.bit]}')}) == 0U" if bits else "",
+            scope.gates(((user.gate,),)) if user.gate in alarm.sources else "",
+        )
+        for user in alarm.users[part.name]
+    ]
+    lost = "!state->lost" if alarm.persists else ""
+    may_learn = all_of("!state->failed", lost, any_of(*runs) if all(runs) else "")
+    waiting = f"(({any_of(part.learned, may_learn)}) ? 0U : {scope.macro('status_waiting')})"
+    return replace(part, status=f"(uint8_t)({part.status} | {waiting})")
 
 
 def _is_plain(alarm: Alarm) -> bool:

@@ -4,7 +4,8 @@ import math
 import zlib
 
 from ..integer.words import I32, U8, U16, U32
-from ..model.derived import Derived
+from ..model.derived import Derived, Source
+from ..model.derived.baseline import BaselineSignal
 from .header import StepCode
 from .parts import LessonRecord, Record, RuleParts, Saving
 from .scope import Scope
@@ -45,10 +46,12 @@ def saving(scope: Scope, stream: StepCode, rules: RuleParts) -> Saving | None:
         at += _RECORD_HEAD + _RULE_SIZE
     rule_records = list(zip(records, alarm.rules, strict=True))
     for signal, own in zip(alarm.signals, rules.signals, strict=True):
-        if own.lesson:
+        if saved := signal.routine.lesson:
             meaning, names = _scale(scope, signal)
             names["bare_tag"] = tag(f"bare_{signal.name}", f"{signal.name} = {signal.identity}")
-            lesson = LessonRecord(own, names)
+            lesson = LessonRecord(
+                own, names, [(f.low, f.high) for f in saved.saved if f is not None]
+            )
             records.append(Record(tag(f"signal_{signal.name}", meaning), at, lesson=lesson))
             at += _RECORD_HEAD + _LESSON_SIZE
     fault = None
@@ -78,15 +81,26 @@ def saving(scope: Scope, stream: StepCode, rules: RuleParts) -> Saving | None:
     return Saving(records, unnamed, heir.bit if heir else "", fault, fields, at, size)
 
 
+def _meaning(source: Source) -> str:
+    """What it measures, whatever its codes and its times. A tag holds the hash of this, so its form
+    is part of the saved format."""
+    if not (signal := source.derived):
+        return f"{source.name} in {source.signal.unit}"
+    settings = signal.member.table.settings
+    how = getattr(settings, "form", "") or getattr(settings, "points", "")
+    how = "".join(signal.member.tree.text.split()) if signal.member.tree else how
+    return f"{signal.kind} {how} {source.part} ({', '.join(map(_meaning, signal.inputs))})"
+
+
 def _scale(scope: Scope, signal: Derived) -> tuple[str, dict[str, str]]:
     """What its record's tag is made from, and the constants that give its level a physical size:
     (level + zero) * mantissa * 2^exponent. Another build converts the level with those."""
-    assert signal.routine.lesson
-    lesson, meaning = signal.routine.lesson, f"{signal.name} is {signal.meaning}"
-    fraction, exponent = math.frexp(lesson.unit)
-    if abs(zero := round(lesson.zero)) >> _MANTISSA_BITS:
+    assert isinstance(signal, BaselineSignal)
+    unit, meaning = signal.of.gain / signal.one, f"{signal.name} is {_meaning(signal.outputs[0])}"
+    fraction, exponent = math.frexp(unit)
+    if abs(zero := round(signal.of.offset / unit)) >> _MANTISSA_BITS:
         # Too large to convert, so only a build with the same scale finds the record.
-        meaning, zero = f"{meaning} {lesson.unit!r} {zero}", 0
+        meaning, zero = f"{meaning} {unit!r} {zero}", 0
     numbers = {
         "mantissa": (round(fraction * 2**_MANTISSA_BITS), I32, "of the size of 1 in its level"),
         "exponent": (exponent + _EXPONENT_BIAS, U8, f"of that size, plus {_EXPONENT_BIAS}"),

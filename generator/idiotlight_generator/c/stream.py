@@ -4,11 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..integer import words
 from ..integer.words import U8, U16, U32
-from ..model.alarm import Alarm
-from ..model.answers import Reason, Status
+from ..model.answers import Reason
 from ..model.guards import Guard
 from ..model.signals import Signal
-from ..model.timers import FLASH_MASK, FORGIVEN_PENALTY, MOST_PENALTY, PENALTY_PER_DROPOUT, WINK_MASK, Timers
+from ..model.timers import (
+    FLASH_MASK,
+    FORGIVEN_PENALTY,
+    MOST_PENALTY,
+    PENALTY_PER_DROPOUT,
+    WINK_MASK,
+    Timers,
+)
 from .guards import guard_chain, limit_chain
 from .header import Field, Function, StepCode, StepFunction, Watch, counter
 from .scope import Scope
@@ -61,7 +67,9 @@ def stream(scope: Scope, screen: Function | None, asks: str) -> StepCode:
         watches,
         advance,
         missed=_passed(scope, [scope.macro("reason_invalid")] * count + unsuspected, (), none),
-        overdue=_passed(scope, [scope.macro("reason_no_second")] * count + unsuspected, first, none),
+        overdue=_passed(
+            scope, [scope.macro("reason_no_second")] * count + unsuspected, first, none
+        ),
         timed_faults=bool(alarm.flats or screen),
         confirm_word=words.counter(timers.confirm),
         lamp_word=words.counter(timers.lamp_test),

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ..integer.words import U8, U16
 from ..model.alarm import Check
-from ..model.stated import Bounds
 from ..model.answers import GAUGE_ALARM
+from ..model.stated import Bounds
 from .header import Field, counter
 from .parts import SharedCode, TimerCode
 from .scope import Scope
@@ -74,7 +74,13 @@ def merged(
     for name, own in made.items():
         if isinstance(own, TimerCode) and sum(o.stem == own.stem for o in made.values()) == 1:
             fields = tuple((field.name, field.word) for field in own.fields)
-            shape: tuple[object, ...] = fields, own.parameters, own.shift, own.is_limit, own.keeps_time
+            shape: tuple[object, ...] = (
+                fields,
+                own.parameters,
+                own.shift,
+                own.is_limit,
+                own.keeps_time,
+            )
             shape += own.restarts_late, bool(own.names["restart"])
             alike.setdefault(shape, {})[name] = own
     for group in (group for group in alike.values() if len(group) > 1):

@@ -49,11 +49,17 @@ def watch_of(scope: Scope, guard: Guard) -> Watch | None:
         scope.function(f"watch_{name}", [guard.sensor]),
         name,
         at_rail=condition(guard.rail),
-        rail_counts=scope.gates(guard.rails[0].counts) if alike else any_of(*counts) if gated else "",
+        rail_counts=scope.gates(guard.rails[0].counts)
+        if alike
+        else any_of(*counts)
+        if gated
+        else "",
         patience=patience,
         clips=clips,
         stuck=scope.time(f"{name}_stuck_time", flat.samples, note) if flat else "",
-        moved=any_of(f"{name}_code != state->last_{name}_code", condition(flat.resting if flat else ())),
+        moved=any_of(
+            f"{name}_code != state->last_{name}_code", condition(flat.resting if flat else ())
+        ),
         flat_counts=scope.gates(flat.counts) if flat else "",
     )
 

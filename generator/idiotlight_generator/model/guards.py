@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from .regions import Bound, Region, both, less
 from .sensors import Sensor
 
-
 Gates = tuple[tuple[str, ...], ...]
 """Gate signals by name, each of which is a rule's `when`. It holds while all of one group do."""
 ALWAYS: Gates = ((),)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.stated import CLEARING_DOSE, DOSE_ERROR, Bounds, Curve
 from ..model.answers import GAUGE_ALARM, GAUGE_FULL, Level, Reason, VerdictScale
 from ..model.filters import Timing
+from ..model.stated import CLEARING_DOSE, DOSE_ERROR, Bounds, Curve
 from .filters import TWINS
 
 
@@ -97,10 +97,16 @@ class CurveTwin:
     def feed(self, whole: int, c_is_on: bool) -> None:
         curve, level = self._curve, self._curve.outward * whole
         exposed = level >= self._edges[0]
-        self._add(math.exp(-np.interp(level, self._edges, self._logs)) if exposed else -1 / curve.cool)
+        self._add(
+            math.exp(-np.interp(level, self._edges, self._logs)) if exposed else -1 / curve.cool
+        )
         pairs = zip(self._calm, self._doses, strict=True)
         self._calm = [0 if dose > CLEARING_DOSE else calm + 1 for calm, dose in pairs]
-        on = [calm < curve.off_delay for calm in self._calm] if self.on else [d >= 1 for d in self._doses]
+        on = (
+            [calm < curve.off_delay for calm in self._calm]
+            if self.on
+            else [d >= 1 for d in self._doses]
+        )
         self._level = Level.ALARM if all(on) or (any(on) and c_is_on) else Level.OK
 
     def _add(self, share: float) -> None:

@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..model.alarm import Alarm, Check, Rule
-from ..model.stated import Bounds, Curve
 from ..model.answers import Level, Reason, Status
+from ..model.stated import Bounds, Curve
 from ..model.timers import FLASH_MASK, WINK_MASK
 from .checks import Answer, CurveTwin, SolvedTwin, TimerTwin
 from .health import Health
 from .signals import INVALID, OUTSIDE, VALID, WAITING, twin_of
+from .signals.stateful import BaselineTwin
 
 _HELD = int(Status.HELD)
 
@@ -137,8 +138,9 @@ class Machine:
             if not self._samples % self._paces[name]:
                 inputs = [source.name for source in twin.signal.inputs]
                 twin.c_value = sample.values[twin.signal.outputs[0].name]
+                twin.codes = dict(zip(self._names, sample.codes, strict=True))
                 status = _union(statuses, inputs)
-                if twin.learning and not self._may_learn(name):
+                if isinstance(twin, BaselineTwin) and twin.learning and not self._may_learn(name):
                     status |= WAITING
                 twin.feed(status, [sample.values[each] for each in inputs])
             for output in twin.signal.outputs:

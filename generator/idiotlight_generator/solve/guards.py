@@ -63,6 +63,8 @@ class SensorUse:
     patience: int = 0
     """The longest that a stay at a covered rail may go unreported."""
     role: Literal["watched", "context", "unused"] = "watched"
+    stops: bool = False
+    """Whether it says if the machine runs, and so may read zero for any time."""
     any_runs: Gates = ALWAYS
     all_run: Gates = ALWAYS
     """When the `when` of any rule that needs it holds, and when those of all such rules do."""
@@ -168,7 +170,7 @@ def _may_stay(use: SensorUse, rail: Bound, logged: Mask | None) -> bool:
         return True
     if use.sensor.stated.valid and (not use.swing or _reads_zero(rail)):
         return True
-    if use.role == "context" and _reads_zero(rail):
+    if use.stops and _reads_zero(rail):
         return True
     if logged is None:
         return False
@@ -182,7 +184,7 @@ def _most_clipped(logged: Mask | None) -> int:
     if logged is None:
         return 0
     total = np.cumsum(np.r_[0, np.where(logged, CLIP_WEIGHT, -1)])
-    return math.ceil((total - np.minimum.accumulate(total)).max() / CLIP_WEIGHT)
+    return math.ceil(int((total - np.minimum.accumulate(total)).max()) / CLIP_WEIGHT)
 
 
 def _limit(use: SensorUse) -> Region:

@@ -6,13 +6,13 @@ from functools import cached_property
 
 from ..common.errors import InputError
 from ..model.answers import GAUGE_ALARM
-from ..model.timers import restart_after
 from ..model.design import Design
 from ..model.filters import Filter, Scores, Timing
 from ..model.filters.spread import Spread
 from ..model.problem import Problem, Schedule
 from ..model.regions import Bound
 from ..model.stages import Distance
+from ..model.timers import restart_after
 from ..theory import chain
 from ..theory.chain import RunLength
 from .guards import guards_for, run_rate

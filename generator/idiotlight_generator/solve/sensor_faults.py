@@ -1,7 +1,6 @@
 """How often healthy equipment shows a sensor fault, and the settings that make it too often."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +8,10 @@ import numpy as np
 from ..common.errors import InputError
 from ..model.answers import Level
 from ..model.design import Design
-from ..model.dropouts import stays
 from ..model.guards import Guard
 from ..model.regions import inside
-from ..model.rows import Rows
-from ..model.signals import Signal
 from ..model.timers import MOST_PENALTY, PENALTY_PER_DROPOUT
-from ..spec import Spec, units
+from ..spec import units
 from ..theory.chain import LONGEST
 from .guards import run_rate
 from .over_time import OverTime

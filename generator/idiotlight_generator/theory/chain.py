@@ -85,7 +85,9 @@ def in_a_row(above: Sequence[Interval], count: int, rho: float, restart: int = 1
     power, powers = _geometric(stay, count - 1)
     visits = enter @ powers
     mean, _ = _solve(
-        moves[outside, :low] + visits @ leave, enter @ power.sum(axis=1), 1 + visits @ (1 + paused.sum(axis=1))
+        moves[outside, :low] + visits @ leave,
+        enter @ power.sum(axis=1),
+        1 + visits @ (1 + paused.sum(axis=1)),
     )
     stride = -(-count // _PROMISE_ROWS)
     hop, chances = np.linalg.matrix_power(stay, stride), [np.ones(len(stay))]

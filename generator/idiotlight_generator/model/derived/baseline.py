@@ -141,14 +141,14 @@ class BaselineSignal(Derived):
                 self._learn(write, lesson, one)
             departure = write.let("departure", sample * one - level)
             write.store(code, self.saturated(self._in_codes(write, departure, level, spread)))
-        write.store(OWN_STATUS, choose(taken.equals(learn), STATUS, STATUS.with_flags(WAITING)))
+        write.store(OWN_STATUS, choose(taken >= learn, STATUS, STATUS.with_flags(WAITING)))
         if not self.usual:
             return write.finish(lesson)
         least, greatest = (
             Fixed(end, name, f"{self.of.show_whole(end / self.one)}: a level past it is unusual")
             for name, end in zip(("usual_min", "usual_max"), self.usual_levels, strict=True)
         )
-        unusual = taken.equals(learn) & ((level < least) | (level > greatest))
+        unusual = (taken >= learn) & ((level < least) | (level > greatest))
         return write.finish(lesson, unusual=unusual)
 
     def _learn(self, write: RoutineWriter, lesson: Lesson, one: Fixed) -> None:
@@ -171,7 +171,7 @@ class BaselineSignal(Derived):
             write.invariant(squares <= taken * square)
             write.store(squares, squares + sample * sample)
         write.increment(taken)
-        with write.when(taken.equals(lesson.complete)):
+        with write.when(taken >= lesson.complete):
             write.remark("The highest and lowest are left out, so one glitch teaches it nothing.")
             least = Fixed(low * kept.value, "sum_min", "the least that the kept samples add up to")
             most = Fixed(high * kept.value, "sum_max", "and the most")

@@ -67,6 +67,10 @@ class RmsSignal(Derived):
     def scale(self) -> float:
         return abs(super().scale)
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        return 0, math.hypot(*(source.span * source.gain / 2 for source in self.inputs))
+
     @cached_property
     def routine(self) -> Routine:
         length = self.window
@@ -95,7 +99,7 @@ class RmsSignal(Derived):
             write.store(marks, marks.with_flags(STATUS.without_flags(INVALID)))
         write.increment(age)
         note = "Ends a window. The sums are exact, so a large mean costs no precision."
-        with write.when(age.equals(window)), write.seldom("finish", note):
+        with write.when(age >= window), write.seldom("finish", note):
             with write.when(taken < quorum):
                 write.store(OWN_STATUS, marks.with_flags(INVALID))
             with write.otherwise():

@@ -82,6 +82,10 @@ class BaselineTwin(SignalTwin[BaselineSignal]):
         self._taken: list[float] = []
         self._level = self._divisor = self._scale = 0.0
 
+    @property
+    def learning(self) -> bool:
+        return len(self._taken) < self.signal.learn
+
     def feed(self, status: int, values: Sequence[float]) -> None:
         signal = self.signal
         if status == VALID and len(self._taken) < signal.learn:

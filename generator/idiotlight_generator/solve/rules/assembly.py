@@ -21,15 +21,15 @@ from ...spec.rules import LIMIT_RULE, Names
 from ...spec.tables import Stream
 from ...theory.gaussian import Gaussian
 from ..check import R, SolvedCheck, solve_check
-from ..flats import flats_of
 from ..steady import samples_to_light
+from .flats import flats_of
 from .opposite_side import with_opposite_sides
 from .sensor_uses import guards_and_typical
 from .signals import with_signals
 from .stated import limit_check, stated_checks
 from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
-from .users import any_runs, users_of
+from .users import users_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def _with_guards(
     """One check is the whole alarm, so every candidate is measured as all of it."""
     (rule,) = rules_of(spec)
     (wanted,) = wanted_checks(rule, [Source(sensor) for sensor in sensors_of(spec)])
-    flats = flats_of(spec, sensors_of(spec), logged, {})
+    flats = flats_of(spec, sensors_of(spec), logged)
 
     def whole(design: Design) -> Alarm:
         alarm = _trial(spec, rule.name, design)
@@ -97,9 +97,7 @@ def _behind_guards(
     guards, typical = guards_and_typical(spec, names, sensors_of(spec), rows)
     front = Alarm(spec.name, spec.target, Timers.of(stream), guards, spec.argument_order, typical)
     progress("fitting", 0, 0)
-    users = users_of(spec, names)
-    runs = {name: any_runs(own) for name, own in users.items()}
-    flats = flats_of(spec, front.sensors, logged, runs)
+    users, flats = users_of(spec, names), flats_of(spec, front.sensors, logged)
     front = replace(front, context=frozenset(spec.context), users=users)
     front = with_signals(front, spec, names, rows, tracer)
     watched = {
@@ -116,7 +114,9 @@ def _behind_guards(
         _ = traces.signals  # Here, so that no rule is blamed for a signal.
     for each in wanted:
         with blaming(key_of(spec, each.rule.name)):
-            problems.append(shared_problem(spec, each, len(wanted), traces, names.gate_of(each.rule)))
+            problems.append(
+                shared_problem(spec, each, len(wanted), traces, names.gate_of(each.rule))
+            )
 
     def solve(rule: str, own: Subproblem) -> SolvedCheck[R]:
         with blaming(key_of(spec, rule)):

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...model.alarm import Check, Rule
-from ...model.stated import Bounds
 from ...model.regions import Bound, Cells
+from ...model.stated import Bounds
 
 _AS_FAR = 2
 """It warns so many times as far out as the rule's own fault or bound, and as noise could go."""

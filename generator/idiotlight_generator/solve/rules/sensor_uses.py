@@ -8,17 +8,17 @@ import numpy as np
 
 from ...common.arrays import Codes
 from ...model.alarm import User
-from ...model.timers import rail_patience
 from ...model.guards import Guard
 from ...model.rows import Rows
 from ...model.sensors import Sensor
+from ...model.timers import rail_patience
 from ...spec.rules import Names
 from ...spec.tables import Rule, Spec
 from ...theory.gaussian import Gaussian
 from ..guards import BOTH_SIDES, LoggedCodes, SensorUse, guard_of
 from ..over_time import UNKNOWN_NOISE
 from .stated import stated_bounds
-from .users import all_run, any_runs, users_of
+from .users import all_run, any_runs, stopping, users_of
 
 _INSIDE = 0.05
 """With only a bound to go by, a typical reading lies this share of the range short of it."""
@@ -104,7 +104,6 @@ class Known:
         return max((self.spec.stream.samples(over) for over in overs if over), default=0)
 
 
-
 def guards_and_typical(
     spec: Spec, names: Names, sensors: tuple[Sensor, ...], rows: Rows | None
 ) -> tuple[tuple[Guard, ...], Gaussian]:
@@ -145,6 +144,7 @@ def _use(known: Known, rows: Rows | None, column: int) -> SensorUse:
         swing=known.swings,
         patience=rail_patience(stream.sample_rate, stream.confirming),
         role="watched" if watched else "context" if users else "unused",
+        stops=sensor.name in stopping(known.names),
         any_runs=any_runs(users),
         all_run=all_run(users),
     )

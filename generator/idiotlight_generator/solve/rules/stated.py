@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ...common.errors import InputError
 from ...model.alarm import Alarm, Check
-from ...model.stated import Bounds, Curve
-from ...model.timers import restart_after
 from ...model.derived import Source
 from ...model.regions import Bound, Cells, Region
 from ...model.signals import Signal
+from ...model.stated import Bounds, Curve
+from ...model.timers import restart_after
 from ...spec import units
 from ...spec.checks import MAX_TIMER, need
 from ...spec.rules import LIMIT_RULE
@@ -105,7 +105,12 @@ def _regions(rule: Rule, signal: Signal, valid: Cells) -> tuple[Region, Region]:
 def _refuse_out_of_reach(rule: Rule, source: Source, samples: int) -> None:
     if not (derived := source.derived):
         return
-    low, high = derived.reach(samples)
+    low, high = derived.reach
+    if derived.is_change:
+        # Over any time, a rate adds up to no more than the whole range of its input.
+        seconds = samples * source.period / derived.sample_rate
+        fastest = abs(derived.of.span * derived.of.gain) / seconds
+        low, high = max(low, -fastest), min(high, fastest)
     for side, at in stated_bounds(rule).items():
         if side * at >= side * (end := high if side > 0 else low):
             raise InputError(

@@ -77,17 +77,18 @@ def whole_problem(spec: Spec, wanted: WantedCheck, logged: Logged | None) -> Sub
 
 
 def shared_problem(
-    spec: Spec, wanted: WantedCheck, sharers: int, traces: Traces | None
+    spec: Spec, wanted: WantedCheck, sharers: int, traces: Traces | None, gate: str | None
 ) -> Subproblem:
     """For one of so many checks that share the budget, or for one on a signal."""
     inputs, pieces, blocks = wanted.inputs, None, None
     refuse_mixed_paces(inputs)
     if traces and not wanted.normal:
-        pieces = traces.pieces(inputs, _relabelled(spec, wanted.rule))
+        pieces = traces.pieces(inputs, _relabelled(spec, wanted.rule), gate)
         if (rows := sum(len(piece.healthy) for piece in pieces)) < FEW_ROWS:
             raise InputError(
-                f"the logs give it only {rows} healthy samples once its signals are ready; "
-                "log for longer"
+                f"the logs give it only {rows} healthy samples once its signals are ready"
+                + (" and its when holds" if gate else "")
+                + "; log for longer"
             )
         learns, hold = wanted.fault is None, max(piece.hold for piece in pieces)
         blocks = cut_into_blocks(Rows(tuple(pieces), learns), hold, learns_fault=learns)

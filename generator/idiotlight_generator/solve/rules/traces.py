@@ -39,7 +39,9 @@ class Traces:
         invalid = inside(guard.invalid + guard.missing, codes) | _or(piece.lost, False, len(piece))
         return codes[source.name], invalid.astype(np.int32)
 
-    def pieces(self, sources: Sequence[Source], labels: Rows | None = None) -> list[Piece]:
+    def pieces(
+        self, sources: Sequence[Source], labels: Rows | None = None, gate: str | None = None
+    ) -> list[Piece]:
         """One row for each time that they are judged. `labels` are the same rows, labelled anew."""
         period, found = max(source.period for source in sources), []
         for i, piece in enumerate(self.rows.pieces):
@@ -60,6 +62,8 @@ class Traces:
                 lost=status != 0,
             )
             due = np.arange(period - 1, len(piece), period)
+            if gate:
+                due = due[self.signals[i][gate][0][due] != 0]
             if len(due := due[status[due] <= Status.INVALID]):
                 found.append(own if len(due) == len(own) else own[due])
         return found

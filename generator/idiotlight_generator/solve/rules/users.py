@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ...model.alarm import User
 from ...model.guards import ALWAYS, Gates
 from ...spec.rules import Names
+from ...spec.signals import GateTable
 from ...spec.tables import Spec
 
 
@@ -22,6 +23,12 @@ def users_of(spec: Spec, names: Names) -> dict[str, tuple[User, ...]]:
         for name in (*member.of, *member.context):
             found.setdefault(name, []).extend(found[member.name])
     return {name: tuple(dict.fromkeys(users)) for name, users in found.items()}
+
+
+def stopping(names: Names) -> set[str]:
+    """The sensors that tell how the machine runs, and so read zero while it does not."""
+    gates = (member for member in names.members if isinstance(member.table, GateTable))
+    return names.context.union(*(gate.context for gate in gates))
 
 
 def any_runs(users: Sequence[User]) -> Gates:

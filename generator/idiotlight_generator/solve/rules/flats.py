@@ -1,33 +1,34 @@
 """How long each sensor may stay on one code before it counts as frozen."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..common.errors import InputError
-from ..model.dropouts import stays
-from ..model.guards import ALWAYS, Flat, Gates
-from ..model.logged import Logged
-from ..model.regions import exactly
-from ..model.sensors import Sensor
-from ..spec import Spec, units
-from ..spec.checks import MAX_TIMER
+from ...common.errors import InputError
+from ...model.dropouts import stays
+from ...model.guards import ALWAYS, Flat
+from ...model.logged import Logged
+from ...model.regions import exactly
+from ...model.sensors import Sensor
+from ...spec import Spec, units
+from ...spec.checks import MAX_TIMER
+from ...spec.rules import Names
+from .users import any_runs, stopping, users_of
 
 _LOGGED_MARGIN, _FEWEST_SAMPLES = 10, 100
 """By default, a sensor may stay put so many times as long as it did in the healthy logs. Short logs
 of a noisy sensor may show no repeat at all, so it may always do so for some samples."""
 
 
-def flats_of(
-    spec: Spec, sensors: Sequence[Sensor], logged: Logged | None, runs: Mapping[str, Gates]
-) -> dict[str, Flat]:
-    """`runs` says when a sensor is needed, if that is not always."""
+def flats_of(spec: Spec, sensors: Sequence[Sensor], logged: Logged | None) -> dict[str, Flat]:
     if not (stream := spec.stream):
         return {}
     found, stated = {}, stream.samples(stream.stuck)
+    names = Names(spec)
+    may_stop, runs = stopping(names), {k: any_runs(v) for k, v in users_of(spec, names).items()}
     for i, sensor in enumerate(sensors):
-        context, longest = sensor.name in spec.context, _longest_flat(logged, i) if logged else 0
+        context, longest = sensor.name in names.context, _longest_flat(logged, i) if logged else 0
         if sensor.is_switch or (context and stated):
             continue
         if 0 < stated < longest:
@@ -39,7 +40,7 @@ def flats_of(
         samples = stated
         if logged and stream.stuck is None:
             samples = min(max(_LOGGED_MARGIN * longest, _FEWEST_SAMPLES), MAX_TIMER)
-        stops = context and sensor.bounds[0] <= 0 <= sensor.bounds[1]
+        stops = sensor.name in may_stop and sensor.bounds[0] <= 0 <= sensor.bounds[1]
         resting = (exactly(sensor, int(sensor.code([0])[0]), "resting"),) if stops else ()
         if samples:
             found[sensor.name] = Flat(samples, runs.get(sensor.name, ALWAYS), resting)
