@@ -155,7 +155,7 @@ def stated(stream=None, sensor=None, **rule):
 
 
 def random_rules(seed):
-    """Any signals but residuals, chained at random, under stated and solved rules."""
+    """Any signals but residuals, chained at random, under stated, gated and solved rules."""
     rng = np.random.default_rng([seed, 2])
 
     def pick(*choices):
@@ -186,6 +186,10 @@ def random_rules(seed):
         signals, bounds = [{"name": "w", "rms": {"of": names, "over": "12 samples"}}], {"w": (0, 5)}
     for i in range(pick(0, 1, 1, 2, 3)):
         of, form = pick(*bounds), pick("difference", "ratio", "sigmas")
+        other, (_, edge) = pick(*(["w"] if windowed else names)), bounds[of]
+        formula = pick(
+            "{} - 0.3 * {} + 9", "{} * {} / 50", "max({}, {} / 2)", "abs({}) / ({} - 20)"
+        )
         kind, keys, bounds[f"g{i}"] = pick(
             ("rate", {"of": of, "over": pick(1, 6, 40)}, (-0.1, 0.1)),
             ("rms", {"of": names, "over": pick(4, 9)}, (None, 5)),
@@ -195,10 +199,14 @@ def random_rules(seed):
                 (None, 0.01 + 1.2 * (form != "difference")),
             ),
             *[("difference", names[:2], (-9, 9))] * (len(names) > 1 and not windowed),
+            ("formula", formula.format(of, other), (None, 30)),
+            ("lookup", {"of": of, "points": [[0, 9], [edge, 4], [3 * edge, 30]]}, (None, 8)),
+            ("average", {"of": of, "over": pick(1, 7, 600)}, bounds[of]),
+            ("count", {"of": f"{of} > {edge}", "over": pick(9, 50, 400)}, (None, 2)),
         )
         keys = (
             keys | {k: f"{keys[k]} samples" for k in ("over", "learn") if k in keys}
-            if kind != "difference"
+            if isinstance(keys, dict)
             else keys
         )
         signals.append({"name": f"g{i}", kind: keys})
@@ -226,4 +234,10 @@ def random_rules(seed):
     stream = {"sample_rate": 1, "autocorrelation": 0}
     stream |= some(persist=True, startup=5, confirm=pick(1, 3), stuck=40, lamp_test=300)
     stream |= {"false_alarms": "1/1e4 samples"} if any("normal" in rule for rule in rules) else {}
+    conditions = ["on", f"not on or {names[0]} > 40", f"30 < {names[0]} + {names[-1]} / 3 <= 90"]
+    for rule in rules:
+        if "above" in rule and rng.random() < 0.25:
+            rule |= {"when": pick(*conditions)} | some(settle=pick("3 samples", "15 samples"))
+    if any("on" in rule.get("when", "") for rule in rules):
+        sensors.append({"name": "on", "bits": 1})
     return {"name": "fuzz", "sensor": sensors, "signal": signals, "rule": rules, "stream": stream}

@@ -39,7 +39,8 @@ from idiotlight_generator.model.derived.routine import (
 from idiotlight_generator.model.sensors import sensor_of
 from idiotlight_generator.reference.signals import SignalTwin
 from idiotlight_generator.spec import tables
-from idiotlight_generator.spec.signals import Member, SignalTable, Traits
+from idiotlight_generator.spec.formulas import parse
+from idiotlight_generator.spec.signals import GateTable, Member, SignalTable, Traits
 from idiotlight_sim.checks.sequences import check_sequences
 from problems import alarm_of
 from routine_oracles import Prover, executed
@@ -65,6 +66,12 @@ def signals_of(sensor):
         table = SignalTable.model_construct(name="out", **{kind: []})
         return kind_named(kind)(Member("out", table, (), (), ("",)), inputs, 1.0, *more)
 
+    def written(kind, text, *more):
+        tree = parse(text, "", lambda names, key: names, condition=kind != "formula")
+        inputs = tuple(source for source in (a, b, c) if source.name in tree.names)
+        table = SignalTable.model_construct(name="out", formula=text)
+        return kind_named(kind)(Member("out", table, (), (), ("",), tree), inputs, 1.0, *more)
+
     low, high = b.signal.bounds
     middle, span = (low + high) / 2, high - low
     influences = (
@@ -72,6 +79,13 @@ def signals_of(sensor):
         Influence(c, (low, high), middle, -0.3),
     )
     yield made("difference", (a, b))
+    for text in ("a - 0.3 * b + 7", "a * b", "max(a, b, c) - min(a, b / 3, c)", "abs(a - b) / c"):
+        yield written("formula", text)
+    yield made("lookup", (a,), ((low + span / 7, 3.0), (middle, -40.0), (high - span / 9, 0.1)))
+    yield from (made("average", (a,), over) for over in (1, 400, 1 << 23))
+    yield from (written("count", f"a > {middle}", over) for over in (2, 1000, 2**31 - 1))
+    for settle, confirm in ((0, 2), (10, 2), (2**31 - 1, 65_535)):
+        yield written("gate", f"a > {middle} and not b < c / 3 + {middle}", settle, confirm)
     yield from (made("rate", (a,), over) for over in (1, 1 << 22))
     yield made("rms", (a,), 4)
     yield made("rms", (a, b, c), math.isqrt((2**63 - 1) // (3 * a.size**2)))
@@ -86,7 +100,7 @@ def signals_of(sensor):
 @pytest.mark.parametrize("sensor", SENSORS)
 def test_z3_proves_that_every_kind_stays_within_its_ranges_and_words(sensor):
     signals = list(signals_of(SENSORS[sensor]))
-    assert {signal.kind for signal in signals} == set(SignalTable.kinds())
+    assert {signal.kind for signal in signals} == set(GateTable.kinds())
     for signal in signals:
         assert all(f.low <= f.start.value <= f.high for f in signal.routine.fields)
         assert next(Prover(plan_routine(signal.routine)).unproven(), None) is None, signal.kind

@@ -161,7 +161,7 @@ class _Parser:
 
     def _check(self, before: re.Match[str] | None, token: re.Match[str]) -> None:
         at, word = token.start(), token[0]
-        unit = before and before["number"] and word not in _LOGIC
+        unit = before and before["number"] and (word not in _LOGIC or before.end() == at)
         if unit and (token["name"] or word[0] in "%°µμΩ"):
             remedy = "a number takes the unit of the sensors, and a product needs *"
             raise self.error(at, f"has {word!r} after a number; {remedy}")

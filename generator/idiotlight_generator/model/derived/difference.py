@@ -1,24 +1,33 @@
-"""One input less another."""
+"""One input less another: a formula that keeps its released codes and identity."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from .expressions import VALID, Polynomial, Share
-from .kind import Derived, Scaling
-from .routine import OWN_STATUS, STATUS, Routine
+from ...spec.formulas import Node
+from .formula import FormulaSignal
+from .kind import Scaling
 from .source import Readings
 
 
 @dataclass(frozen=True, eq=False)
-class DifferenceSignal(Derived):
+class DifferenceSignal(FormulaSignal):
     kind = "difference"
 
     def __post_init__(self) -> None:
         a, b = (source.signal for source in self.inputs)
         if a.unit and b.unit and a.unit != b.unit:
             raise InputError(f"{a.name} is in {a.unit}, but {b.name} in {b.unit}; use one unit")
+
+    @property
+    def tree(self) -> Node:
+        a, b = (Node("name", name=source.name, text=source.name) for source in self.inputs)
+        return Node("-", (a, b), text=f"{a.name} less {b.name}")
+
+    @property
+    def _base(self) -> float:
+        return self.of.gain
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -28,26 +37,8 @@ class DifferenceSignal(Derived):
         return Scaling.of(max(high - least, most - low) / size, step / size)
 
     @property
-    def tolerance(self) -> tuple[float, float]:
-        return sum(s.signal.leeway(max(map(abs, s.signal.bounds))) for s in self.inputs), 0.0
+    def identity(self) -> str:
+        return super(FormulaSignal, self).identity
 
-    @cached_property
-    def routine(self) -> Routine:
-        write, (code,) = self.start_routine()
-        (a, b), (first, second) = self.inputs, write.arguments
-        shares = (
-            Share(first, a.ends, a.gain / self.scale),
-            Share(second, b.ends, -b.gain / self.scale),
-        )
-        with write.when(STATUS.equals(VALID)):
-            polynomial = Polynomial(shares, (a.offset - b.offset) / self.scale)
-            gap = write.let("gap", polynomial, f"{self.describe()}, in codes")
-            write.store(code, self.saturated(gap))
-        write.store(OWN_STATUS, STATUS)
-        return write.finish()
-
-    def describe(self) -> str:
-        return " less ".join(source.name for source in self.inputs)
-
-    def level(self, readings: Readings, part: str) -> Floats:
-        return self.of.level(readings) - self.inputs[1].level(readings)
+    def push(self, readings: Readings, amount: Floats, part: str) -> None:
+        self.of.push(readings, amount)

@@ -28,6 +28,8 @@ _MOST_FRACTION = 8
 """Bits by which a signal's codes may be finer than its input's. More would only hold noise."""
 _SHORT_RADICAND = 2**32 - 1
 """The square root of a number up to this takes less code."""
+_ROUNDING = 2
+"""Codes by which a computed value may lie past its true range."""
 
 _KINDS: dict[str, type["Derived"]] = {}
 """Each enters by being defined."""
@@ -67,6 +69,8 @@ class Derived(ABC):
     """Whether its code stays up to date under `inhibit`, provided that its inputs' codes do."""
     knows_level: ClassVar[bool] = False
     """Whether `level` is its true value for steady readings, and `push` can set that."""
+    narrows_inputs: ClassVar[bool] = False
+    """Whether its routine is written for the codes that its inputs are proven to keep to."""
 
     member: Member
     inputs: tuple[Source, ...]
@@ -248,9 +252,10 @@ class Derived(ABC):
     @property
     def arguments(self) -> dict[Argument, Source]:
         """A lone input has no name, so like signals can share C."""
+        names = [f"{source.name}_input" for source in self.inputs] if self.inputs[1:] else ["input"]
         return {
-            Argument(f"{source.name}_input" if self.inputs[1:] else "input", *source.ends): source
-            for source in self.inputs
+            Argument(name, *(source.proven if self.narrows_inputs else source.ends)): source
+            for name, source in zip(names, self.inputs, strict=True)
         }
 
     def start_routine(self) -> tuple[RoutineWriter, list[StateField]]:
@@ -266,6 +271,15 @@ class Derived(ABC):
     def code_range(self) -> tuple[int, int]:
         """The stated range of each code field."""
         return self.codes
+
+    def codes_of(self, low: float, high: float) -> tuple[int, int]:
+        """Those that these values can have, with room for rounding."""
+        first, last = sorted((low / self.scale, high / self.scale))
+        lowest, highest = self.outputs[0].ends
+        return (
+            max(math.floor(first) - _ROUNDING, lowest),
+            min(math.ceil(last) + _ROUNDING, highest),
+        )
 
     def saturated(self, value: Expr) -> Expr:
         low, high = (

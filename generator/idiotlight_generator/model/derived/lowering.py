@@ -217,7 +217,7 @@ class Lowering:
         low, high = (offset + sum(pair[side] for pair in ends) >> shift for side in (0, 1))
         return Whole(local, low, high), error
 
-    def _operand(
+    def operand(
         self, node: Node, stem: str, unit: float = 0, less: float = 0
     ) -> tuple[Whole, float]:
         """As a whole number, with the size of its code."""
@@ -233,7 +233,7 @@ class Lowering:
         low, high = value.ends
         if low >= 0 or high <= 0:
             return value.times(1 if low >= 0 else -1)
-        inner, unit = self._operand(node.operands[0], "either_way")
+        inner, unit = self.operand(node.operands[0], "either_way")
         size = Whole(self.let("size", abs(inner.expr), node.text), 0, inner.size)
         return Value({size: unit}, 0.0, value.step, value.usual)
 
@@ -250,7 +250,7 @@ class Lowering:
         offset = values[0].constant
         unit = self.unit_for([value.less(offset) for value in values])
         first, second, *others = wholes = [
-            self._operand(n, "rival", unit, offset)[0] for n in rivals
+            self.operand(n, "rival", unit, offset)[0] for n in rivals
         ]
         pick, held = (max, Expr.at_least) if sign > 0 else (min, Expr.at_most)
         local = Local(self.name("most" if sign > 0 else "least"), False, bool(others), opaque=True)
@@ -262,9 +262,9 @@ class Lowering:
         return Value({result: unit}, offset, min(value.step for value in values), usual)
 
     def _product(self, node: Node, a: Value, b: Value) -> Value:
-        p, p_unit = self._operand(node.operands[0], "factor")
+        p, p_unit = self.operand(node.operands[0], "factor")
         same = node.operands[0] == node.operands[1]
-        q, q_unit = (p, p_unit) if same else self._operand(node.operands[1], "factor")
+        q, q_unit = (p, p_unit) if same else self.operand(node.operands[1], "factor")
         corners = [x * y for x in (p.low, p.high) for y in (q.low, q.high)]
         low, high = max(min(corners), 0) if same else min(corners), max(corners)
         product, unit = p.expr * q.expr, p_unit * q_unit
@@ -278,7 +278,7 @@ class Lowering:
         return Value({result: unit}, 0.0, max(step, unit), usual)
 
     def _quotient(self, node: Node, a: Value, b: Value) -> Value:
-        q, q_unit = self._operand(node.operands[1], "divisor")
+        q, q_unit = self.operand(node.operands[1], "divisor")
         if not q.size:
             raise InputError(f"{node.text} always divides by 0")
         nearest, nominal = max(q.low, -q.high, 0), a.nominal / b.nominal
@@ -286,7 +286,7 @@ class Lowering:
         codes = min(max(_FINER * finest, _QUOTIENT_CODES[0]), _QUOTIENT_CODES[1])
         wanted = max(nominal / codes * q_unit, a.size / 2**60)
         p_unit = self.unit_for([a]) if a.weights else a.size
-        p, p_unit = self._operand(node.operands[0], "dividend", p_unit)
+        p, p_unit = self.operand(node.operands[0], "dividend", p_unit)
         self.rounding(node.operands[0]).unit = p_unit
         self.rounding(node.operands[1]).unit = q_unit
         up = 2 ** max(math.floor(math.log2(p_unit / wanted)), 0)

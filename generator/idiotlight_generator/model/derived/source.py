@@ -11,7 +11,7 @@ from ..sensors import Sensor
 if TYPE_CHECKING:
     from .kind import Derived
 
-_SPARE_CODES = 4
+SPARE_CODES = 4
 """So many of a signal's codes make the least step that a later signal must resolve."""
 
 Readings = dict[str, Floats]
@@ -71,6 +71,14 @@ class Source:
         return math.floor(low) - 1, math.ceil(high) + 1
 
     @property
+    def proven(self) -> tuple[int, int]:
+        """As `ends`, but a signal may be known to use only some of its codes."""
+        if not self.derived:
+            return self.ends
+        low, high = self.derived.code_range
+        return min(low, 0), max(high, 0)
+
+    @property
     def size(self) -> int:
         return max(map(abs, self.ends))
 
@@ -82,7 +90,7 @@ class Source:
     def step(self) -> float:
         """The least change that matters, in whole numbers; on a curve, that of an average code."""
         first, last = self.signal.rated
-        return _SPARE_CODES if self.derived else self.span / (last - first)
+        return SPARE_CODES if self.derived and self.derived.signed else self.span / (last - first)
 
     def whole(self, value: float) -> float:
         return (value - self.offset) / self.gain

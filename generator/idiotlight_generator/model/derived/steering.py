@@ -83,14 +83,17 @@ def steer(
     inputs: Sequence[Source],
     readings: Readings,
     amount: Floats,
+    ends: tuple[float, float],
 ) -> None:
-    """Changes the readings so that a function of the inputs moves by about so much."""
+    """Changes the readings so that a function of the inputs moves by about so much, between
+    the ends at which it saturates."""
     if not amount.any():
         return
     start = {name: np.median(each) for name, each in levels_of(inputs, readings).items()}
     first = {name: np.asarray(value) for name, value in start.items()}
     sizes = np.union1d(np.linspace(amount.min(), amount.max(), _AMOUNTS), [0.0])
-    found = moves(function, inputs, first, function(first) + sizes)
+    found = moves(function, inputs, first, np.clip(function(first), *ends) + sizes)
+    found = {name: np.where(sizes == 0, first[name], values) for name, values in found.items()}
     for source in inputs:
         source.push(readings, np.interp(amount, sizes, found[source.name] - start[source.name]))
 

@@ -1,19 +1,24 @@
-"""The twins of the signals that have a formula or a condition.
+"""The twins of the signals that have a formula, a condition or a table.
 
 A formula is worked out on intervals, each widened by the rounding that the signal states for it.
 So a condition can be surely true, surely false, or left to the rounding.
 """
 
 import operator
+from collections import deque
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 from ...model.answers import Status
 from ...model.derived.conditions import ConditionSignal
+from ...model.derived.count import CountSignal
+from ...model.derived.formula import FormulaSignal
 from ...model.derived.gate import SHORT_SETTLE, GateSignal
+from ...model.derived.lookup import LookupSignal
 from ...model.derived.lowering import Rounding
 from ...spec.formulas import MIRRORED, Node
-from .twin import VALID, SignalTwin
+from .twin import INVALID, VALID, SignalTwin
 
 C = TypeVar("C", bound=ConditionSignal)
 Interval = tuple[float, float]
@@ -21,6 +26,8 @@ _HELD = int(Status.HELD)
 _EXACT = Rounding()
 _FLOAT_ERROR = 1e-12
 """As a share of a value."""
+_LOOKUP_SLACK = 1.5
+"""Half a code each for a piece's start, its slope and the shift."""
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _TESTS |= {"==": operator.eq, "!=": operator.ne}
 
@@ -128,3 +135,61 @@ class GateTwin(_ConditionTwin[GateSignal]):
         if status in self._usable:
             surely, perhaps = map(_Wait.feed, self._waits, self.truth(values))
             self.value, self.slack = (surely + perhaps) / 2, (perhaps - surely) / 2
+
+
+class CountTwin(_ConditionTwin[CountSignal]):
+    kind = "count"
+
+    def start(self) -> None:
+        super().start()
+        self._before, self._rises = (False, False), (deque[int](), deque[int]())
+        """The samples on which it surely became true, and those on which it may have."""
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        (slices, length), (sure_before, maybe_before) = self.signal.slices, self._before
+        if status in self._usable:
+            self._before = sure, maybe = self.truth(values)
+            rose = sure and not maybe_before, maybe and not sure_before
+            for times, counts in zip(self._rises, rose, strict=True):
+                times.extend([self.age] * counts)
+        oldest = (self.age // length - slices + 1) * length
+        for times in self._rises:
+            while times and times[0] < oldest:
+                times.popleft()
+        least, most = map(len, self._rises)
+        self.value, self.slack = (least + most) / 2, (most - least) / 2
+        self.status, self.age = status & ~INVALID, self.age + 1
+
+
+class FormulaTwin(SignalTwin[FormulaSignal]):
+    kind = "formula"
+
+    def start(self) -> None:
+        signal = self.signal
+        self._formula, self._error = _Formula(signal.tree, signal.roundings), self.slack
+        self._names = [source.name for source in signal.inputs]
+        self._scale, self._ends = abs(signal.scale), signal.outputs[0].signal.bounds
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        self.status = status
+        if status == VALID:
+            interval = self._formula.interval(dict(zip(self._names, values, strict=True)))
+            low, high = (min(max(end, self._ends[0]), self._ends[1]) for end in interval)
+            self.value, self.slack = (low + high) / 2, (high - low) / 2 / self._scale + self._error
+
+
+class DifferenceTwin(FormulaTwin):
+    kind = "difference"
+
+
+class LookupTwin(SignalTwin[LookupSignal]):
+    kind = "lookup"
+
+    def start(self) -> None:
+        self.slack = _LOOKUP_SLACK
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        points = self.signal.points
+        x = min(max(values[0], points[0][0]), points[-1][0])
+        (x0, y0), (x1, y1) = next(pair for pair in pairwise(points) if x <= pair[1][0])
+        self.value, self.status = y0 + (y1 - y0) * (x - x0) / (x1 - x0), status

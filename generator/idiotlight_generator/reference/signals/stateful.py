@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...model.derived.average import AverageSignal
 from ...model.derived.baseline import BaselineSignal
-from ...model.derived.difference import DifferenceSignal
 from ...model.derived.rate import MEDIAN, RateSignal
 from ...model.derived.residual import ResidualSignal
 from ...model.derived.rms import RmsSignal
@@ -18,13 +18,8 @@ _ROOT_ERROR = 2.0**-15
 """As a share of a square root."""
 _LAG_SLACK = 3.0
 """Two lags and the result each round down."""
-
-
-class DifferenceTwin(SignalTwin[DifferenceSignal]):
-    kind = "difference"
-
-    def feed(self, status: int, values: Sequence[float]) -> None:
-        self.value, self.status = values[0] - values[1], status
+_AVERAGE_SLACK = 2.0
+"""The reading is rounded to a code, and the part below one code is not shown."""
 
 
 class RateTwin(SignalTwin[RateSignal]):
@@ -156,3 +151,17 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
             self._slow += min(max(self.value, -most), most) * share
             self._before, self.age = abs(c_code), self.age + 1
         self.status = status | WAITING * (self.age < self._ready and not early)
+
+
+class AverageTwin(SignalTwin[AverageSignal]):
+    kind = "average"
+
+    def start(self) -> None:
+        self.slack, self._ends = _AVERAGE_SLACK, self.signal.outputs[0].signal.bounds
+
+    def feed(self, status: int, values: Sequence[float]) -> None:
+        if status == VALID:
+            reading = min(max(values[0], self._ends[0]), self._ends[1])
+            self.value += (reading - self.value) * (self.signal.share if self.age else 1)
+            self.age = 1
+        self.status = status

@@ -48,7 +48,23 @@ def with_signals(
             refuse_mixed_paces(inputs)
             signal = kind_named(member.table.kind).make(request)
         front = replace(front, signals=(*front.signals, signal))
+    for rule in spec.rule:
+        for name in names.resolve(rule.watch, ""):
+            _refuse_unreachable(front.sources[name], rule)
     return replace(front, typical=_typical(front, spec, names, logged=rows is not None))
+
+
+def _refuse_unreachable(source: Source, rule: Rule) -> None:
+    """A bound that is outside the signal's codes too is refused with the rule's other checks."""
+    if not source.derived:
+        return
+    (low, high), (lowest, highest) = source.derived.reach, source.signal.bounds
+    for key, at, side in (("above", rule.above, 1), ("below", rule.below, -1)):
+        if at is not None and lowest < at < highest and (at >= high if side > 0 else at <= low):
+            raise InputError(
+                f"rule.{rule.name}.{key} is {at:g}, but valid readings of {source.name} go from "
+                f"{source.signal.show(low)} to {source.signal.show(high)}; move it between those"
+            )
 
 
 def _typical(front: Alarm, spec: Spec, names: Names, logged: bool) -> Gaussian:
