@@ -102,7 +102,7 @@ def test_a_limit_needs_two_samples_and_bypasses_the_filter():
 def test_a_frozen_sensor_is_a_fault_only_if_asked():
     signal = [59, 61] * 20 + [60] * 40 + [61, 59] * 100
     got = device(stuck="3 s").run(signal)
-    assert np.flatnonzero(got.level == Level.SENSOR_FAULT).tolist() == list(range(70, 80 + 128))
+    assert np.flatnonzero(got.level == Level.SENSOR_FAULT).tolist() == list(range(70, 80 + 7))
     assert got.reason[70] == Reason.STUCK and (device().run(signal).level == Level.OK).all()
 
 

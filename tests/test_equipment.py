@@ -87,7 +87,12 @@ def test_a_curve_trips_in_its_times_and_cools(seed):
     readings = (np.sort(rng.choice(np.arange(20, 80), count, replace=False)) // step * step)[::side]
     times = np.sort(rng.choice(np.unique(np.geomspace(2, 2e5, 99).astype(int)), count, False))[::-1]
     curve = [[float(reading), int(time)] for reading, time in zip(readings, times, strict=True)]
-    probe = {"name": "v", "bits": bits, "range": [0, 100][:: rng.choice([1, -1])], "valid": [0, 100]}
+    probe = {
+        "name": "v",
+        "bits": bits,
+        "range": [0, 100][:: rng.choice([1, -1])],
+        "valid": [0, 100],
+    }
     rule = {"name": "r", "watch": "v", "curve": curve, "cool": 1000}
     device = idiotlight.load(spec_of([probe], [rule]))
     between = rng.uniform(15, 85, 6) // step * step

@@ -45,12 +45,12 @@ def test_a_glitch_does_not_hide_a_fault_from_a_solved_delay():
 
 @pytest.mark.parametrize(("rho", "restart"), [(0, 2), (0.6, 3)])
 def test_the_chain_for_a_delay_with_breaks_agrees_with_counting(rho, restart):
-    noise, z, count, inside, waits = np.random.default_rng(0).normal(size=10**6), 0.0, 0, 0, 0
-    for fresh in (noise * np.sqrt(1 - rho**2)).tolist():
+    rng, z, count, inside, waits = np.random.default_rng(0), 0.0, 0, 0, 0
+    for fresh in (rng.normal(size=10**6) * np.sqrt(1 - rho**2)).tolist():
         z = rho * z + fresh
         count, inside = (count + 1, 0) if z > 0 else (count * (inside + 1 < restart), inside + 1)
         if count == 12:
-            waits, count, z = waits + 1, 0, fresh / np.sqrt(1 - rho**2) * -1
+            waits, count, z = waits + 1, 0, rng.normal()
     assert chain.in_a_row([(0, np.inf)], 12, rho, restart).mean == approx(10**6 / waits, rel=0.08)
 
 
@@ -120,6 +120,11 @@ def test_a_dead_sensor_shows_within_a_minute_whichever_rules_run(rate, rail, ena
     assert device.run([rail] * max(int(60 * rate), 10)).level[-1] == Level.SENSOR_FAULT
 
 
+def test_a_glitch_does_not_hide_a_dead_sensor():
+    spec = spec_of([sensor("t", 0, 100)], [{"name": "hot", "watch": "t", "above": 70, "for": 9999}])
+    assert first(idiotlight.load(spec).run(([100] * 9 + [50]) * 9).level == Level.SENSOR_FAULT) < 60
+
+
 def test_the_rules_run_on_while_a_sensor_seems_dead():
     spec = spec_of([sensor("t", -40, 125)], [{"name": "hot", "watch": "t", "above": 80, "for": 99}])
     level = idiotlight.load(spec).run([125] * 200).level
@@ -166,7 +171,9 @@ def test_with_logs_a_frozen_sensor_shows_and_can_still_alarm(tmp_path):
 def test_a_waveform_that_often_clips_is_not_quiet(pulse, period, valid):
     signals = [{"name": "amps", "rms": {"of": "i", "over": "200 ms"}}]
     rules = [{"name": "overload", "watch": "amps", "above": 13, "for": "1 s"}]
-    device = idiotlight.load(spec_of([sensor("i", -25, 25, **valid)], rules, signals, sample_rate=1e3))
+    device = idiotlight.load(
+        spec_of([sensor("i", -25, 25, **valid)], rules, signals, sample_rate=1e3)
+    )
     time = np.arange(30_000)
     touches = np.where(time % 150 == 0, 25, 10 * np.sin(time))
     assert (device.run(touches).level[400:] == Level.OK).all()
@@ -297,5 +304,5 @@ def test_a_rule_that_cannot_trip_is_refused(signal, impossible, possible):
         return spec_of([sensor("t", -40, 125)], [rule], [{"name": "s", **signal}])
 
     alarm_of(spec(possible))
-    with pytest.raises(InputError, match="rule.r can never trip"):
+    with pytest.raises(InputError, match=r"rule\.r can never trip|valid readings of s go from 0"):
         alarm_of(spec(impossible))

@@ -18,7 +18,7 @@ from idiotlight import Level
 from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.backends.host import HostFirmware
 from idiotlight_sim.checks.inputs import aimed, beyond_bits
-from idiotlight_sim.checks.scripts import script
+from idiotlight_sim.checks.scripts import script, without_init
 from idiotlight_sim.checks.sequences import check_sequences
 from problems import (
     EXAMPLES,
@@ -82,6 +82,10 @@ def of_another_build(api, life):
         host.resume(state, part[:, 0], part[:, 1:].T)
         saved = bytearray(host.resume(state, Op.SAVE, places).value.astype(np.uint8))
         saved[3] ^= 1
+        for record in api.headers.header.saving.records:
+            if record.lesson:  # As if its scale, or its tag, were another too.
+                saved[record.at + 18] += len(ops) // (size + 1) % 3 - 1
+                saved[record.at] ^= len(ops) // (size + 1) % 5 == 0
         seed, end = zlib.crc32(api.name.encode()) & 0xFFFF, saved[1]
         saved[end : end + 2] = binascii.crc_hqx(saved[:end], seed).to_bytes(2, "little")
         ops += [*[Op.PUT] * size, Op.RESTORE]
@@ -99,6 +103,7 @@ def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
     codes = np.hstack([codes, beyond_bits(design, codes)])
     ops = [Op.READ, *(Op.VALUE + i for i in range(len(codes)))]
     calls = [api.requests(np.full(codes.shape[1], op), codes) for op in ops]
+    calls += [api.requests(*without_init(design))] if api.stateful else []
     calls += [api.requests(*script(design, 100_000))] if api.stateful else []
     calls += [api.requests(*of_another_build(api, calls[-1]))] if design.persists else []
     loop = f"""#include <stdio.h>

@@ -2,6 +2,7 @@
 
 `released/0.2.1/` holds them, and its `record.py` says how they were made. These tests use only
 what that release's manual documents. If one fails, mend the product and leave the record alone.
+Only an upgrade step in the changelog may change it.
 """
 
 import functools

@@ -57,13 +57,14 @@ def test_one_warm_sample_and_then_a_dead_sensor_is_a_sensor_fault():
 )
 def test_a_stated_rule_is_the_obvious_counter_on_ten_million_samples(rule, past, back, tmp_path):
     write_headers(alarm_of(stated(**rule, **{"for": 7})), tmp_path)
-    body = f"""cell_state_t state; long differ = 0, lit = 0; int count = 0; uint32_t seed = 1;
-        cell_init(&state);
+    body = f"""cell_state_t state; long differ = 0, lit = 0; int count = 0, on = 0;
+        uint32_t seed = 1; cell_init(&state);
         for (long i = 0; i < 10000000; i++) {{
             const uint16_t v = (seed = seed * 1664525U + 1013904223U) >> 22;
-            if ({past}) count++; else if ({back}) count = 0;
-            lit += count >= 7;
-            differ += (count >= 7) != (cell_step(&state, v).level == CELL_ALARM);
+            if ({past}) count += count < 7; else if ({back}) count = on = 0;
+            else count -= count > 0;
+            lit += on |= count == 7;
+            differ += on != (cell_step(&state, v).level == CELL_ALARM);
         }}
         P(differ); P(lit > 100000 && lit < 9000000);"""
     assert run_c(tmp_path, "cell", body) == [0, 1]
@@ -89,7 +90,7 @@ def test_a_latch_waits_for_both_the_cause_and_the_acknowledgement():
     assert fridge.step(4).level == Level.OK and not fridge.seen()
     fridge.run([9] * 120)
     fridge.acknowledge()
-    assert [fridge.step(9).level, fridge.step(4).level] == [Level.ALARM, Level.OK]
+    assert fridge.run([9, 4, 4]).level.tolist() == [Level.ALARM, Level.ALARM, Level.OK]
 
 
 def test_a_sensor_fault_suspends_only_the_rules_that_need_that_sensor():

@@ -103,12 +103,13 @@ def test_a_latch_outlives_a_retuning_and_evidence_does_not():
     assert new.restore(old.save()) and new.step(4).level == Level.OK
 
 
-def test_a_baseline_outlives_a_retuning_unless_its_codes_change_their_meaning():
+def test_a_baseline_outlives_a_retuning_unless_its_readings_change_their_meaning():
     old = idiotlight.load(LEARNER)
     old.run([300] * 10)
     for changes, kept in (
         ({"rule.high.above": 30, "signal.off.baseline.learn": 999, "sensor.v.offset": -1}, True),
-        ({"sensor.v.bits": 12}, False),
+        ({"sensor.v.bits": 12}, True),
+        ({"sensor.v.unit": "A"}, False),
     ):
         new = idiotlight.load(LEARNER, overrides=changes)
         assert new.restore(old.save()) and (new.step(300).level == Level.OK) == kept

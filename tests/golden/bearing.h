@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x342F781AU
+#if BEARING_FINGERPRINT != 0x29DA932CU
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -149,17 +149,18 @@ static inline void bearing_rule_main_start(volatile bearing_rule_main_t *state)
  * bearing_latest(), bearing_lamp(), bearing_active(), bearing_seen() and bearing_acknowledge() may
  * be called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the rules are ignored */
+    uint32_t inhibit; /* samples left while the rules are held off */
     uint16_t trip_vibration_code; /* at the last onset of the alarm */
     uint16_t fault_vibration_code; /* at the last sensor fault */
-    uint16_t vibration_at_rail; /* samples in a row where a dead sensor reads */
-    bool running; /* false under inhibit, and in a state that init() never saw */
+    uint8_t phase; /* any other value than the two phases is a fault */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
+    uint8_t vibration_at_rail; /* samples in a row where a dead sensor reads */
+    uint8_t vibration_off_rail; /* samples in a row since then */
     uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
     uint8_t trip_sensor; /* which of the list that it watches, from 0 */
@@ -190,14 +191,15 @@ static inline void bearing_init(bearing_state_t *state)
     fresh->inhibit = 0U;
     fresh->trip_vibration_code = 0U;
     fresh->fault_vibration_code = 0U;
-    fresh->vibration_at_rail = 0U;
-    fresh->running = true;
+    fresh->phase = BEARING_PHASE_RUNNING;
     fresh->trip_reason = BEARING_REASON_NONE;
     fresh->fault_reason = BEARING_REASON_NONE;
     fresh->invalid = 0U;
     fresh->penalty = 0U;
     fresh->failed = false;
     fresh->lamp_test = BEARING_LAMP_TEST;
+    fresh->vibration_at_rail = 0U;
+    fresh->vibration_off_rail = 0U;
     fresh->disabled = 0U;
     fresh->trip_rule = 0U;
     fresh->trip_sensor = 0U;
@@ -241,7 +243,7 @@ static inline void bearing_acknowledge(bearing_state_t *state)
 static inline void bearing_inhibit(bearing_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->running = samples == 0U;
+    state->phase = (samples > 0U) ? BEARING_PHASE_HELD : BEARING_PHASE_RUNNING;
 }
 
 /* The rules that are on or latched, as BEARING_RULE_ bits. From any context. */
@@ -372,6 +374,9 @@ static inline uint8_t bearing_watch_vibration(bearing_state_t *state, uint8_t fa
         } else {
             found = BEARING_REASON_INVALID;
         }
+        state->vibration_off_rail = 0U;
+    } else if (state->vibration_off_rail < (BEARING_CONFIRM - 1U)) {
+        state->vibration_off_rail++;
     } else {
         state->vibration_at_rail = 0U;
     }
@@ -388,16 +393,17 @@ static inline bearing_reading_t bearing_advance(bearing_state_t *state, uint8_t 
     fault = (fault == BEARING_REASON_NONE) ? suspect : fault;
     bearing_weigh_fault(state, fault, vibration_code);
     uint8_t held = BEARING_STATUS_VALID;
-    if (!state->running) {
-        const uint32_t left = state->inhibit;
+    const uint8_t phase = state->phase;
+    if (phase != BEARING_PHASE_RUNNING) {
         held = BEARING_STATUS_HELD;
-        if (left > 0U) {
-            state->inhibit = left - 1U;
-            state->running = left == 1U;
-        } else {
-            /* Only a state that init() never saw comes here. */
+        if (phase != BEARING_PHASE_HELD) {
+            /* init() never saw this state, or something has overwritten it. */
             state->failed = true;
             state->fault_reason = BEARING_REASON_NO_INIT;
+        } else if (state->inhibit > 1U) {
+            state->inhibit--;
+        } else {
+            state->phase = BEARING_PHASE_RUNNING;
         }
     }
     const uint8_t vibration_status =

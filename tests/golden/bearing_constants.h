@@ -23,8 +23,9 @@
     || defined(BEARING_SCORE_ZERO) || defined(BEARING_SCORE_SLOPE) || \
     defined(BEARING_SAMPLE_PERIOD_US) || defined(BEARING_CONFIRM) || defined(BEARING_LAMP_TEST) || \
     defined(BEARING_PENALTY_STEP) || defined(BEARING_PENALTY_MAX) || \
-    defined(BEARING_PENALTY_FORGIVEN) || defined(BEARING_FLASH_MASK) || defined(BEARING_WINK_MASK) \
-    || defined(BEARING_VIBRATION_RAIL_TIME) || defined(BEARING_RULE_MAIN) || \
+    defined(BEARING_PENALTY_FORGIVEN) || defined(BEARING_PHASE_RUNNING) || \
+    defined(BEARING_PHASE_HELD) || defined(BEARING_FLASH_MASK) || defined(BEARING_WINK_MASK) || \
+    defined(BEARING_VIBRATION_RAIL_TIME) || defined(BEARING_RULE_MAIN) || \
     defined(BEARING_RULES_OPTIONAL) || defined(BEARING_RULES_ALARMING) || \
     defined(BEARING_STATUS_VALID) || defined(BEARING_STATUS_INVALID) || \
     defined(BEARING_STATUS_WAITING) || defined(BEARING_STATUS_OUTSIDE) || \
@@ -38,7 +39,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x342F781AUL
+#define BEARING_FINGERPRINT  0x29DA932CUL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -71,7 +72,7 @@
 #define BEARING_VIBRATION_VALID_MIN       UINT16_C(41)    /* 0.2 mm/s: past it, a sensor fault */
 #define BEARING_VIBRATION_ALARM_CODE      UINT16_C(1415)  /* 6.9109 mm/s: read() alarms from here */
 #define BEARING_VIBRATION_WARNING_CODE    UINT16_C(1297)  /* 6.3346 mm/s: read() warns from here */
-/* 19.8 mm/s: past it for too long, a sensor fault */
+/* 19.8 mm/s: past it is the rail, where a dead sensor reads */
 #define BEARING_VIBRATION_RAIL_HIGH_CODE  UINT16_C(4054)
 /* 7.0525 mm/s: healthy equipment stays within it */
 #define BEARING_VIBRATION_PLAUSIBLE_MAX   UINT16_C(1444)
@@ -98,9 +99,12 @@
 #define BEARING_PENALTY_STEP         UINT8_C(32)
 #define BEARING_PENALTY_MAX          UINT8_C(152)     /* a higher penalty is a sensor fault */
 #define BEARING_PENALTY_FORGIVEN     UINT8_C(24)      /* a sensor fault ends at this penalty */
+#define BEARING_PHASE_RUNNING        UINT8_C(1)       /* the rules run */
+/* they are held off by the start-up or by inhibit() */
+#define BEARING_PHASE_HELD           UINT8_C(2)
 #define BEARING_FLASH_MASK           UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
 #define BEARING_WINK_MASK            UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
-#define BEARING_VIBRATION_RAIL_TIME  UINT16_C(597)    /* 59.7 s: a healthy stay at the rail */
+#define BEARING_VIBRATION_RAIL_TIME  UINT8_C(247)     /* 24.7 s: a healthy stay at the rail */
 
 /* The rules, as bits for active(), seen() and enable(). */
 #define BEARING_RULE_MAIN       UINT16_C(1) /* an alarm */

@@ -26,7 +26,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0xB0B2F7D1U
+#if FRIDGE_FINGERPRINT != 0x5B176AF9U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -107,10 +107,10 @@ static inline void fridge_rule_door_start(volatile fridge_rule_door_t *state)
  * fridge_latest(), fridge_lamp(), fridge_active(), fridge_seen() and fridge_acknowledge() may be
  * called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the rules are ignored */
+    uint32_t inhibit; /* samples left while the rules are held off */
     int16_t trip_air_code; /* at the last onset of the alarm */
     int16_t fault_air_code; /* at the last sensor fault */
-    bool running; /* false under inhibit, and in a state that init() never saw */
+    uint8_t phase; /* any other value than the two phases is a fault */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -153,7 +153,7 @@ static inline void fridge_init(fridge_state_t *state)
     fresh->inhibit = 0U;
     fresh->trip_air_code = 0;
     fresh->fault_air_code = 0;
-    fresh->running = true;
+    fresh->phase = FRIDGE_PHASE_RUNNING;
     fresh->trip_reason = FRIDGE_REASON_NONE;
     fresh->fault_reason = FRIDGE_REASON_NONE;
     fresh->invalid = 0U;
@@ -208,7 +208,7 @@ static inline void fridge_acknowledge(fridge_state_t *state)
 static inline void fridge_inhibit(fridge_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->running = samples == 0U;
+    state->phase = (samples > 0U) ? FRIDGE_PHASE_HELD : FRIDGE_PHASE_RUNNING;
 }
 
 /* The rules that are on or latched, as FRIDGE_RULE_ bits. From any context. */
@@ -391,16 +391,17 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
     fault = (fault == FRIDGE_REASON_NONE) ? suspect : fault;
     fridge_weigh_fault(state, fault, air_code);
     uint8_t held = FRIDGE_STATUS_VALID;
-    if (!state->running) {
-        const uint32_t left = state->inhibit;
+    const uint8_t phase = state->phase;
+    if (phase != FRIDGE_PHASE_RUNNING) {
         held = FRIDGE_STATUS_HELD;
-        if (left > 0U) {
-            state->inhibit = left - 1U;
-            state->running = left == 1U;
-        } else {
-            /* Only a state that init() never saw comes here. */
+        if (phase != FRIDGE_PHASE_HELD) {
+            /* init() never saw this state, or something has overwritten it. */
             state->failed = true;
             state->fault_reason = FRIDGE_REASON_NO_INIT;
+        } else if (state->inhibit > 1U) {
+            state->inhibit--;
+        } else {
+            state->phase = FRIDGE_PHASE_RUNNING;
         }
     }
     const uint8_t air_status =
@@ -613,7 +614,7 @@ static inline void fridge_save(const fridge_state_t *state, uint8_t bytes[FRIDGE
     fridge_put(&bytes[27], 4U, state->inhibit);
     fridge_put(&bytes[31], 2U, (uint32_t)state->trip_air_code);
     fridge_put(&bytes[33], 2U, (uint32_t)state->fault_air_code);
-    bytes[35] = state->running ? 1U : 0U;
+    bytes[35] = state->phase;
     bytes[36] = state->trip_reason;
     bytes[37] = state->fault_reason;
     bytes[38] = state->invalid;
@@ -658,7 +659,7 @@ static inline bool fridge_restore(fridge_state_t *state, const uint8_t bytes[FRI
         state->inhibit = fridge_get(&bytes[27], 4U);
         state->trip_air_code = (int16_t)fridge_get(&bytes[31], 2U);
         state->fault_air_code = (int16_t)fridge_get(&bytes[33], 2U);
-        state->running = bytes[35] != 0U;
+        state->phase = bytes[35];
         state->trip_reason = bytes[36];
         state->fault_reason = bytes[37];
         state->invalid = bytes[38];

@@ -20,8 +20,9 @@
     defined(FRIDGE_AIR_VALUE_SCALE) || defined(FRIDGE_AIR_VALUE_GAIN) || \
     defined(FRIDGE_AIR_VALUE_OFFSET) || defined(FRIDGE_SAMPLE_PERIOD_US) || \
     defined(FRIDGE_CONFIRM) || defined(FRIDGE_LAMP_TEST) || defined(FRIDGE_PENALTY_STEP) || \
-    defined(FRIDGE_PENALTY_MAX) || defined(FRIDGE_PENALTY_FORGIVEN) || defined(FRIDGE_FLASH_MASK) \
-    || defined(FRIDGE_WINK_MASK) || defined(FRIDGE_AIR_RAIL_TIME) || defined(FRIDGE_RULE_WARM) || \
+    defined(FRIDGE_PENALTY_MAX) || defined(FRIDGE_PENALTY_FORGIVEN) || \
+    defined(FRIDGE_PHASE_RUNNING) || defined(FRIDGE_PHASE_HELD) || defined(FRIDGE_FLASH_MASK) || \
+    defined(FRIDGE_WINK_MASK) || defined(FRIDGE_AIR_RAIL_TIME) || defined(FRIDGE_RULE_WARM) || \
     defined(FRIDGE_RULE_FROZEN) || defined(FRIDGE_RULE_DOOR) || defined(FRIDGE_RULES_OPTIONAL) || \
     defined(FRIDGE_RULES_ALARMING) || defined(FRIDGE_RULES_LATCHING) || \
     defined(FRIDGE_STATUS_VALID) || defined(FRIDGE_STATUS_INVALID) || \
@@ -41,7 +42,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0xB0B2F7D1UL
+#define FRIDGE_FINGERPRINT  0x5B176AF9UL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -69,9 +70,9 @@
 #define FRIDGE_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* air: 12-bit code, -2048 = -128 degC, 2047 = 127.94 degC. */
-/* -125.44 degC: past it for too long, a sensor fault */
+/* -125.44 degC: past it is the rail, where a dead sensor reads */
 #define FRIDGE_AIR_RAIL_LOW_CODE   (-INT16_C(2007))
-/* 125.38 degC: past it for too long, a sensor fault */
+/* 125.38 degC: past it is the rail, where a dead sensor reads */
 #define FRIDGE_AIR_RAIL_HIGH_CODE  INT16_C(2006)
 #define FRIDGE_AIR_CODE_MIN        (-INT16_C(2048)) /* -128 degC: no code lies past it */
 #define FRIDGE_AIR_CODE_MAX        INT16_C(2047)    /* 127.94 degC: no code lies past it */
@@ -92,6 +93,9 @@
 #define FRIDGE_PENALTY_STEP      UINT8_C(32)
 #define FRIDGE_PENALTY_MAX       UINT8_C(152)        /* a higher penalty is a sensor fault */
 #define FRIDGE_PENALTY_FORGIVEN  UINT8_C(24)         /* a sensor fault ends at this penalty */
+#define FRIDGE_PHASE_RUNNING     UINT8_C(1)          /* the rules run */
+/* they are held off by the start-up or by inhibit() */
+#define FRIDGE_PHASE_HELD        UINT8_C(2)
 #define FRIDGE_FLASH_MASK        UINT16_C(256)       /* of milliseconds: lit for 256 in 512 */
 #define FRIDGE_WINK_MASK         UINT16_C(1920)      /* of milliseconds: lit for 128 in 2048 */
 #define FRIDGE_AIR_RAIL_TIME     UINT8_C(7)          /* 35 min: a healthy stay at the rail */

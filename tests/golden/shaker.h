@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xE12C64E0U
+#if SHAKER_FINGERPRINT != 0xA170F17AU
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -221,7 +221,7 @@ static inline void shaker_signal_wear_start(volatile shaker_signal_wear_t *state
 
 /* The state of the signal rise. */
 typedef struct {
-    int16_t code; /* the signal: -16384..16383 */
+    int16_t code; /* the signal: -10922..16382 */
     uint8_t status; /* what is amiss with it, if anything: 0..15 */
 } shaker_signal_rise_t;
 
@@ -313,7 +313,7 @@ static inline void shaker_rule_limit_start(volatile shaker_rule_limit_t *state)
  * shaker_latest(), shaker_lamp(), shaker_active(), shaker_seen() and shaker_acknowledge() may be
  * called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the rules are ignored */
+    uint32_t inhibit; /* samples left while the rules are held off */
     int16_t trip_x_code; /* at the last onset of the alarm */
     uint16_t trip_inlet_code; /* at the last onset of the alarm */
     uint16_t trip_outlet_code; /* at the last onset of the alarm */
@@ -321,7 +321,7 @@ typedef struct {
     uint16_t fault_inlet_code; /* at the last sensor fault */
     uint16_t fault_outlet_code; /* at the last sensor fault */
     uint16_t x_at_rail; /* rises with each clipped sample, and falls with any other */
-    bool running; /* false under inhibit, and in a state that init() never saw */
+    uint8_t phase; /* any other value than the two phases is a fault */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -380,7 +380,7 @@ static inline void shaker_init(shaker_state_t *state)
     fresh->fault_inlet_code = 0U;
     fresh->fault_outlet_code = 0U;
     fresh->x_at_rail = 0U;
-    fresh->running = true;
+    fresh->phase = SHAKER_PHASE_RUNNING;
     fresh->trip_reason = SHAKER_REASON_NONE;
     fresh->fault_reason = SHAKER_REASON_NONE;
     fresh->invalid = 0U;
@@ -440,7 +440,7 @@ static inline void shaker_acknowledge(shaker_state_t *state)
 static inline void shaker_inhibit(shaker_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->running = samples == 0U;
+    state->phase = (samples > 0U) ? SHAKER_PHASE_HELD : SHAKER_PHASE_RUNNING;
 }
 
 /* The rules that are on or latched, as SHAKER_RULE_ bits. From any context. */
@@ -627,13 +627,13 @@ static inline void shaker_signal_wear_update(shaker_signal_wear_t *state, uint8_
 static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_t status,
     uint16_t outlet_input, uint16_t inlet_input)
 {
-    if (status == SHAKER_STATUS_VALID) {
+    if ((status == SHAKER_STATUS_VALID) || (status == SHAKER_STATUS_HELD)) {
         /* outlet less inlet, in codes: -10920..16380 */
-        const int32_t gap =
-            (((int32_t)outlet_input * SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN)
-            - ((int32_t)inlet_input * SHAKER_SIGNAL_RISE_GAP_INLET_GAIN)
-            + SHAKER_SIGNAL_RISE_GAP_OFFSET) >> 16;
-        state->code = (int16_t)gap;
+        const int32_t result =
+            (((int32_t)outlet_input * SHAKER_SIGNAL_RISE_RESULT_OUTLET_GAIN)
+            - ((int32_t)inlet_input * SHAKER_SIGNAL_RISE_RESULT_INLET_GAIN)
+            + SHAKER_SIGNAL_RISE_RESULT_OFFSET) >> 16;
+        state->code = (int16_t)result;
     }
     state->status = status;
 }
@@ -940,16 +940,17 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     fault = (fault == SHAKER_REASON_NONE) ? suspect : fault;
     shaker_weigh_fault(state, fault, x_code, inlet_code, outlet_code);
     uint8_t held = SHAKER_STATUS_VALID;
-    if (!state->running) {
-        const uint32_t left = state->inhibit;
+    const uint8_t phase = state->phase;
+    if (phase != SHAKER_PHASE_RUNNING) {
         held = SHAKER_STATUS_HELD;
-        if (left > 0U) {
-            state->inhibit = left - 1U;
-            state->running = left == 1U;
-        } else {
-            /* Only a state that init() never saw comes here. */
+        if (phase != SHAKER_PHASE_HELD) {
+            /* init() never saw this state, or something has overwritten it. */
             state->failed = true;
             state->fault_reason = SHAKER_REASON_NO_INIT;
+        } else if (state->inhibit > 1U) {
+            state->inhibit--;
+        } else {
+            state->phase = SHAKER_PHASE_RUNNING;
         }
     }
     const uint8_t x_status =
@@ -1047,7 +1048,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
             state->trip_rule = (uint8_t)(alarms & (0U - alarms));
             state->trip_sensor = 0U;
             if (state->trip_rule == SHAKER_RULE_LIMIT) {
-                state->trip_sensor = 2U;
+                state->trip_sensor = (uint8_t)(2U);
             }
             state->trip_reason = ((alarms & SHAKER_RULE_LIMIT) != 0U) ? limit : SHAKER_REASON_RULE;
             state->trip_x_code = x_code;
@@ -1283,7 +1284,7 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     shaker_put(&bytes[68], 2U, state->fault_inlet_code);
     shaker_put(&bytes[70], 2U, state->fault_outlet_code);
     shaker_put(&bytes[72], 2U, state->x_at_rail);
-    bytes[74] = state->running ? 1U : 0U;
+    bytes[74] = state->phase;
     bytes[75] = state->trip_reason;
     bytes[76] = state->fault_reason;
     bytes[77] = state->invalid;
@@ -1363,7 +1364,7 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
         state->fault_inlet_code = (uint16_t)shaker_get(&bytes[68], 2U);
         state->fault_outlet_code = (uint16_t)shaker_get(&bytes[70], 2U);
         state->x_at_rail = (uint16_t)shaker_get(&bytes[72], 2U);
-        state->running = bytes[74] != 0U;
+        state->phase = bytes[74];
         state->trip_reason = bytes[75];
         state->fault_reason = bytes[76];
         state->invalid = bytes[77];

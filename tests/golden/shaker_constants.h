@@ -24,8 +24,9 @@
     defined(SHAKER_OUTLET_VALUE_SCALE) || defined(SHAKER_OUTLET_VALUE_GAIN) || \
     defined(SHAKER_OUTLET_VALUE_OFFSET) || defined(SHAKER_SAMPLE_PERIOD_US) || \
     defined(SHAKER_CONFIRM) || defined(SHAKER_LAMP_TEST) || defined(SHAKER_PENALTY_STEP) || \
-    defined(SHAKER_PENALTY_MAX) || defined(SHAKER_PENALTY_FORGIVEN) || defined(SHAKER_FLASH_MASK) \
-    || defined(SHAKER_WINK_MASK) || defined(SHAKER_CLIP_WEIGHT) || defined(SHAKER_X_CLIP_MAX) || \
+    defined(SHAKER_PENALTY_MAX) || defined(SHAKER_PENALTY_FORGIVEN) || \
+    defined(SHAKER_PHASE_RUNNING) || defined(SHAKER_PHASE_HELD) || defined(SHAKER_FLASH_MASK) || \
+    defined(SHAKER_WINK_MASK) || defined(SHAKER_CLIP_WEIGHT) || defined(SHAKER_X_CLIP_MAX) || \
     defined(SHAKER_X_CLIP_MARK) || defined(SHAKER_RULE_WORN) || defined(SHAKER_RULE_HOT) || \
     defined(SHAKER_RULE_SURGING) || defined(SHAKER_RULE_LIMIT) || defined(SHAKER_RULES_OPTIONAL) \
     || defined(SHAKER_RULES_ALARMING) || defined(SHAKER_RULES_LATCHING) || \
@@ -40,36 +41,37 @@
     defined(SHAKER_SIGNAL_WEAR_KEPT) || defined(SHAKER_SIGNAL_WEAR_SCATTER_MAX) || \
     defined(SHAKER_SIGNAL_WEAR_DIVISOR_MIN) || defined(SHAKER_SIGNAL_WEAR_UNIT) || \
     defined(SHAKER_SIGNAL_WEAR_CODE_MIN) || defined(SHAKER_SIGNAL_WEAR_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN) || defined(SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) || \
-    defined(SHAKER_SIGNAL_RISE_GAP_OFFSET) || defined(SHAKER_SIGNAL_SURGE_ONE) || \
-    defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || \
-    defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_SURGE_READY) || defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || \
-    defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || \
-    defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_WORN_SCORE_FLOOR) || \
-    defined(SHAKER_RULE_WORN_SCORE_CEILING) || defined(SHAKER_RULE_WORN_LENGTH_BITS) || \
-    defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || \
-    defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || \
-    defined(SHAKER_RULE_HOT_FOR) || defined(SHAKER_RULE_HOT_SLOPE) || \
-    defined(SHAKER_RULE_HOT_OFF_DELAY) || defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || \
-    defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || defined(SHAKER_RULE_SURGING_FOR) || \
-    defined(SHAKER_RULE_SURGING_SLOPE) || defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || \
-    defined(SHAKER_RULE_LIMIT_FOR) || defined(SHAKER_RULE_LIMIT_SLOPE) || \
-    defined(SHAKER_RULE_LIMIT_OFF_DELAY) || defined(SHAKER_TAG_RULE_WORN) || \
-    defined(SHAKER_TAG_RULE_HOT) || defined(SHAKER_TAG_RULE_SURGING) || \
-    defined(SHAKER_TAG_RULE_LIMIT) || defined(SHAKER_SAVED_WEAR_MANTISSA) || \
-    defined(SHAKER_SAVED_WEAR_EXPONENT) || defined(SHAKER_SAVED_WEAR_ZERO) || \
-    defined(SHAKER_TAG_BARE_WEAR) || defined(SHAKER_TAG_SIGNAL_WEAR) || \
-    defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) || defined(SHAKER_SAVED_VERSION) || \
-    defined(SHAKER_SAVED_LASTING) || defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) \
-    || defined(SHAKER_SAVED_SEEN) || defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
+    defined(SHAKER_SIGNAL_RISE_RESULT_OUTLET_GAIN) || \
+    defined(SHAKER_SIGNAL_RISE_RESULT_INLET_GAIN) || defined(SHAKER_SIGNAL_RISE_RESULT_OFFSET) || \
+    defined(SHAKER_SIGNAL_SURGE_ONE) || defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || \
+    defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || \
+    defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || defined(SHAKER_SIGNAL_SURGE_READY) || \
+    defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || \
+    defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || \
+    defined(SHAKER_RULE_WORN_SCORE_FLOOR) || defined(SHAKER_RULE_WORN_SCORE_CEILING) || \
+    defined(SHAKER_RULE_WORN_LENGTH_BITS) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || defined(SHAKER_RULE_HOT_FOR) || \
+    defined(SHAKER_RULE_HOT_SLOPE) || defined(SHAKER_RULE_HOT_OFF_DELAY) || \
+    defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || \
+    defined(SHAKER_RULE_SURGING_FOR) || defined(SHAKER_RULE_SURGING_SLOPE) || \
+    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_LIMIT_FOR) || \
+    defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
+    defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
+    defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
+    defined(SHAKER_SAVED_WEAR_MANTISSA) || defined(SHAKER_SAVED_WEAR_EXPONENT) || \
+    defined(SHAKER_SAVED_WEAR_ZERO) || defined(SHAKER_TAG_BARE_WEAR) || \
+    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) \
+    || defined(SHAKER_SAVED_VERSION) || defined(SHAKER_SAVED_LASTING) || \
+    defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || \
+    defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0xE12C64E0UL
+#define SHAKER_FINGERPRINT  0xA170F17AUL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -97,8 +99,10 @@
 #define SHAKER_GAUGE_ALARM    UINT8_C(192) /* the light is on from here */
 
 /* x: 10-bit code, -512 = -5.12 g, 511 = 5.11 g. */
-#define SHAKER_X_RAIL_LOW_CODE   (-INT16_C(501)) /* -5.01 g: past it for too long, a sensor fault */
-#define SHAKER_X_RAIL_HIGH_CODE  INT16_C(500)    /* 5 g: past it for too long, a sensor fault */
+/* -5.01 g: past it is the rail, where a dead sensor reads */
+#define SHAKER_X_RAIL_LOW_CODE   (-INT16_C(501))
+/* 5 g: past it is the rail, where a dead sensor reads */
+#define SHAKER_X_RAIL_HIGH_CODE  INT16_C(500)
 #define SHAKER_X_CODE_MIN        (-INT16_C(512)) /* -5.12 g: no code lies past it */
 #define SHAKER_X_CODE_MAX        INT16_C(511)    /* 5.11 g: no code lies past it */
 #define SHAKER_X_VALUE_SCALE     INT32_C(100)    /* values in 1 g */
@@ -131,6 +135,9 @@
 #define SHAKER_PENALTY_STEP      UINT8_C(32)
 #define SHAKER_PENALTY_MAX       UINT8_C(152)      /* a higher penalty is a sensor fault */
 #define SHAKER_PENALTY_FORGIVEN  UINT8_C(24)       /* a sensor fault ends at this penalty */
+#define SHAKER_PHASE_RUNNING     UINT8_C(1)        /* the rules run */
+/* they are held off by the start-up or by inhibit() */
+#define SHAKER_PHASE_HELD        UINT8_C(2)
 #define SHAKER_FLASH_MASK        UINT16_C(256)     /* of milliseconds: lit for 256 in 512 */
 #define SHAKER_WINK_MASK         UINT16_C(1920)    /* of milliseconds: lit for 128 in 2048 */
 /* what a clipped sample counts; any other takes 1 off */
@@ -185,12 +192,12 @@
 #define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)      /* 127.992 sigmas: it saturates here */
 
 /* rise is outlet less inlet. A code is 0.00915751 degC. */
-/* the weight of outlet_input in gap, in units of 2^-16 */
-#define SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN  INT32_C(262144)
-/* the weight of inlet_input in gap, in units of 2^-16 */
-#define SHAKER_SIGNAL_RISE_GAP_INLET_GAIN   INT32_C(699563)
-/* the offset of gap, in units of 2^-16 */
-#define SHAKER_SIGNAL_RISE_GAP_OFFSET       INT32_C(32682)
+/* the weight of outlet_input in result, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_RESULT_OUTLET_GAIN  INT32_C(262144)
+/* the weight of inlet_input in result, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_RESULT_INLET_GAIN   INT32_C(699563)
+/* the offset of result, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_RESULT_OFFSET       INT32_C(32682)
 
 /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
 /* one unit of the input, in level and slope */

@@ -25,7 +25,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x897B9FD3U
+#if TANK_FINGERPRINT != 0x850E6DCDU
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -175,12 +175,12 @@ static inline void tank_rule_main_start(volatile tank_rule_main_t *state)
  * tank_latest(), tank_lamp(), tank_active(), tank_seen() and tank_acknowledge() may be called from
  * any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the rules are ignored */
+    uint32_t inhibit; /* samples left while the rules are held off */
     uint16_t trip_level_code; /* at the last onset of the alarm */
     uint16_t fault_level_code; /* at the last sensor fault */
     uint16_t last_level_code; /* of the sample before */
     uint16_t level_flat; /* samples in a row that repeated it */
-    bool running; /* false under inhibit, and in a state that init() never saw */
+    uint8_t phase; /* any other value than the two phases is a fault */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -188,6 +188,7 @@ typedef struct {
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t level_at_rail; /* samples in a row where a dead sensor reads */
+    uint8_t level_off_rail; /* samples in a row since then */
     uint8_t disabled; /* the rules that enable() has turned off */
     uint8_t trip_rule; /* the one that began the last alarm */
     uint8_t trip_sensor; /* which of the list that it watches, from 0 */
@@ -220,7 +221,7 @@ static inline void tank_init(tank_state_t *state)
     fresh->fault_level_code = 0U;
     fresh->last_level_code = 0U;
     fresh->level_flat = 0U;
-    fresh->running = false;
+    fresh->phase = TANK_PHASE_HELD;
     fresh->trip_reason = TANK_REASON_NONE;
     fresh->fault_reason = TANK_REASON_NONE;
     fresh->invalid = 0U;
@@ -228,6 +229,7 @@ static inline void tank_init(tank_state_t *state)
     fresh->failed = false;
     fresh->lamp_test = TANK_LAMP_TEST;
     fresh->level_at_rail = 0U;
+    fresh->level_off_rail = 0U;
     fresh->disabled = 0U;
     fresh->trip_rule = 0U;
     fresh->trip_sensor = 0U;
@@ -270,7 +272,7 @@ static inline void tank_acknowledge(tank_state_t *state)
 static inline void tank_inhibit(tank_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->running = samples == 0U;
+    state->phase = (samples > 0U) ? TANK_PHASE_HELD : TANK_PHASE_RUNNING;
 }
 
 /* The rules that are on or latched, as TANK_RULE_ bits. From any context. */
@@ -406,6 +408,9 @@ static inline uint8_t tank_watch_level(tank_state_t *state, uint8_t fault, uint1
         } else {
             found = TANK_REASON_INVALID;
         }
+        state->level_off_rail = 0U;
+    } else if (state->level_off_rail < (TANK_CONFIRM - 1U)) {
+        state->level_off_rail++;
     } else {
         state->level_at_rail = 0U;
     }
@@ -422,16 +427,17 @@ static inline tank_reading_t tank_advance(tank_state_t *state, uint8_t level_fau
     fault = (fault == TANK_REASON_NONE) ? suspect : fault;
     tank_weigh_fault(state, fault, level_code);
     uint8_t held = TANK_STATUS_VALID;
-    if (!state->running) {
-        const uint32_t left = state->inhibit;
+    const uint8_t phase = state->phase;
+    if (phase != TANK_PHASE_RUNNING) {
         held = TANK_STATUS_HELD;
-        if (left > 0U) {
-            state->inhibit = left - 1U;
-            state->running = left == 1U;
-        } else {
-            /* Only a state that init() never saw comes here. */
+        if (phase != TANK_PHASE_HELD) {
+            /* init() never saw this state, or something has overwritten it. */
             state->failed = true;
             state->fault_reason = TANK_REASON_NO_INIT;
+        } else if (state->inhibit > 1U) {
+            state->inhibit--;
+        } else {
+            state->phase = TANK_PHASE_RUNNING;
         }
     }
     const uint8_t level_status =

@@ -21,22 +21,23 @@
     defined(TANK_SCORE_FULL) || defined(TANK_SCORE_SLOPE) || defined(TANK_SAMPLE_PERIOD_US) || \
     defined(TANK_CONFIRM) || defined(TANK_STARTUP) || defined(TANK_LAMP_TEST) || \
     defined(TANK_PENALTY_STEP) || defined(TANK_PENALTY_MAX) || defined(TANK_PENALTY_FORGIVEN) || \
-    defined(TANK_FLASH_MASK) || defined(TANK_WINK_MASK) || defined(TANK_LEVEL_RAIL_TIME) || \
-    defined(TANK_LEVEL_STUCK_TIME) || defined(TANK_RULE_MAIN) || defined(TANK_RULES_OPTIONAL) || \
-    defined(TANK_RULES_ALARMING) || defined(TANK_STATUS_VALID) || defined(TANK_STATUS_INVALID) || \
-    defined(TANK_STATUS_WAITING) || defined(TANK_STATUS_OUTSIDE) || defined(TANK_STATUS_HELD) || \
-    defined(TANK_VERDICT_UNKNOWN) || defined(TANK_VERDICT_IMPLAUSIBLE) || \
-    defined(TANK_RULE_MAIN_SCORE_FLOOR) || defined(TANK_RULE_MAIN_SCORE_CEILING) || \
-    defined(TANK_RULE_MAIN_INPUT_UP) || defined(TANK_RULE_MAIN_LENGTH_BITS) || \
-    defined(TANK_RULE_MAIN_WARNING_EVIDENCE) || defined(TANK_RULE_MAIN_ALARM_EVIDENCE) || \
-    defined(TANK_RULE_MAIN_CLEAR_EVIDENCE) || defined(TANK_RULE_MAIN_PAUSE_DRAIN) || \
-    defined(TANK_RULE_MAIN_FIRST_EVIDENCE) || defined(TANK_RULE_MAIN_EVIDENCE_ZERO) || \
-    defined(TANK_RULE_MAIN_EVIDENCE_FULL) || defined(TANK_RULE_MAIN_EVIDENCE_SLOPE)
+    defined(TANK_PHASE_RUNNING) || defined(TANK_PHASE_HELD) || defined(TANK_FLASH_MASK) || \
+    defined(TANK_WINK_MASK) || defined(TANK_LEVEL_RAIL_TIME) || defined(TANK_LEVEL_STUCK_TIME) || \
+    defined(TANK_RULE_MAIN) || defined(TANK_RULES_OPTIONAL) || defined(TANK_RULES_ALARMING) || \
+    defined(TANK_STATUS_VALID) || defined(TANK_STATUS_INVALID) || defined(TANK_STATUS_WAITING) || \
+    defined(TANK_STATUS_OUTSIDE) || defined(TANK_STATUS_HELD) || defined(TANK_VERDICT_UNKNOWN) || \
+    defined(TANK_VERDICT_IMPLAUSIBLE) || defined(TANK_RULE_MAIN_SCORE_FLOOR) || \
+    defined(TANK_RULE_MAIN_SCORE_CEILING) || defined(TANK_RULE_MAIN_INPUT_UP) || \
+    defined(TANK_RULE_MAIN_LENGTH_BITS) || defined(TANK_RULE_MAIN_WARNING_EVIDENCE) || \
+    defined(TANK_RULE_MAIN_ALARM_EVIDENCE) || defined(TANK_RULE_MAIN_CLEAR_EVIDENCE) || \
+    defined(TANK_RULE_MAIN_PAUSE_DRAIN) || defined(TANK_RULE_MAIN_FIRST_EVIDENCE) || \
+    defined(TANK_RULE_MAIN_EVIDENCE_ZERO) || defined(TANK_RULE_MAIN_EVIDENCE_FULL) || \
+    defined(TANK_RULE_MAIN_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x897B9FD3UL
+#define TANK_FINGERPRINT  0x850E6DCDUL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -69,9 +70,10 @@
 #define TANK_LEVEL_VALID_MAX       UINT16_C(1020) /* 150 cm: past it, a sensor fault */
 #define TANK_LEVEL_ALARM_CODE      UINT16_C(181)  /* 12.01 cm: read() alarms from here */
 #define TANK_LEVEL_WARNING_CODE    UINT16_C(168)  /* 11.14 cm: read() warns from here */
-/* 0.604 cm: past it for too long, a sensor fault */
+/* 0.604 cm: past it is the rail, where a dead sensor reads */
 #define TANK_LEVEL_RAIL_LOW_CODE   UINT16_C(11)
-#define TANK_LEVEL_RAIL_HIGH_CODE  UINT16_C(1012) /* 148 cm: past it for too long, a sensor fault */
+/* 148 cm: past it is the rail, where a dead sensor reads */
+#define TANK_LEVEL_RAIL_HIGH_CODE  UINT16_C(1012)
 #define TANK_LEVEL_PLAUSIBLE_MAX   UINT16_C(258)  /* 17.18 cm: healthy equipment stays within it */
 #define TANK_LEVEL_VALUE_SCALE     INT32_C(1000)  /* values in 1 cm */
 #define TANK_LEVEL_CURVE_MAX       UINT16_C(1020) /* 150 cm: the last code of the curve */
@@ -91,9 +93,12 @@
 #define TANK_PENALTY_STEP      UINT8_C(32)
 #define TANK_PENALTY_MAX       UINT8_C(152)     /* a higher penalty is a sensor fault */
 #define TANK_PENALTY_FORGIVEN  UINT8_C(24)      /* a sensor fault ends at this penalty */
+#define TANK_PHASE_RUNNING     UINT8_C(1)       /* the rules run */
+/* they are held off by the start-up or by inhibit() */
+#define TANK_PHASE_HELD        UINT8_C(2)
 #define TANK_FLASH_MASK        UINT16_C(256)    /* of milliseconds: lit for 256 in 512 */
 #define TANK_WINK_MASK         UINT16_C(1920)   /* of milliseconds: lit for 128 in 2048 */
-#define TANK_LEVEL_RAIL_TIME   UINT8_C(117)     /* 58.5 s: a healthy stay at the rail */
+#define TANK_LEVEL_RAIL_TIME   UINT8_C(47)      /* 23.5 s: a healthy stay at the rail */
 /* 5 min: on one code for longer is a sensor fault */
 #define TANK_LEVEL_STUCK_TIME  UINT16_C(600)
 

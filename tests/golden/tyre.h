@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x5E495A62U
+#if TYRE_FINGERPRINT != 0x9A6D0716U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -190,10 +190,10 @@ static inline void tyre_rule_limit_start(volatile tyre_rule_limit_t *state)
  * tyre_latest(), tyre_lamp(), tyre_active(), tyre_seen() and tyre_acknowledge() may be called from
  * any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left for which the rules are ignored */
+    uint32_t inhibit; /* samples left while the rules are held off */
     uint16_t trip_pressure_code; /* at the last onset of the alarm */
     uint16_t fault_pressure_code; /* at the last sensor fault */
-    bool running; /* false under inhibit, and in a state that init() never saw */
+    uint8_t phase; /* any other value than the two phases is a fault */
     uint8_t trip_reason; /* at the last onset of the alarm */
     uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
@@ -234,7 +234,7 @@ static inline void tyre_init(tyre_state_t *state)
     fresh->inhibit = 0U;
     fresh->trip_pressure_code = 0U;
     fresh->fault_pressure_code = 0U;
-    fresh->running = true;
+    fresh->phase = TYRE_PHASE_RUNNING;
     fresh->trip_reason = TYRE_REASON_NONE;
     fresh->fault_reason = TYRE_REASON_NONE;
     fresh->invalid = 0U;
@@ -287,7 +287,7 @@ static inline void tyre_acknowledge(tyre_state_t *state)
 static inline void tyre_inhibit(tyre_state_t *state, uint32_t samples)
 {
     state->inhibit = samples;
-    state->running = samples == 0U;
+    state->phase = (samples > 0U) ? TYRE_PHASE_HELD : TYRE_PHASE_RUNNING;
 }
 
 /* The rules that are on or latched, as TYRE_RULE_ bits. From any context. */
@@ -440,16 +440,17 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t pressure_
     const uint8_t fault = pressure_fault;
     tyre_weigh_fault(state, fault, pressure_code);
     uint8_t held = TYRE_STATUS_VALID;
-    if (!state->running) {
-        const uint32_t left = state->inhibit;
+    const uint8_t phase = state->phase;
+    if (phase != TYRE_PHASE_RUNNING) {
         held = TYRE_STATUS_HELD;
-        if (left > 0U) {
-            state->inhibit = left - 1U;
-            state->running = left == 1U;
-        } else {
-            /* Only a state that init() never saw comes here. */
+        if (phase != TYRE_PHASE_HELD) {
+            /* init() never saw this state, or something has overwritten it. */
             state->failed = true;
             state->fault_reason = TYRE_REASON_NO_INIT;
+        } else if (state->inhibit > 1U) {
+            state->inhibit--;
+        } else {
+            state->phase = TYRE_PHASE_RUNNING;
         }
     }
     const uint8_t pressure_status =

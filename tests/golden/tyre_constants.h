@@ -21,23 +21,23 @@
     defined(TYRE_ALARM_SCORE) || defined(TYRE_SCORE_ZERO) || defined(TYRE_SCORE_FULL) || \
     defined(TYRE_SCORE_SLOPE) || defined(TYRE_SAMPLE_PERIOD_US) || defined(TYRE_CONFIRM) || \
     defined(TYRE_LAMP_TEST) || defined(TYRE_PENALTY_STEP) || defined(TYRE_PENALTY_MAX) || \
-    defined(TYRE_PENALTY_FORGIVEN) || defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || \
-    defined(TYRE_RULE_MAIN) || defined(TYRE_RULE_LIMIT) || defined(TYRE_RULES_OPTIONAL) || \
-    defined(TYRE_RULES_ALARMING) || defined(TYRE_RULES_LATCHING) || defined(TYRE_STATUS_VALID) || \
-    defined(TYRE_STATUS_INVALID) || defined(TYRE_STATUS_WAITING) || defined(TYRE_STATUS_OUTSIDE) \
-    || defined(TYRE_STATUS_HELD) || defined(TYRE_VERDICT_UNKNOWN) || \
-    defined(TYRE_VERDICT_IMPLAUSIBLE) || defined(TYRE_RULE_MAIN_SCORE_FLOOR) || \
-    defined(TYRE_RULE_MAIN_SCORE_CEILING) || defined(TYRE_RULE_MAIN_INPUT_UP) || \
-    defined(TYRE_RULE_MAIN_DRAIN) || defined(TYRE_RULE_MAIN_WARNING_EVIDENCE) || \
-    defined(TYRE_RULE_MAIN_ALARM_EVIDENCE) || defined(TYRE_RULE_MAIN_EVIDENCE_MAX) || \
-    defined(TYRE_RULE_MAIN_PAUSE_DRAIN) || defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || \
-    defined(TYRE_RULE_LIMIT_FOR) || defined(TYRE_RULE_LIMIT_SLOPE) || \
-    defined(TYRE_RULE_LIMIT_OFF_DELAY)
+    defined(TYRE_PENALTY_FORGIVEN) || defined(TYRE_PHASE_RUNNING) || defined(TYRE_PHASE_HELD) || \
+    defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || defined(TYRE_RULE_MAIN) || \
+    defined(TYRE_RULE_LIMIT) || defined(TYRE_RULES_OPTIONAL) || defined(TYRE_RULES_ALARMING) || \
+    defined(TYRE_RULES_LATCHING) || defined(TYRE_STATUS_VALID) || defined(TYRE_STATUS_INVALID) || \
+    defined(TYRE_STATUS_WAITING) || defined(TYRE_STATUS_OUTSIDE) || defined(TYRE_STATUS_HELD) || \
+    defined(TYRE_VERDICT_UNKNOWN) || defined(TYRE_VERDICT_IMPLAUSIBLE) || \
+    defined(TYRE_RULE_MAIN_SCORE_FLOOR) || defined(TYRE_RULE_MAIN_SCORE_CEILING) || \
+    defined(TYRE_RULE_MAIN_INPUT_UP) || defined(TYRE_RULE_MAIN_DRAIN) || \
+    defined(TYRE_RULE_MAIN_WARNING_EVIDENCE) || defined(TYRE_RULE_MAIN_ALARM_EVIDENCE) || \
+    defined(TYRE_RULE_MAIN_EVIDENCE_MAX) || defined(TYRE_RULE_MAIN_PAUSE_DRAIN) || \
+    defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || defined(TYRE_RULE_LIMIT_FOR) || \
+    defined(TYRE_RULE_LIMIT_SLOPE) || defined(TYRE_RULE_LIMIT_OFF_DELAY)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0x5E495A62UL
+#define TYRE_FINGERPRINT  0x9A6D0716UL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -93,6 +93,9 @@
 #define TYRE_PENALTY_STEP      UINT8_C(32)
 #define TYRE_PENALTY_MAX       UINT8_C(152)       /* a higher penalty is a sensor fault */
 #define TYRE_PENALTY_FORGIVEN  UINT8_C(24)        /* a sensor fault ends at this penalty */
+#define TYRE_PHASE_RUNNING     UINT8_C(1)         /* the rules run */
+/* they are held off by the start-up or by inhibit() */
+#define TYRE_PHASE_HELD        UINT8_C(2)
 #define TYRE_FLASH_MASK        UINT16_C(256)      /* of milliseconds: lit for 256 in 512 */
 #define TYRE_WINK_MASK         UINT16_C(1920)     /* of milliseconds: lit for 128 in 2048 */
 

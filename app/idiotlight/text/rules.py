@@ -140,9 +140,9 @@ def unguarded(alarm: Alarm) -> list[str]:
         sensor.name
         for guard in alarm.guards
         if (sensor := guard.sensor).name in watched
-        and not (sensor.stated.valid or sensor.missing)
+        and not (sensor.stated.valid or sensor.missing or sensor.is_switch)
         and not inside(
-            (*guard.invalid, *guard.rail), {sensor.name: np.array([sensor.lowest, sensor.highest])}
+            guard.invalid, {sensor.name: np.array([sensor.lowest, sensor.highest])}
         ).all()
     ]
 

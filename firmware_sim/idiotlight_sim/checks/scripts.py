@@ -9,6 +9,7 @@ from idiotlight_generator.solve.runner import Integers
 
 from ..backends.calls import Op
 from .inputs import aimed, beyond_bits
+from .stories import stories
 from .synthetic import add_fault, add_fault_noise, as_codes, healthy
 
 _STRETCH = 20
@@ -55,7 +56,6 @@ def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
     events = {event: weight for event, weight in _EVENTS.items() if possible.get(event, True)}
     chances = np.array(list(events.values())) / sum(events.values())
     ops, codes, count, restarted = list[Bytes](), list[Codes](), 0, 0
-    start, at_start = _lamp_test(alarm, samples)
     while count < samples:
         memory = memories[rng.integers(len(memories))]
         span = memory if rng.random() < _OWN_PACE else spans[rng.integers(len(spans))]
@@ -79,7 +79,26 @@ def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
         ops += [calls, after]
         codes += [part, np.tile(arguments.astype(np.int32), (len(part), 1))]
         count += length + len(after)
-    return np.concatenate([*ops, start]), np.hstack([*codes, at_start])
+    aimed_at = [*stories(alarm, samples // 2, rng), _breakages(alarm, odd, samples // 2)]
+    for calls, part in (*aimed_at, _lamp_test(alarm, samples)):
+        ops.append(calls)
+        codes.append(part)
+    return np.concatenate(ops), np.hstack(codes)
+
+
+def _breakages(alarm: Alarm, odd: Codes, most: int) -> tuple[Bytes, Codes]:
+    """Each sensor dead at each rail, and frozen; then each odd reading. With many sensors, the
+    random stretches would miss some."""
+    parts, wanted = [], len(alarm.sensors) * 3
+    for i, guard in enumerate(alarm.guards):
+        holds = [(rail.bound.first, guard.patience) for rail in guard.rails]
+        holds.append((int(healthy_codes(alarm, 1)[i, 0]), alarm.stuck(guard.sensor)))
+        for code, length in holds:
+            if 0 < length < _STRETCH * most / wanted:
+                parts.append(healthy_codes(alarm, length + _SHORTEST)[:, -length - _SHORTEST :])
+                parts[-1][i] = np.where(np.arange(length + _SHORTEST) == 2, parts[-1][i], code)
+    codes = np.hstack([*parts, odd])
+    return np.full(codes.shape[1], Op.STEP, np.uint8), codes
 
 
 def _lamp_test(alarm: Alarm, most: int) -> tuple[Bytes, Codes]:
@@ -89,6 +108,11 @@ def _lamp_test(alarm: Alarm, most: int) -> tuple[Bytes, Codes]:
     ops = np.array([Op.INIT, *[Op.STEP] * before, *[Op.LAMP, Op.STEP] * 3], np.uint8)
     codes = healthy_codes(alarm, len(ops))[:, -len(ops) :]
     return ops, np.where(ops == Op.STEP, codes, _MILLISECONDS - 1).astype(np.int32)
+
+
+def without_init(alarm: Alarm) -> tuple[Bytes, Codes]:
+    ops = np.array([Op.WIPE, Op.STEP, Op.STEP], np.uint8)
+    return ops, healthy_codes(alarm, len(ops))[:, : len(ops)]
 
 
 def healthy_codes(alarm: Alarm, samples: int) -> Codes:

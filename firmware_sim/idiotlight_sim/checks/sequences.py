@@ -15,7 +15,7 @@ from ..backends.calls import Op
 from ..backends.host import HostFirmware
 from .readings import Findings, gauge_off, words_for
 from .samples import samples_of
-from .scripts import healthy_codes, script
+from .scripts import script, without_init
 
 _SAMPLES = 12_000
 _STEPS = (Op.STEP, Op.SAMPLE, Op.STEP_SCREEN, Op.MISSED)
@@ -62,8 +62,7 @@ def check_sequences(
 
 def _wiped(plan: Plan, host: HostFirmware) -> Findings:
     """A state that `init` never saw must say so."""
-    ops = np.array([Op.WIPE, Op.STEP, Op.STEP], np.uint8)
-    got = host.run(ops, healthy_codes(plan.alarm, len(ops))[:, : len(ops)])
+    got = host.run(*without_init(plan.alarm))
     if got.level[-1] == Level.ALARM or (got.level[-1], got.reason[-1]) == _NO_INIT:
         return Findings()
     said = words_for(got.level[-1], got.reason[-1], got.gauge[-1])

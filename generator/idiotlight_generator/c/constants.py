@@ -14,7 +14,7 @@ _ROLES = {
     "missing": "means that there is no reading",
     "plausible": "healthy equipment stays within it",
     "limit": "alarms whatever the statistics say",
-    "rail": "past it for too long, a sensor fault",
+    "rail": "past it is the rail, where a dead sensor reads",
     "typical": "a typical normal reading",
     "safe": "the safe side starts here",
     "calm": "an edge of the readings that are no evidence",

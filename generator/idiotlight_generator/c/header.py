@@ -198,6 +198,8 @@ class Watch:
     at_rail: str
     rail_counts: str
     patience: str
+    restarts_late: bool
+    """Whether a glitch leaves the timer at the rail standing."""
     clips: Clips | None
     stuck: str
     moved: str

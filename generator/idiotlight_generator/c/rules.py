@@ -87,6 +87,8 @@ def with_rules(scope: Scope, plan: Plan, shared: StepCode) -> tuple[StepCode, Ru
         constants.number("verdicts", "verdict_implausible", scale.implausible, U8, note)
     if rules.filters or any(rule.warns for rule in alarm.rules):
         scope.clamps.add("below")
+    if rules.masks or rules.may_warn:
+        scope.clamps.add("at_least")
     nested = (
         replace(field, name=f"{part.member}.{field.name}")
         for part in (*signals, *rules.checks)

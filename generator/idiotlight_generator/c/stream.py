@@ -21,6 +21,8 @@ from .scope import Scope
 from .watches import watch_fields, watch_of
 
 _BOOL = "bool"
+_RUNNING, _HELD = 1, 2
+"""The phases. Neither is 0, and no single flipped bit turns one into the other."""
 
 
 def stream(scope: Scope, screen: Function | None, asks: str) -> StepCode:
@@ -50,12 +52,13 @@ def stream(scope: Scope, screen: Function | None, asks: str) -> StepCode:
         ),
         ("penalty_max", MOST_PENALTY, U8, "a higher penalty is a sensor fault"),
         ("penalty_forgiven", FORGIVEN_PENALTY, U8, "a sensor fault ends at this penalty"),
+        ("phase_running", _RUNNING, U8, "the rules run"),
+        ("phase_held", _HELD, U8, "they are held off by the start-up or by inhibit()"),
         ("flash_mask", FLASH_MASK, U16, "of milliseconds: lit for 256 in 512"),
         ("wink_mask", WINK_MASK, U16, "of milliseconds: lit for 128 in 2048"),
     ):
         constants.number("time", suffix, value, word, note)
     advance = scope.function("advance", alarm.sensors)
-    scope.clamps.add("at_least")
     guards, count, none = alarm.step_guards, len(alarm.sensors), scope.macro("reason_none")
     watches = [watch for guard in alarm.guards if (watch := watch_of(scope, guard))]
     unsuspected = [none] if watches else []
@@ -116,11 +119,12 @@ def _passed(scope: Scope, faults: Sequence[str], known: Iterable[Signal], limit:
 
 def _own_fields(scope: Scope, timers: Timers, names: dict[str, str]) -> Iterator[Field]:
     alarm, none = scope.alarm, scope.macro("reason_none")
-    yield Field(
-        U32, "inhibit", "samples left for which the rules are ignored", start=names["startup"]
+    yield Field(U32, "inhibit", "samples left while the rules are held off", start=names["startup"])
+    note, phase = (
+        "any other value than the two phases is a fault",
+        "held" if timers.startup else "running",
     )
-    note = "false under inhibit, and in a state that init() never saw"
-    yield Field(U8, "running", note, 1, "false" if timers.startup else "true", _BOOL)
+    yield Field(U8, "phase", note, max(_RUNNING, _HELD), scope.macro(f"phase_{phase}"))
     for event, note in (
         ("trip", "at the last onset of the alarm"),
         ("fault", "at the last sensor fault"),

@@ -6,6 +6,7 @@ from ..integer import words
 from ..integer.words import U8
 from ..model.alarm import Alarm
 from ..model.guards import ALWAYS, CLIP_WEIGHT, Guard
+from ..model.timers import restart_after
 from .constants import all_of, any_of
 from .header import Clips, Field, Watch, counter
 from .scope import Scope
@@ -14,6 +15,11 @@ from .scope import Scope
 def _most_clipped(guard: Guard) -> int:
     """The count stops one window past its mark, so that the fault outlasts each swing."""
     return CLIP_WEIGHT * guard.patience + guard.window
+
+
+def _restart(alarm: Alarm, guard: Guard) -> int:
+    assert alarm.timers
+    return restart_after(guard.patience, alarm.timers.confirm)
 
 
 def watch_fields(alarm: Alarm) -> Iterator[Field]:
@@ -25,6 +31,8 @@ def watch_fields(alarm: Alarm) -> Iterator[Field]:
         elif guard.rails:
             note = "samples in a row where a dead sensor reads"
             yield counter(f"{name}_at_rail", guard.patience, note)
+            if (restart := _restart(alarm, guard)) > 1:
+                yield counter(f"{name}_off_rail", restart - 1, "samples in a row since then")
         if stuck:
             yield Field(words.argument(guard.sensor), f"last_{name}_code", "of the sample before")
             yield counter(f"{name}_flat", stuck, "samples in a row that repeated it")
@@ -55,6 +63,7 @@ def watch_of(scope: Scope, guard: Guard) -> Watch | None:
         if gated
         else "",
         patience=patience,
+        restarts_late=_restart(scope.alarm, guard) > 1,
         clips=clips,
         stuck=scope.time(f"{name}_stuck_time", flat.samples, note) if flat else "",
         moved=any_of(

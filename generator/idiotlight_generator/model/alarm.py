@@ -53,7 +53,9 @@ class Check:
     def memory(self) -> float:
         """About how many calls of `step` it takes to trip or to clear."""
         if isinstance(self.test, Bounds):
-            return max(self.test.samples, self.test.off_delay) * self.period
+            lineage = {each.derived for source in self.inputs for each in source.lineage()}
+            response = sum(signal.response for signal in lineage if signal)
+            return max(self.test.samples, self.test.off_delay) * self.period + response
         design, timing = self.test, self.test.timing
         if not timing:
             return 1

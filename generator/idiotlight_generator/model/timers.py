@@ -14,8 +14,9 @@ MOST_PENALTY = FORGIVEN_PENALTY + 128
 row about once in ten million, so its fault is steady."""
 _SHORT_TIMER = 10
 """Samples. A timer of no more restarts at once, since a glitch then costs it little."""
-_DEAD_SECONDS, _DEAD_SAMPLES = 60, 10
-"""A dead sensor shows within the longer of these."""
+_DEAD_SECONDS, _DEAD_SAMPLES = 25, 10
+"""A dead sensor shows within the longer of these. That outlasts an inrush, and leaves half of the
+promised minute for a `settle`."""
 FLASH_MASK = 0x100
 """Of a clock in milliseconds, the bit that flashes the lamp at about 2 Hz."""
 WINK_MASK = 0x780

@@ -129,6 +129,7 @@ class Machine:
     def _advance(self, sample: Sample, faults: Sequence[int], suspect: int) -> None:
         fault, held = next(filter(None, faults), suspect), _HELD if self.inhibit else VALID
         self._samples, self.inhibit = self._samples + 1, max(self.inhibit - 1, 0)
+        self._health.latched &= not self.acknowledged
         self._health.weigh(fault, sample.codes)
         statuses = {
             name: held | INVALID if own else held
@@ -166,7 +167,7 @@ class Machine:
         return not self._health.failed and any(self._runs(user.gate) for user in users)
 
     def _acknowledge(self, held: bool) -> None:
-        self._latched, self._seen, self.acknowledged, self._health.latched = 0, 0, False, False
+        self._latched, self._seen, self.acknowledged = 0, 0, False
         for rule in self._alarm.rules:
             for check in rule.checks:
                 if self._checks[check.name].on and not self._runs(rule.gate):

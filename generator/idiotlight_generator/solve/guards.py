@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Literal
 
@@ -16,7 +16,7 @@ from ..model.problem import IMPOSSIBLE, Problem
 from ..model.regions import Bound, Region, at_or_past, exactly, inside, outside
 from ..model.rows import Rows
 from ..model.sensors import Sensor
-from ..model.timers import rail_patience
+from ..model.timers import rail_patience, restart_after
 from ..spec.checks import MAX_TIMER
 from ..theory import chain
 
@@ -62,6 +62,7 @@ class SensorUse:
     """If it is a waveform, the samples in a window. Healthy peaks may then touch either rail."""
     patience: int = 0
     """The longest that a stay at a covered rail may go unreported."""
+    confirm: int = 1
     role: Literal["watched", "context", "unused"] = "watched"
     stops: bool = False
     """Whether it says if the machine runs, and so may read zero for any time."""
@@ -102,11 +103,17 @@ def _use(problem: Problem, i: int, side: int = 0) -> SensorUse:
     unmoved = (normal.mean[i], normal.sigma[i]) == (fault.mean[i], fault.sigma[i])
     covered = (side,) if side else () if unmoved and sensor.stated_side is None else BOTH_SIDES
     mean, sigma = float(normal.mean[i]), float(normal.sigma[i])
-    timed = problem.schedule
-    patience = rail_patience(timed.sample_rate, timed.confirm) if timed else 0
-    return SensorUse(
-        sensor, covered, side, mean, sigma, logged, problem.impossible, patience=patience
-    )
+    use = SensorUse(sensor, covered, side, mean, sigma, logged, problem.impossible)
+    if not (timed := problem.schedule):
+        return use
+    patience = rail_patience(timed.sample_rate, timed.confirm)
+    return replace(use, patience=patience, confirm=timed.confirm)
+
+
+def rail_of(sensor: Sensor, end: int) -> Bound:
+    """At its highest codes (1), or at its lowest (-1)."""
+    role = "rail_high" if end > 0 else "rail_low"
+    return Bound(sensor, ">" if end > 0 else "<", sensor.inside_rail(-end), role)
 
 
 def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
@@ -118,8 +125,7 @@ def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
     sensor, (low, high), limit = use.sensor, use.sensor.valid, _limit(use)
     rails, patience = list[Rail](), 0
     for end in BOTH_SIDES:
-        role = "rail_high" if end > 0 else "rail_low"
-        rail = Bound(sensor, ">" if end > 0 else "<", sensor.inside_rail(-end), role)
+        rail = rail_of(sensor, end)
         at_rail = use.logged.past(rail) if use.logged else None
         if _may_stay(use, rail, at_rail):
             continue
@@ -222,9 +228,15 @@ def _stay_rate(depth: float, count: int, rhos: tuple[float, ...], restart: int =
 
 def _longest_stay(use: SensorUse, rail: Bound, logged: Mask | None, rhos: tuple[float, ...]) -> int:
     """Of healthy readings at a rail; 0 if no timer could outlast them."""
-    count = 1 if logged is None else max(_LOGGED_MARGIN * int(stays(logged).max(initial=0)), 1)
+    count = 1
+    if logged is not None:
+        at = np.flatnonzero(logged)
+        restarts = np.flatnonzero(np.diff(at) > use.confirm) + 1
+        count = max(_LOGGED_MARGIN * int(np.diff(np.r_[0, restarts, len(at)]).max()), 1)
+    depth = use.depth(rail)
     while (
-        math.isfinite(depth := use.depth(rail)) and _stay_rate(depth, count + 1, rhos) > use.chance
+        math.isfinite(depth)
+        and _stay_rate(depth, count + 1, rhos, restart_after(count, use.confirm)) > use.chance
     ):
         if (count := math.ceil(count * _PATIENCE_GROWTH)) > MAX_TIMER:
             return 0

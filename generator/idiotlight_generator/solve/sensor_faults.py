@@ -10,7 +10,7 @@ from ..model.answers import Level
 from ..model.design import Design
 from ..model.guards import Guard
 from ..model.regions import inside
-from ..model.timers import MOST_PENALTY, PENALTY_PER_DROPOUT
+from ..model.timers import MOST_PENALTY, PENALTY_PER_DROPOUT, restart_after
 from ..spec import units
 from ..theory.chain import LONGEST
 from .guards import run_rate
@@ -63,7 +63,9 @@ def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, float] |
         total = sum(rates.values()) + sum(_stuck_rate(model, i) for i in range(len(rates)))
         for guard in design.guards:
             count = guard.patience + model.schedule.confirm
-            total += sum(run_rate(problem, bound, count, model.rhos) for (bound,) in guard.rail)
+            restart = restart_after(guard.patience, model.schedule.confirm)
+            for (bound,) in guard.rail:
+                total += run_rate(problem, bound, count, model.rhos, restart)
         guesses = (Estimate(1 / total, None, "", rho) for rho in model.rhos)
         found = filter(
             None, (simulated(model, runner, g, Level.SENSOR_FAULT) for g in guesses if not logged)

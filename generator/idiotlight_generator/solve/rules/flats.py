@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...common.errors import InputError
-from ...model.dropouts import stays
+from ...model.dropouts import rests, stays
 from ...model.guards import ALWAYS, Flat
 from ...model.logged import Logged
-from ...model.regions import exactly
+from ...model.regions import Region, exactly, inside
 from ...model.sensors import Sensor
 from ...spec import Spec, units
 from ...spec.checks import MAX_TIMER
 from ...spec.rules import Names
+from ..guards import BOTH_SIDES, rail_of
 from .users import any_runs, stopping, users_of
 
 _LOGGED_MARGIN, _FEWEST_SAMPLES = 10, 100
@@ -41,10 +42,19 @@ def flats_of(spec: Spec, sensors: Sequence[Sensor], logged: Logged | None) -> di
         if logged and stream.stuck is None:
             samples = min(max(_LOGGED_MARGIN * longest, _FEWEST_SAMPLES), MAX_TIMER)
         stops = sensor.name in may_stop and sensor.bounds[0] <= 0 <= sensor.bounds[1]
-        resting = (exactly(sensor, int(sensor.code([0])[0]), "resting"),) if stops else ()
+        resting: Region = (exactly(sensor, int(sensor.code([0])[0]), "resting"),) if stops else ()
+        if logged and not stated:
+            resting += _rested_rails(sensor, logged, i)
         if samples:
             found[sensor.name] = Flat(samples, runs.get(sensor.name, ALWAYS), resting)
     return found
+
+
+def _rested_rails(sensor: Sensor, logged: Logged, column: int) -> Region:
+    """A machine that the logs show stopped may stay stopped for far longer than they do."""
+    codes = {sensor.name: np.concatenate([p.healthy.codes[column] for p in logged.rows.pieces])}
+    rails = ((rail_of(sensor, end),) for end in BOTH_SIDES)
+    return tuple(box for box in rails if rests(inside((box,), codes), len(codes[sensor.name])))
 
 
 def _longest_flat(logged: Logged, column: int) -> int:

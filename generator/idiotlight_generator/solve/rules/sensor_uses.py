@@ -143,6 +143,7 @@ def _use(known: Known, rows: Rows | None, column: int) -> SensorUse:
         logged,
         swing=known.swings,
         patience=rail_patience(stream.sample_rate, stream.confirming),
+        confirm=stream.confirming,
         role="watched" if watched else "context" if users else "unused",
         stops=sensor.name in stopping(known.names),
         any_runs=any_runs(users),

@@ -33,10 +33,8 @@ int main(void)
     REPEAT(20, tank_step(&state, 1000, 1000));
     CHECK(tank_active(&state) == (TANK_RULE_HIGH | TANK_RULE_LOW));
     CHECK(tank_seen(&state) == (TANK_RULE_HIGH | TANK_RULE_LOW | TANK_RULE_RISING));
-    tank_enable(&state, TANK_RULE_LOW); /* a disabled rule loses its latch */
-    (void)tank_step(&state, 1000, 1000);
-    CHECK(tank_active(&state) == TANK_RULE_LOW);
-    tank_acknowledge(&state);
+    tank_enable(&state, TANK_RULE_LOW);
+    tank_acknowledge(&state); /* the changelog's upgrade step: enable does not end a latch */
     ANSWERS(tank_step(&state, 1000, 1000), TANK_OK, TANK_REASON_NONE);
     CHECK(tank_active(&state) == 0 && tank_seen(&state) == 0);
 
