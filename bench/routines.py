@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from idiotlight_sim.backends.images import CORES
-from measure import EXAMPLES, compiled_for, table, theirs
+from measure import EXAMPLES, ROOT, compiled_for, table, theirs
 
-ROUTINES = {"overheat": "read", "screening": "read", "bearing": "step", "fridge": "step"}
+ROUTINES = {"overheat": "read", "screening": "read"}
+ROUTINES |= dict.fromkeys(("bearing", "fridge", "oil", "sump"), "step")
+TWINS = Path(__file__).parent / "twins"
 EMPTY = "int decide(void) { return 0; }"
 LEAST_AGREEMENT = 0.6
 """A twin's gauge may round differently, and the three bytes of an answer are folded into one."""
@@ -26,8 +28,10 @@ int decide({state[0]}{api.takes.parameters}) {{
 
 def costs(name, core):
     """Worst call and flash bytes, less an empty function's: ours, and the twin's."""
-    function, compiled = ROUTINES[name], compiled_for(EXAMPLES / f"{name}.toml", core)
-    twin = (Path(__file__).parent / "twins" / f"{name}.c").read_text()
+    folder = ROOT.parent / "shared" / "specs" if name == "sump" else EXAMPLES
+    function, compiled = ROUTINES[name], compiled_for(folder / f"{name}.toml", core)
+    twin = (TWINS / f"{name}.c").read_text()
+    twin = twin.replace('#include "common.h"', (TWINS / "common.h").read_text())
     (own, said), (other, meant), (empty, _) = (
         theirs(core, compiled, source, function=function)
         for source in (wrapped(compiled.interface, function), twin, EMPTY)

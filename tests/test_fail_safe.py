@@ -82,6 +82,28 @@ def test_a_pause_costs_a_solved_rule_about_its_own_length(kind):
     assert 5 <= first(device.run([66] * 2000).level == Level.ALARM) <= 9
 
 
+@pytest.mark.parametrize(
+    ("kind", "bound", "course", "latest"),
+    [
+        ("rate", 0.01, lambda time: 10 + 0.03 * time, 700),
+        ("rms", 10, lambda time: 50 + 30 * (-1) ** time, 400),
+    ],
+)
+def test_short_pauses_do_not_blind_a_rule_on_a_signal(kind, bound, course, latest):
+    signals = [{"name": "s", kind: {"of": "v", "over": 50}}]
+    rule = {"name": "r", "watch": "s", "above": bound, "for": 300}
+    device, levels = idiotlight.load(spec_of([sensor("v", 0, 100)], [rule], signals)), []
+    for time in np.arange(2000).reshape(-1, 100):
+        device.inhibit(1)
+        levels += [*device.run(course(time)).level]
+    assert first(np.array(levels) == Level.ALARM) <= latest
+
+
+def test_a_glitch_does_not_cool_a_curve():
+    device = idiotlight.load(stated(curve=[[600, 200], [850, 5]], cool=30))
+    assert first(device.run(([600] * 4 + [500]) * 99).level == Level.ALARM) == approx(250, abs=2)
+
+
 @pytest.mark.parametrize("stop", ["enable", "inhibit", "when"])
 def test_only_acknowledge_ends_the_latch_of_a_rule_that_does_not_run(stop):
     rule = {"name": "dry", "watch": "amps", "below": 4, "for": 5, "latch": True}

@@ -93,6 +93,16 @@ def of_another_build(api, life):
     return np.array(ops), np.tile(codes, (len(api.sensors), 1))
 
 
+def paused_near_each_alarm(made, ops, codes):
+    """This life, cut short by a pause where a check is nearest to tripping."""
+    taps, scale = made.compiled.host.tapped(ops, codes).taps, made.alarm.verdicts
+    for rule in made.alarm.rules:
+        for verdict in (taps[f"rule.{check.name}.verdict"] for check in rule.checks):
+            off = (verdict < (scale.warning if rule.warns else 192)) & (verdict != scale.unknown)
+            end = np.argmax(verdict * off) + 1
+            yield np.r_[ops[:end], Op.INHIBIT, Op.STEP], np.c_[codes[:, :end], codes[:, :2] | 1]
+
+
 @every_spec
 def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
     need("gcc", "gcov")
@@ -104,7 +114,9 @@ def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
     ops = [Op.READ, *(Op.VALUE + i for i in range(len(codes)))]
     calls = [api.requests(np.full(codes.shape[1], op), codes) for op in ops]
     calls += [api.requests(*without_init(design))] if api.stateful else []
-    calls += [api.requests(*script(design, 100_000))] if api.stateful else []
+    if api.stateful:
+        life = script(design, 100_000)
+        calls += [api.requests(*each) for each in (*paused_near_each_alarm(alarm, *life), life)]
     calls += [api.requests(*of_another_build(api, calls[-1]))] if design.persists else []
     loop = f"""#include <stdio.h>
         int main(void) {{

@@ -1,28 +1,23 @@
 /* The whole of bearing_step(), written directly. It shares only the state and the constants. */
 #include "bearing.h"
+#include "common.h"
 
 int decide(bearing_state_t *s, uint16_t code)
 {
     uint8_t verdict = s->rule.main.verdict, level = 1, reason = 0, gauge, fault = 0;
-    if (s->lamp_test) s->lamp_test--;
-    if ((uint16_t)(code - BEARING_VIBRATION_VALID_MIN) > 4095U - BEARING_VIBRATION_VALID_MIN) {
-        const uint8_t penalty = (uint8_t)(s->penalty + 32U);
-        fault = code > 4095U ? 6 : 7;
-        if (s->invalid || penalty > 128U) s->failed = true;
-        s->invalid = 1;
-        s->penalty = penalty > 128U ? 128U : penalty;
-        if (s->failed) { s->fault_reason = fault; s->fault_vibration_code = code; }
-    } else {
-        s->invalid = 0;
-        if (s->penalty) s->penalty--; else s->failed = false;
-    }
-    const uint8_t held = s->held;
-    if (held && !--s->inhibit) s->held = 0;
-    if (!s->enabled) {
+    if ((uint16_t)(code - BEARING_VIBRATION_VALID_MIN) > 4095U - BEARING_VIBRATION_VALID_MIN) fault = code > 4095U ? 6 : 7;
+    const bool valid = !fault;
+    if (DEAD(vibration, code > BEARING_VIBRATION_RAIL_HIGH_CODE, true, BEARING_VIBRATION_RAIL_TIME) && valid) fault = 7;
+    HOUSEKEEPING(s->fault_vibration_code = code)
+    if (s->disabled) {
         verdict = 0;
     } else if (held) {
-        if (verdict < 192U) { s->rule.main.evidence = 0; s->rule.main.verdict = verdict = BEARING_VERDICT_UNKNOWN; }
-    } else if (!fault) {
+        if (verdict < 192U) {
+            const uint16_t sum = s->rule.main.evidence;
+            s->rule.main.evidence = sum > BEARING_RULE_MAIN_PAUSE_DRAIN ? sum - BEARING_RULE_MAIN_PAUSE_DRAIN : 0;
+            s->rule.main.verdict = verdict = BEARING_VERDICT_UNKNOWN;
+        }
+    } else if (valid) {
         const uint16_t low = BEARING_RULE_MAIN_SCORE_FLOOR, high = BEARING_RULE_MAIN_SCORE_CEILING;
         const uint16_t clamped = code < low ? low : code > high ? high : code;
         int16_t sum = (int16_t)(s->rule.main.evidence + clamped - low - BEARING_RULE_MAIN_DRAIN);
@@ -47,7 +42,5 @@ int decide(bearing_state_t *s, uint16_t code)
     else if (s->failed) { level = 4; reason = s->fault_reason; gauge = 0; }
     else if (verdict >= BEARING_GAUGE_WARNING) { level = 2; reason = verdict == BEARING_GAUGE_WARNING ? 4 : 1; }
     else if (verdict == BEARING_VERDICT_UNKNOWN) { level = 0; reason = held ? 5 : 0; gauge = 0; }
-    volatile bearing_reading_t *const shown = &s->reading;
-    shown->gauge = gauge; shown->reason = reason; shown->level = level;
-    return level ^ reason ^ gauge;
+    SHOW();
 }

@@ -45,12 +45,13 @@ def _length(alarm: Alarm, check: Check) -> int:
 def _story(alarm: Alarm, rule: Rule, check: Check, rng: np.random.Generator) -> tuple[Bytes, Codes]:
     memory, settling = _memory(check), alarm.settling + 1
     early = math.ceil(memory ** rng.uniform(0.1, 1))
+    first_pause = int(rng.choice([0, _PAUSE]))
     saving = [(Op.SAVE, 0), (Op.RESTORE, 0)] if alarm.persists else []
     # Each part has how far the fault has come, whether the rule's `when` holds, and calls before.
     parts = [
         (np.zeros(settling), True, [(Op.INIT, 0)]),
         (np.full(early, rng.uniform(0.4, _GROSS)), True, []),
-        (np.full(settling + memory, _GROSS), True, [(Op.INHIBIT, rng.choice([0, _PAUSE]))]),
+        (np.full(settling + memory, _GROSS), True, [(Op.MISSED, 0), (Op.INHIBIT, first_pause)]),
         (np.full(1, _GROSS), True, [(Op.INHIBIT, _PAUSE), *saving]),
         (np.full(settling + memory + _PAUSE, _GROSS), True, [(Op.ACKNOWLEDGE, 0)]),
         (np.linspace(_GROSS, 0, 3 * memory), True, []),

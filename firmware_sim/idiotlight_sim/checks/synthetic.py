@@ -8,7 +8,7 @@ import numpy as np
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.model.alarm import Alarm, Check
 from idiotlight_generator.model.derived.source import Readings
-from idiotlight_generator.model.stated import Bounds
+from idiotlight_generator.model.stated import Bounds, Curve
 
 _BEYOND, _BEYOND_CODES = 0.5, 8
 """A stated rule's fault lies past its bound by this share of the way there, and so many codes."""
@@ -43,6 +43,10 @@ def add_fault(check: Check, readings: Readings, share: Floats) -> None:
         shifts = (problem.fault.mean - problem.normal.mean) / problem.course.peak
         for source, shift in zip(check.inputs, shifts, strict=True):
             source.push(readings, shift * share)
+    elif isinstance(check.test, Curve):
+        (source,), (worst, _) = check.inputs, check.test.points[-1]
+        reading, level = source.offset + source.gain * worst, source.level(readings).mean()
+        source.push(readings, (reading - level) * share)
     elif check.inputs:
         (source,), (bound,) = check.inputs, check.test.past[-1]
         level, side = float(source.level(readings).mean()), bound.outward * source.signal.direction

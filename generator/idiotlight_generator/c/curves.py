@@ -60,6 +60,7 @@ def curve_code(scope: Scope, check: Check, curve: Curve, warns: bool) -> CurveCo
     (source,), number = check.inputs, scope.constants.number
     cooling = -(-_FULL // curve.cool)
     off_delay = curve.off_delay if curve.off_delay > 1 else 0
+    restart = curve.restart if curve.restart > 1 else 0
     gauge = scope.alarm.verdicts.unknown
     doses = {
         "full": (_FULL, "a dose that trips it"),
@@ -71,6 +72,7 @@ def curve_code(scope: Scope, check: Check, curve: Curve, warns: bool) -> CurveCo
     names |= {
         "gauge": number("", "gauge", gauge, U8, "of a full dose"),
         "off_delay": scope.time("off_delay", off_delay, "so long at a low dose clears it"),
+        "restart": scope.time("restart", restart, "so long short of the first point cools it"),
         "tripped": scope.macro("gauge_warning" if warns else "gauge_alarm"),
     }
     fields = [
@@ -79,6 +81,8 @@ def curve_code(scope: Scope, check: Check, curve: Curve, warns: bool) -> CurveCo
     ]
     if off_delay:
         fields.append(counter("calm", off_delay, "samples in a row that would clear it"))
+    if restart:
+        fields.append(counter("inside", restart - 1, "samples in a row short of the first point"))
     word = input_word(source)
     stretches = list(_stretches(scope, source, curve, word))[::-1]
     return CurveCode(

@@ -44,9 +44,9 @@ class TimerTwin:
         """It is acknowledged during a pause."""
         self._level = Level.UNKNOWN
 
-    def hold(self) -> None:
+    def hold(self, inhibited: bool) -> None:
         if not self.on:
-            self._count, self._level = max(self._count - 1, 0), Level.UNKNOWN
+            self._count, self._level = max(self._count - inhibited, 0), Level.UNKNOWN
 
     def skip(self, single_gap: bool) -> None:
         if self._keeps_time and self._running and 0 < self._count < self._test.samples:
@@ -71,6 +71,7 @@ class CurveTwin:
     def __init__(self, curve: Curve, scale: VerdictScale) -> None:
         self._curve, self._scale, self._level = curve, scale, Level.UNKNOWN
         self._doses, self._calm = [0.0, 0.0], [0, 0]
+        self._inside = 0
         self._edges = [curve.outward * whole for whole, _ in curve.points]
         self._logs = [math.log(samples) for _, samples in curve.points]
 
@@ -86,9 +87,9 @@ class CurveTwin:
     def release(self) -> None:
         self._level = Level.UNKNOWN
 
-    def hold(self) -> None:
+    def hold(self, inhibited: bool) -> None:
         if not self.on:
-            self._add(-1 / max(self._curve.cool, self._curve.samples))
+            self._add(-inhibited / max(self._curve.cool, self._curve.samples))
             self._level = Level.UNKNOWN
 
     def skip(self, single_gap: bool) -> None:
@@ -96,10 +97,11 @@ class CurveTwin:
 
     def feed(self, whole: int, c_is_on: bool) -> None:
         curve, level = self._curve, self._curve.outward * whole
-        exposed = level >= self._edges[0]
-        self._add(
-            math.exp(-np.interp(level, self._edges, self._logs)) if exposed else -1 / curve.cool
-        )
+        self._inside = 0 if level >= self._edges[0] else self._inside + 1
+        if not self._inside:
+            self._add(math.exp(-np.interp(level, self._edges, self._logs)))
+        elif self._inside >= curve.restart:
+            self._add(-1 / curve.cool)
         pairs = zip(self._calm, self._doses, strict=True)
         self._calm = [0 if dose > CLEARING_DOSE else calm + 1 for calm, dose in pairs]
         on = (
@@ -125,11 +127,11 @@ class SolvedTwin:
     def on(self) -> bool:
         return self.verdict.level == Level.ALARM
 
-    def hold(self) -> None:
+    def hold(self, inhibited: bool) -> None:
         self._calm = [0, 0]
         if not self.on:
             self.verdict = Answer(Level.UNKNOWN, Reason.NONE)
-            for twin in self._twins:
+            for twin in self._twins if inhibited else ():
                 twin.pause()
 
     def release(self) -> None:

@@ -187,7 +187,7 @@ class Machine:
         elif status == INVALID:
             own.skip(self._health.invalid_in_a_row == period == 1 < self._timers.confirm)
         elif status != VALID:
-            own.hold()
+            own.hold(inhibited=bool(status & _HELD))
         elif isinstance(own, TimerTwin):
             own.feed(given.past if check.inputs else bool(sample.limit), given.uncleared)
         elif isinstance(own, CurveTwin):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from .expressions import ANY_STATUS, INVALID, VALID, Expr, count
+from .expressions import ANY_STATUS, HELD, INVALID, VALID, WAITING, Expr, choose, count
 from .kind import LARGEST, Derived, Scaling
 from .request import Request
 from .routine import OWN_STATUS, STATUS, Routine
@@ -110,7 +110,9 @@ class RmsSignal(Derived):
                 root = write.let("root", self.root_of_scatter(scatter, length))
                 rms = write.let("rms", self._in_codes(root, taken), "in codes")
                 write.store(code, self.saturated(rms))
-                write.store(OWN_STATUS, marks)
+                write.remark("The samples of a pause are left out, and nothing is judged in one.")
+                rest = marks.without_flags(HELD)
+                write.store(OWN_STATUS, choose(STATUS >= HELD, rest.with_flags(WAITING), rest))
             for field in (*sums.values(), squares, taken, age, marks):
                 write.store(field, 0)
         return write.finish(window=(age, window))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...model.answers import Status
 from ...model.derived.average import AverageSignal
 from ...model.derived.baseline import BaselineSignal
 from ...model.derived.rate import MEDIAN, RateSignal
@@ -59,7 +60,11 @@ class RmsTwin(SignalTwin[RmsSignal]):
         self._window += [values] if status == VALID else []
         self._marks |= status & ~INVALID
         if (age := self.age + 1) == self.signal.window:
-            self.status = self._marks | INVALID * (len(self._window) < self.signal.quorum)
+            self.status = self._marks & ~Status.HELD.value | (
+                WAITING if status & Status.HELD else 0
+            )
+            if len(self._window) < self.signal.quorum:
+                self.status = self._marks | INVALID
             self.value = math.sqrt(sum(map(_variance, zip(*self._window, strict=True))))
             self.start()
         self.age = age % self.signal.window

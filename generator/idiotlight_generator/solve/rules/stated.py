@@ -1,6 +1,7 @@
 """Stated rules, and the sensors' limits, as checks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...common.errors import InputError
 from ...model.alarm import Alarm, Check
@@ -70,7 +71,10 @@ def _test(front: Alarm, stream: Stream, rule: Rule, source: Source) -> Bounds:
     rate = stream.sample_rate / source.period
     off_delay = _samples(time, rate, 1, f"rule.{rule.name}.off_delay", MAX_TIMER)
     if rule.curve:
-        return _curve(rule, source, valid, rate, off_delay)
+        curve = _curve(rule, source, valid, rate, off_delay)
+        # A sample that cools by more than the mildest one heats could hide a fault.
+        restart = restart_after(curve.samples, stream.confirming)
+        return replace(curve, restart=restart) if curve.cool < curve.samples else curve
     samples = _samples(rule.lasting, rate, _DEFAULT_SAMPLES, f"rule.{rule.name}.for", MAX_TIMER)
     past, uncleared = _regions(rule, source.signal, valid)
     _refuse_out_of_reach(rule, source, samples)
