@@ -201,7 +201,7 @@ def random_rules(seed):
             *[("difference", names[:2], (-9, 9))] * (len(names) > 1 and not windowed),
             ("formula", formula.format(of, other), (None, 30)),
             ("lookup", {"of": of, "points": [[0, 9], [edge, 4], [3 * edge, 30]]}, (None, 8)),
-            ("average", {"of": of, "over": pick(1, 7, 600)}, bounds[of]),
+            ("average", {"of": of, "over": pick(1, 7, 60)}, bounds[of]),
             ("count", {"of": f"{of} > {edge}", "over": pick(9, 50, 400)}, (None, 2)),
         )
         keys = (

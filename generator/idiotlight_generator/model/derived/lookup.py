@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -16,7 +16,7 @@ from .expressions import Argument, Expr, Fixed
 from .kind import NARROW_BITS, Derived, Scaling
 from .request import Request
 from .routine import OWN_STATUS, STATUS, Routine
-from .source import SPARE_CODES, Readings
+from .source import SPARE_CODES, Readings, Source
 
 _SLOPE_ERROR = 0.5
 """In codes, over the length of a segment."""
@@ -97,6 +97,11 @@ class LookupSignal(Derived):
     def identity(self) -> str:
         return f"{super().identity} {self.points} {self.scale:.9g}"
 
+    @property
+    def arguments(self) -> dict[Argument, Source]:
+        """An 8-bit core has its fastest routine for an unsigned product."""
+        return {replace(each, unsigned=True): of for each, of in super().arguments.items()}
+
     def _segments(self) -> Iterator[tuple[int, int]]:
         """The first and last whole number of each straight piece."""
         low, high = self.of.ends
@@ -117,8 +122,9 @@ class LookupSignal(Derived):
         level = Fixed(base, f"{name}_code", f"{start * self.scale:.6g} {self.unit} at {where}")
         if not gain:
             return level
-        along = sample - Fixed(first, f"{name}_first", where) if first else sample
-        rise = along * Fixed(abs(gain), f"{name}_slope", f"codes for each step, times 2^{shift}")
+        along = sample - Fixed(first, f"{name}_first", where, sample.low >= 0) if first else sample
+        note = f"codes for each step, times 2^{shift}"
+        rise = along * Fixed(abs(gain), f"{name}_slope", note, sample.low >= 0)
         rise = rise >> shift if shift else rise
         return level + rise if gain > 0 else level - rise
 
@@ -129,7 +135,8 @@ class LookupSignal(Derived):
         with write.when(self.usable):
             for i, (first, last) in enumerate(segments):
                 name = f"piece_{i + 1}"
-                within = sample <= Fixed(last, f"{name}_last", self.of.show_whole(last))
+                where = self.of.show_whole(last)
+                within = sample <= Fixed(last, f"{name}_last", where, sample.low >= 0)
                 line = self._line(sample, first, last, name)
                 if len(segments) == 1:
                     write.store(code, self.saturated(line))

@@ -249,9 +249,10 @@ class Lowering:
         # Like sensors share an offset, so their codes are compared as they are.
         offset = values[0].constant
         unit = self.unit_for([value.less(offset) for value in values])
-        first, second, *others = wholes = [
-            self.operand(n, "rival", unit, offset)[0] for n in rivals
-        ]
+        wholes = list(dict.fromkeys(self.operand(n, "rival", unit, offset)[0] for n in rivals))
+        if len(wholes) == 1:
+            return values[0]
+        first, second, *others = wholes
         pick, held = (max, Expr.at_least) if sign > 0 else (min, Expr.at_most)
         local = Local(self.name("most" if sign > 0 else "least"), False, bool(others), opaque=True)
         steps = [held(first.expr, second.expr), *(held(local, each.expr) for each in others)]
