@@ -166,6 +166,13 @@ def test_a_quotient_saturates_by_the_dividends_sign_and_stays_fine():
     assert Device(made).run(rows).signals["out"] == approx(rows[:, 0] / rows[:, 1], abs=3e-4)
 
 
+def test_a_rival_with_a_huge_range_costs_min_no_resolution():
+    sensors = {"a": {"bits": 16, "range": [0, 0.02]}, "b": {"bits": 12, "range": [0, 4.095]}}
+    rows = np.c_[np.linspace(0, 0.02, 4096), np.arange(4096) / 1000]
+    found = Device(alarm_of(rig({"formula": "min(b, 1e3 / a)"}, sensors))).run(rows).signals["out"]
+    assert found == approx(rows[:, 1], abs=5e-4)
+
+
 def test_the_spread_of_a_group_of_sixteen_is_exact():
     sensors = {f"c{i}": {"bits": 12, "range": [0, 5]} for i in range(16)}
     cells = ", ".join(sensors)

@@ -1,4 +1,4 @@
-"""Gates, lookups, averages and counts, against their definitions; and the keys that go with them."""
+"""Gates, lookups, averages and counts, against their definitions; and their keys."""
 
 import math
 import re

@@ -201,7 +201,8 @@ class RoutinePrinter:
         return CExpression(text, None if operator in COMPARISONS else word, simple=False)
 
     def _held(self, operation: Operation, word: Word) -> CExpression:
-        """A bound that the value is proven never to pass is left out."""
+        """A bound that the value is proven never to pass is left out, unless that would leave a
+        formula's intermediate unused."""
         value, *bounds = operation.operands
         tests = {"max": "<", "min": ">", "clamp": "<>"}[operation.operator]
         low, high = self.plan.span(value)
@@ -209,6 +210,7 @@ class RoutinePrinter:
             test: bound
             for test, bound in zip(tests, bounds, strict=True)
             if (low < self.plan.span(bound)[1] if test == "<" else high > self.plan.span(bound)[0])
+            or (isinstance(bound, Local) and bound.opaque)
         }
         if not acting:
             return self._print(value)

@@ -14,6 +14,7 @@ from .source import Readings
 @dataclass(frozen=True, eq=False)
 class DifferenceSignal(FormulaSignal):
     kind = "difference"
+    result = "gap"
 
     def __post_init__(self) -> None:
         a, b = (source.signal for source in self.inputs)

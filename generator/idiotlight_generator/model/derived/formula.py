@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +26,8 @@ _PROBES = 256
 class FormulaSignal(Derived):
     kind = "formula"
     runs_when_held = knows_level = narrows_inputs = True
+    result: ClassVar[str] = "result"
+    """What the C calls it, in the names of its constants too."""
 
     def __post_init__(self) -> None:
         if not self._value.weights:
@@ -100,9 +103,11 @@ class FormulaSignal(Derived):
         with write.when(self.usable):
             result: Expr
             if len(shares) == len(value.weights):
-                result = write.let("result", Polynomial(shares, value.constant / self.scale), note)
+                result = write.let(
+                    self.result, Polynomial(shares, value.constant / self.scale), note
+                )
             else:
-                result = self._lowering.operand(self.tree, "result", self.scale)[0].expr
+                result = self._lowering.operand(self.tree, self.result, self.scale)[0].expr
                 self._lowering.declare(write, result)
             write.store(code, self.saturated(result))
         write.store(OWN_STATUS, STATUS)

@@ -18,6 +18,8 @@ HEADROOM = 512
 """A quotient has room for so many times its value at the largest dividend and divisor."""
 _MOST = 2**31 - 1
 """Of an intermediate, so that the product of two fits 64 bits."""
+_MOST_RIVAL = 2**46
+"""Of an operand of min or max, whose large values may never be the result."""
 _NARROW = 2**15 - 1
 _FINER = 4
 """A rounded intermediate has at least so many codes for the least step that matters."""
@@ -178,13 +180,14 @@ class Lowering:
             return b.times(a.constant)
         return self._product(node, a, b) if node.operator == "*" else self._quotient(node, a, b)
 
-    def unit_for(self, values: Sequence[Value]) -> float:
-        """The size of a code in which these are exact, or else fine enough."""
+    def unit_for(self, values: Sequence[Value], kept: float = math.inf) -> float:
+        """The size of a code in which these are exact, or else fine enough up to `kept`."""
         grain = min(value.grain for value in values)
         if all(value.is_whole_in(grain) for value in values):
             return grain
         size, step = max(v.size for v in values), min(value.step for value in values)
-        wanted = max(min(size / _NARROW, step / _FINER), size / (_MOST / 2))
+        kept = min(kept, size)
+        wanted = max(min(kept / _NARROW, step / _FINER), kept / (_MOST / 2), size / _MOST_RIVAL)
         return grain * 2.0 ** math.ceil(math.log2(wanted / grain))
 
     def rounded(self, value: Value, unit: float, stem: str, note: str) -> tuple[Whole, float]:
@@ -248,7 +251,9 @@ class Lowering:
             return values[0]
         # Like sensors share an offset, so their codes are compared as they are.
         offset = values[0].constant
-        unit = self.unit_for([value.less(offset) for value in values])
+        reach = ends[surest][0], max(high for _, high in ends.values())
+        kept = max(abs(sign * end - offset) for end in reach)
+        unit = self.unit_for([value.less(offset) for value in values], kept)
         wholes = list(dict.fromkeys(self.operand(n, "rival", unit, offset)[0] for n in rivals))
         if len(wholes) == 1:
             return values[0]
