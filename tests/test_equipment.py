@@ -8,6 +8,7 @@ from pytest import approx
 import idiotlight
 from c_programs import run_c, write_headers
 from idiotlight import Level
+from idiotlight.commands.device import Device
 from idiotlight_generator.common.errors import InputError
 from problems import EXAMPLES, alarm_of, seeds, stated
 from test_fail_safe import first, logged, sensor, spec_of
@@ -133,6 +134,15 @@ def test_a_timer_stands_still_while_its_when_is_false():
     assert first(level == Level.ALARM) == 513 + 3 + 10 and (level[:513] == Level.OK).all()
 
 
+def test_a_window_holds_no_sample_from_before_its_rule_ran():
+    signals = [{"name": "s", "rms": {"of": "v", "over": 50}}]
+    rule = {"name": "r", "watch": "s", "below": 25, "for": 1, "when": "on"}
+    sensors, time = [sensor("v", 0, 100), {"name": "on", "bits": 1}], np.arange(3000)
+    device, on = idiotlight.load(spec_of(sensors, [rule], signals)), time % 300 >= 140
+    assert Level.ALARM not in device.run(np.c_[50 + 30 * on * (-1) ** time, on]).level
+    assert first(device.run(np.c_[50 + 20 * on * (-1) ** time, on]).level == Level.ALARM) == 200
+
+
 def test_a_fit_uses_only_the_rows_on_which_the_when_holds(tmp_path):
     rng, time = np.random.default_rng(0), np.arange(20_000)
     on, age = time % 500 < 300, time % 500
@@ -144,6 +154,6 @@ def test_a_fit_uses_only_the_rows_on_which_the_when_holds(tmp_path):
     spec = spec_of(sensors, [rule], signals, false_alarms="1/year")
     made = alarm_of(spec | logged(tmp_path, amps=amps, load=load_, on=on))
     assert made.solved["r"].problem.normal.sigma[0] == approx(0.2, rel=0.15)
-    device = idiotlight.commands.device.Device(made)
+    device = Device(made)
     assert (device.run(np.c_[amps, load_, on]).level <= Level.WARNING).all()
     assert first(device.run(np.c_[amps + 2 * on, load_, on]).level == Level.ALARM) < 20

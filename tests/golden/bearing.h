@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x29DA932CU
+#if BEARING_FINGERPRINT != 0x3175D868U
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -318,8 +318,8 @@ static inline void bearing_rule_main_judge(bearing_rule_main_t *state, int_fast1
 static inline void bearing_rule_main_pause(bearing_rule_main_t *state, uint8_t status)
 {
     if (status != BEARING_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the evidence runs
+         * back, so that a pause costs only its own length. */
         if (state->verdict < BEARING_GAUGE_ALARM) {
             state->evidence =
                 (state->evidence > BEARING_RULE_MAIN_PAUSE_DRAIN)

@@ -39,7 +39,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x29DA932CUL
+#define BEARING_FINGERPRINT  0x3175D868UL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -26,7 +26,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0x5B176AF9U
+#if FRIDGE_FINGERPRINT != 0xCA6DA684U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -268,8 +268,8 @@ static inline void fridge_rules_like_warm_follow(fridge_rules_like_warm_t *state
             }
         }
     } else if (status != FRIDGE_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the timer runs back,
+         * so that a pause costs only its own length. */
         if (!on) {
             if (state->count > 0U) {
                 state->count--;
@@ -308,8 +308,8 @@ static inline void fridge_rule_door_follow(fridge_rule_door_t *state, uint8_t st
             on = false;
         }
     } else if (status != FRIDGE_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the timer runs back,
+         * so that a pause costs only its own length. */
         if (!on) {
             if (state->count > 0U) {
                 state->count--;

@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xA170F17AU
+#if SHAKER_FINGERPRINT != 0x009BF41CU
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -513,7 +513,7 @@ static inline int32_t shaker_quotient(int32_t a, int32_t b)
 }
 
 /* Ends a window. The sums are exact, so a large mean costs no precision. */
-SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
+SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state, uint8_t status)
 {
     if (state->taken < SHAKER_SIGNAL_SHAKE_QUORUM) {
         state->status = (uint8_t)(state->marks | SHAKER_STATUS_INVALID);
@@ -530,7 +530,11 @@ SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state)
         state->code =
             (int16_t)(((int16_t)rms > SHAKER_SIGNAL_SHAKE_CODE_MAX)
             ? SHAKER_SIGNAL_SHAKE_CODE_MAX : (int16_t)rms);
-        state->status = state->marks;
+        /* The samples of a pause are left out, and nothing is judged in one. */
+        state->status =
+            (uint8_t)((status >= SHAKER_STATUS_HELD)
+            ? ((state->marks & (uint8_t)~SHAKER_STATUS_HELD) | SHAKER_STATUS_WAITING)
+            : (state->marks & (uint8_t)~SHAKER_STATUS_HELD));
     }
     state->sum = 0;
     state->squares = 0;
@@ -553,7 +557,7 @@ static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint
     }
     state->age++;
     if (state->age >= SHAKER_SIGNAL_SHAKE_WINDOW) {
-        shaker_signal_shake_finish(state);
+        shaker_signal_shake_finish(state, status);
     }
 }
 
@@ -629,11 +633,11 @@ static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_
 {
     if ((status == SHAKER_STATUS_VALID) || (status == SHAKER_STATUS_HELD)) {
         /* outlet less inlet, in codes: -10920..16380 */
-        const int32_t result =
-            (((int32_t)outlet_input * SHAKER_SIGNAL_RISE_RESULT_OUTLET_GAIN)
-            - ((int32_t)inlet_input * SHAKER_SIGNAL_RISE_RESULT_INLET_GAIN)
-            + SHAKER_SIGNAL_RISE_RESULT_OFFSET) >> 16;
-        state->code = (int16_t)result;
+        const int32_t gap =
+            (((int32_t)outlet_input * SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN)
+            - ((int32_t)inlet_input * SHAKER_SIGNAL_RISE_GAP_INLET_GAIN)
+            + SHAKER_SIGNAL_RISE_GAP_OFFSET) >> 16;
+        state->code = (int16_t)gap;
     }
     state->status = status;
 }
@@ -731,13 +735,16 @@ static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_
 static inline void shaker_rule_worn_pause(shaker_rule_worn_t *state, uint8_t status)
 {
     if (status != SHAKER_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the evidence runs
+         * back, so that a pause costs only its own length. */
         if (state->verdict < SHAKER_GAUGE_ALARM) {
-            state->evidence =
-                (state->evidence > (SHAKER_RULE_WORN_FIRST_EVIDENCE + SHAKER_RULE_WORN_PAUSE_DRAIN))
-                ? (uint16_t)(state->evidence - SHAKER_RULE_WORN_PAUSE_DRAIN)
-                : SHAKER_RULE_WORN_FIRST_EVIDENCE;
+            if (status >= SHAKER_STATUS_HELD) {
+                state->evidence =
+                    (state->evidence
+                    > (SHAKER_RULE_WORN_FIRST_EVIDENCE + SHAKER_RULE_WORN_PAUSE_DRAIN))
+                    ? (uint16_t)(state->evidence - SHAKER_RULE_WORN_PAUSE_DRAIN)
+                    : SHAKER_RULE_WORN_FIRST_EVIDENCE;
+            }
             state->verdict = SHAKER_VERDICT_UNKNOWN;
         }
     }
@@ -783,10 +790,10 @@ static inline void shaker_rule_hot_follow(shaker_rule_hot_t *state, uint8_t stat
             }
         }
     } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the timer runs back,
+         * so that a pause costs only its own length. */
         if (!on) {
-            if (state->count > 0U) {
+            if ((status >= SHAKER_STATUS_HELD) && (state->count > 0U)) {
                 state->count--;
             }
             state->verdict = SHAKER_VERDICT_UNKNOWN;
@@ -825,10 +832,10 @@ static inline void shaker_rule_surging_follow(shaker_rule_surging_t *state, uint
             on = false;
         }
     } else if (status != SHAKER_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; else the timer runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the timer runs back,
+         * so that a pause costs only its own length. */
         if (!on) {
-            if (state->count > 0U) {
+            if ((status >= SHAKER_STATUS_HELD) && (state->count > 0U)) {
                 state->count--;
             }
             state->verdict = SHAKER_VERDICT_UNKNOWN;
@@ -964,7 +971,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     if (shake_due) {
         shaker_signal_wear_update(&state->signal.wear,
             (uint8_t)(state->signal.shake.status
-            | (((state->signal.wear.taken == SHAKER_SIGNAL_WEAR_LEARN)
+            | (((state->signal.wear.taken >= SHAKER_SIGNAL_WEAR_LEARN)
             || ((!state->failed) && (!state->lost) && ((state->disabled & SHAKER_RULE_WORN) == 0U)))
             ? 0U : SHAKER_STATUS_WAITING)), state->signal.shake.code);
     }
@@ -1269,7 +1276,7 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     shaker_put(&bytes[31], 4U, SHAKER_TAG_SIGNAL_WEAR);
     bytes[35] = 18U;
     bytes[36] =
-        (state->signal.wear.taken == SHAKER_SIGNAL_WEAR_LEARN) ? 1U : (state->lost ? 2U : 0U);
+        (state->signal.wear.taken >= SHAKER_SIGNAL_WEAR_LEARN) ? 1U : (state->lost ? 2U : 0U);
     shaker_put(&bytes[37], 4U, (uint32_t)state->signal.wear.level);
     shaker_put(&bytes[41], 4U, (uint32_t)state->signal.wear.spread);
     shaker_put(&bytes[45], 4U, (uint32_t)SHAKER_SAVED_WEAR_MANTISSA);

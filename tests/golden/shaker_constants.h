@@ -41,37 +41,36 @@
     defined(SHAKER_SIGNAL_WEAR_KEPT) || defined(SHAKER_SIGNAL_WEAR_SCATTER_MAX) || \
     defined(SHAKER_SIGNAL_WEAR_DIVISOR_MIN) || defined(SHAKER_SIGNAL_WEAR_UNIT) || \
     defined(SHAKER_SIGNAL_WEAR_CODE_MIN) || defined(SHAKER_SIGNAL_WEAR_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_RISE_RESULT_OUTLET_GAIN) || \
-    defined(SHAKER_SIGNAL_RISE_RESULT_INLET_GAIN) || defined(SHAKER_SIGNAL_RISE_RESULT_OFFSET) || \
-    defined(SHAKER_SIGNAL_SURGE_ONE) || defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || \
-    defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || \
-    defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || defined(SHAKER_SIGNAL_SURGE_READY) || \
-    defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || \
-    defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || \
-    defined(SHAKER_RULE_WORN_SCORE_FLOOR) || defined(SHAKER_RULE_WORN_SCORE_CEILING) || \
-    defined(SHAKER_RULE_WORN_LENGTH_BITS) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || defined(SHAKER_RULE_HOT_FOR) || \
-    defined(SHAKER_RULE_HOT_SLOPE) || defined(SHAKER_RULE_HOT_OFF_DELAY) || \
-    defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || \
-    defined(SHAKER_RULE_SURGING_FOR) || defined(SHAKER_RULE_SURGING_SLOPE) || \
-    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_LIMIT_FOR) || \
-    defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
-    defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
-    defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
-    defined(SHAKER_SAVED_WEAR_MANTISSA) || defined(SHAKER_SAVED_WEAR_EXPONENT) || \
-    defined(SHAKER_SAVED_WEAR_ZERO) || defined(SHAKER_TAG_BARE_WEAR) || \
-    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) \
-    || defined(SHAKER_SAVED_VERSION) || defined(SHAKER_SAVED_LASTING) || \
-    defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || \
-    defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
+    defined(SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN) || defined(SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) || \
+    defined(SHAKER_SIGNAL_RISE_GAP_OFFSET) || defined(SHAKER_SIGNAL_SURGE_ONE) || \
+    defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || \
+    defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || \
+    defined(SHAKER_SIGNAL_SURGE_READY) || defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || \
+    defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || \
+    defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_WORN_SCORE_FLOOR) || \
+    defined(SHAKER_RULE_WORN_SCORE_CEILING) || defined(SHAKER_RULE_WORN_LENGTH_BITS) || \
+    defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || \
+    defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || \
+    defined(SHAKER_RULE_HOT_FOR) || defined(SHAKER_RULE_HOT_SLOPE) || \
+    defined(SHAKER_RULE_HOT_OFF_DELAY) || defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || \
+    defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || defined(SHAKER_RULE_SURGING_FOR) || \
+    defined(SHAKER_RULE_SURGING_SLOPE) || defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || \
+    defined(SHAKER_RULE_LIMIT_FOR) || defined(SHAKER_RULE_LIMIT_SLOPE) || \
+    defined(SHAKER_RULE_LIMIT_OFF_DELAY) || defined(SHAKER_TAG_RULE_WORN) || \
+    defined(SHAKER_TAG_RULE_HOT) || defined(SHAKER_TAG_RULE_SURGING) || \
+    defined(SHAKER_TAG_RULE_LIMIT) || defined(SHAKER_SAVED_WEAR_MANTISSA) || \
+    defined(SHAKER_SAVED_WEAR_EXPONENT) || defined(SHAKER_SAVED_WEAR_ZERO) || \
+    defined(SHAKER_TAG_BARE_WEAR) || defined(SHAKER_TAG_SIGNAL_WEAR) || \
+    defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) || defined(SHAKER_SAVED_VERSION) || \
+    defined(SHAKER_SAVED_LASTING) || defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) \
+    || defined(SHAKER_SAVED_SEEN) || defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0xA170F17AUL
+#define SHAKER_FINGERPRINT  0x009BF41CUL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -192,12 +191,12 @@
 #define SHAKER_SIGNAL_WEAR_CODE_MAX     INT16_C(16383)      /* 127.992 sigmas: it saturates here */
 
 /* rise is outlet less inlet. A code is 0.00915751 degC. */
-/* the weight of outlet_input in result, in units of 2^-16 */
-#define SHAKER_SIGNAL_RISE_RESULT_OUTLET_GAIN  INT32_C(262144)
-/* the weight of inlet_input in result, in units of 2^-16 */
-#define SHAKER_SIGNAL_RISE_RESULT_INLET_GAIN   INT32_C(699563)
-/* the offset of result, in units of 2^-16 */
-#define SHAKER_SIGNAL_RISE_RESULT_OFFSET       INT32_C(32682)
+/* the weight of outlet_input in gap, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN  INT32_C(262144)
+/* the weight of inlet_input in gap, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_GAP_INLET_GAIN   INT32_C(699563)
+/* the offset of gap, in units of 2^-16 */
+#define SHAKER_SIGNAL_RISE_GAP_OFFSET       INT32_C(32682)
 
 /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
 /* one unit of the input, in level and slope */

@@ -25,7 +25,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x850E6DCDU
+#if TANK_FINGERPRINT != 0x4E05F89FU
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -343,8 +343,8 @@ static inline void tank_rule_main_judge(tank_rule_main_t *state, int_fast16_t sc
 static inline void tank_rule_main_pause(tank_rule_main_t *state, uint8_t status)
 {
     if (status != TANK_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the evidence runs
+         * back, so that a pause costs only its own length. */
         if (state->verdict < TANK_GAUGE_ALARM) {
             state->evidence =
                 (state->evidence > (TANK_RULE_MAIN_FIRST_EVIDENCE + TANK_RULE_MAIN_PAUSE_DRAIN))

@@ -37,7 +37,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x850E6DCDUL
+#define TANK_FINGERPRINT  0x4E05F89FUL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */

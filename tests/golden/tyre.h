@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x9A6D0716U
+#if TYRE_FINGERPRINT != 0xBBB25CA4U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -363,8 +363,8 @@ static inline void tyre_rule_main_judge(tyre_rule_main_t *state, int_fast16_t sc
 static inline void tyre_rule_main_pause(tyre_rule_main_t *state, uint8_t status)
 {
     if (status != TYRE_STATUS_INVALID) {
-        /* It is paused. An alarm that is on stays on; any other evidence runs back, so that a pause
-         * costs only its own length. */
+        /* It cannot be judged, and an alarm that is on stays on. Under inhibit the evidence runs
+         * back, so that a pause costs only its own length. */
         if (state->verdict < TYRE_GAUGE_ALARM) {
             state->evidence =
                 (state->evidence > TYRE_RULE_MAIN_PAUSE_DRAIN)

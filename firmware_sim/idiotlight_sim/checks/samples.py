@@ -43,7 +43,8 @@ def samples_of(
     }
 
     def listed(*columns: ArrayLike) -> Any:
-        return np.array([np.broadcast_to(c, len(ops)) for c in columns]).T.tolist()
+        """Row by row, since lists take many times the memory of arrays."""
+        return map(np.ndarray.tolist, np.array([np.broadcast_to(c, len(ops)) for c in columns]).T)
 
     faults = (
         np.where(missed, Reason.INVALID, reference.first_fault([guard], codes) * (i < read))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from idiotlight_generator.common.arrays import Bytes, Codes
-from idiotlight_generator.model.alarm import Alarm
+from idiotlight_generator.model.alarm import Alarm, Check
 from idiotlight_generator.model.timers import MOST_PENALTY
 from idiotlight_generator.solve.runner import Integers
 
@@ -44,6 +44,10 @@ def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
     timers, rng = alarm.timers, np.random.default_rng(seed)
     assert timers
     memories = [max(check.memory, 2 * check.period, _SHORTEST) for check in alarm.checks]
+    # A timer too long to run many times would make the script a few huge stretches. It runs once.
+    too_long = _STRETCH * samples / _TIMER_RUNS
+    slow = [c for c in alarm.checks if c.inputs and too_long < c.memory < _STRETCH * samples]
+    memories = [memory for memory in memories if memory <= too_long] or [_SHORTEST]
     steps = [Op.SAMPLE] * 4 + [Op.STEP, Op.STEP_SCREEN] if alarm.screen else [Op.STEP]
     spans = [timers.startup, timers.lamp_test, *(guard.patience for guard in alarm.guards)]
     spans += {flat.samples for flat in alarm.flats.values()}
@@ -80,10 +84,20 @@ def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
         codes += [part, np.tile(arguments.astype(np.int32), (len(part), 1))]
         count += length + len(after)
     aimed_at = [*stories(alarm, samples // 2, rng), _breakages(alarm, odd, samples // 2)]
+    if slow:
+        aimed_at.append(_to_its_end(alarm, slow[rng.integers(len(slow))], rng))
     for calls, part in (*aimed_at, _lamp_test(alarm, samples)):
         ops.append(calls)
         codes.append(part)
     return np.concatenate(ops), np.hstack(codes)
+
+
+def _to_its_end(alarm: Alarm, check: Check, rng: np.random.Generator) -> tuple[Bytes, Codes]:
+    """From a fresh start, a fault that lasts until the check has tripped."""
+    share = np.repeat([1.0, 0.0], [int(check.memory) + alarm.settling + _SHORTEST, _SHORTEST])
+    readings = healthy(alarm, rng.standard_normal((len(share), len(alarm.sensors))))
+    add_fault(check, readings, share)
+    return np.array([Op.INIT, *[Op.STEP] * (len(share) - 1)], np.uint8), as_codes(alarm, readings)
 
 
 def _breakages(alarm: Alarm, odd: Codes, most: int) -> tuple[Bytes, Codes]:

@@ -11,10 +11,9 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Bytes, Codes
 from idiotlight_generator.model.alarm import Alarm, Check, Rule
-from idiotlight_generator.model.derived.gate import GateSignal
 
 from ..backends.calls import Op
-from .synthetic import add_fault, as_codes, healthy
+from .synthetic import add_fault, as_codes, healthy, set_running
 
 _PAUSE = 3
 """Samples."""
@@ -63,8 +62,7 @@ def _story(alarm: Alarm, rule: Rule, check: Check, rng: np.random.Generator) -> 
     shares, runs, calls = zip(*parts, strict=True)
     lengths = list(map(len, shares))
     readings = healthy(alarm, rng.standard_normal((sum(lengths), len(alarm.sensors))))
-    if rule.gate and isinstance(gate := alarm.sources[rule.gate].derived, GateSignal):
-        gate.force(readings, np.repeat(runs, lengths))
+    set_running(alarm, rule, readings, np.repeat(runs, lengths))
     add_fault(check, readings, np.concatenate(shares))
     places = np.repeat(np.cumsum([0, *lengths[:-1]]), list(map(len, calls)))
     ops, arguments = np.array([call for own in calls for call in own]).T

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from idiotlight_generator.common.arrays import Codes, Floats
-from idiotlight_generator.model.alarm import Alarm, Check
+from idiotlight_generator.common.arrays import Codes, Floats, Mask
+from idiotlight_generator.model.alarm import Alarm, Check, Rule
+from idiotlight_generator.model.derived.gate import GateSignal
 from idiotlight_generator.model.derived.source import Readings
 from idiotlight_generator.model.stated import Bounds, Curve
 
@@ -24,6 +25,12 @@ def healthy(alarm: Alarm, noise: Floats, moves: Mapping[str, Floats] | None = No
     for signal in alarm.signals:
         signal.make_healthy(readings, means)
     return readings
+
+
+def set_running(alarm: Alarm, rule: Rule, readings: Readings, runs: Mask) -> None:
+    """Makes the rule's `when` hold in just these samples, if it has one."""
+    if rule.gate and isinstance(gate := alarm.sources[rule.gate].derived, GateSignal):
+        gate.force(readings, runs)
 
 
 def add_fault_noise(check: Check, readings: Readings, share: Floats) -> None:

@@ -14,7 +14,7 @@ from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_generator.spec.tables import Scenario
 from idiotlight_generator.theory.series import leaky_sum
 
-from ..checks.synthetic import add_fault, add_fault_noise, as_codes, healthy
+from ..checks.synthetic import add_fault, add_fault_noise, as_codes, healthy, set_running
 
 _HEAVY = 5
 """Student's t with this many degrees of freedom."""
@@ -91,6 +91,8 @@ def _course(alarm: Alarm, event: Event, goals: dict[str, float], noise: Floats) 
     moves = {name: share * (goals[name] - means[name]) for name in context}
     readings, calm = healthy(alarm, noise, moves), healthy(alarm, 0 * noise, moves)
     rule = next(r for r in alarm.rules if r.name == (event.scenario.rule or r.name))
+    if event.scenario.rule and not context:
+        set_running(alarm, rule, readings, np.ones(event.total, bool))
     # A drift moves the reading but is no fault, so its noise stays that of healthy equipment.
     if event.scenario.shape != "drift" and (alarm.sole or not goals):
         add_fault_noise(rule.checks[0], readings, share)

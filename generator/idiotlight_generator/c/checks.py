@@ -10,14 +10,14 @@ from ..model.alarm import Check
 from ..model.answers import GAUGE_FULL
 from ..model.stated import Bounds, Curve
 from .constants import all_of, any_of
-from .curves import curve_code, curve_input
+from .curves import curve_code, input_word
 from .header import Field
 from .helpers import Helpers
 from .judges import feed_of, filter_of
 from .parts import CheckPart, FilterCode, SharedCode
 from .scope import Scope
 from .sharing import shared_code
-from .signals import status_of
+from .signals import status_of, whole_number
 from .stream import by_width
 from .timers import bridges, merged, timer_code
 
@@ -57,7 +57,7 @@ def check_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Chec
         scope, shared, shaping, only_if_valid = scopes[name], made[name], None, False
         status = status_of(check.inputs) if check.inputs else _limit_status(top)
         if isinstance(test := check.test, Curve):
-            read, arguments = [], [curve_input(top, check.inputs[0])]
+            read, arguments = [], [whole_number(top, check.inputs[0], input_word(check.inputs[0]))]
         elif isinstance(test, Bounds):
             read = list(check.inputs)
             arguments = [

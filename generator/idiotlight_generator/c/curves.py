@@ -50,12 +50,6 @@ def input_word(source: Source) -> Word:
     return I32
 
 
-def curve_input(scope: Scope, source: Source) -> str:
-    code = f"state->{source.code_path}" if source.derived else f"{source.name}_code"
-    value = f"({input_word(source)}){scope.name(source.name)}_value({code})"
-    return code if source.signal.linear else value
-
-
 def curve_code(scope: Scope, check: Check, curve: Curve, warns: bool) -> CurveCode:
     (source,), number = check.inputs, scope.constants.number
     cooling = -(-_FULL // curve.cool)

@@ -39,7 +39,7 @@ def signal_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Sig
         own, member = plan.routines[name], f"signal.{name}"
         printer = RoutinePrinter(scopes[name], own, f"state->{member}.", dict(made[name].macros))
         arguments = (
-            _whole(top, source, own.word(argument), argument.raw)
+            whole_number(top, source, own.word(argument), argument.raw)
             for argument, source in signal.arguments.items()
         )
         starts_clock = "" if signal.period in clocks else f"{name}_due"
@@ -62,7 +62,7 @@ def _size(signal: Derived) -> str:
     return f"{signal.scale:.6g} {signal.unit}".strip()
 
 
-def _whole(scope: Scope, source: Source, word: words.Word, raw: bool) -> str:
+def whole_number(scope: Scope, source: Source, word: words.Word, raw: bool = False) -> str:
     code = f"state->{source.code_path}" if source.derived else f"{source.name}_code"
     if not (source.signal.linear or raw):
         return f"({word}){scope.name(source.name)}_value({code})"

@@ -12,7 +12,7 @@ FORGIVEN_PENALTY = PENALTY_PER_DROPOUT - 8
 MOST_PENALTY = FORGIVEN_PENALTY + 128
 """A count past this is a sensor fault. A wire that fails one sample in ten gives 128 good ones in a
 row about once in ten million, so its fault is steady."""
-_SHORT_TIMER = 10
+SHORT_TIMER = 10
 """Samples. A timer of no more restarts at once, since a glitch then costs it little."""
 _DEAD_SECONDS, _DEAD_SAMPLES = 25, 10
 """A dead sensor shows within the longer of these. That outlasts an inrush, and leaves half of the
@@ -48,7 +48,7 @@ class Timers:
 
 def restart_after(length: int, confirm: int) -> int:
     """The samples in a row back inside that restart a timer of this length."""
-    return confirm if length > _SHORT_TIMER else 1
+    return confirm if length > SHORT_TIMER else 1
 
 
 def rail_patience(sample_rate: float, confirm: int) -> int:

@@ -14,7 +14,6 @@ from ..model.timers import FLASH_MASK, WINK_MASK
 from .checks import Answer, CurveTwin, SolvedTwin, TimerTwin
 from .health import Health
 from .signals import INVALID, OUTSIDE, VALID, WAITING, twin_of
-from .signals.stateful import BaselineTwin
 
 _HELD = int(Status.HELD)
 
@@ -141,7 +140,7 @@ class Machine:
                 twin.c_value = sample.values[twin.signal.outputs[0].name]
                 twin.codes = dict(zip(self._names, sample.codes, strict=True))
                 status = _union(statuses, inputs)
-                if isinstance(twin, BaselineTwin) and twin.learning and not self._may_learn(name):
+                if twin.learning and not self._may_learn(name):
                     status |= WAITING
                 twin.feed(status, [sample.values[each] for each in inputs])
             for output in twin.signal.outputs:

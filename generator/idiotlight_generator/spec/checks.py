@@ -221,8 +221,7 @@ def check_stream(stream: Stream) -> None:
     for key in ("on_delay", "off_delay", "startup", "stuck", "second_within", "lamp_test"):
         count = stream.samples(getattr(stream, key))
         need(count <= MAX_TIMER, f"stream.{key} is {count} samples; the limit is {MAX_TIMER}")
-    if stream.stuck is not None:
-        need(stream.samples(stream.stuck) >= 2, "stream.stuck must last 2 samples or more")
+    need(stream.samples(stream.stuck) != 1, "stream.stuck must last 2 samples or more, or be 0")
     need(
         stream.filter in ("auto", "delay") or stream.samples(stream.on_delay) <= 1,
         f'stream.on_delay belongs to filter = "delay", not "{stream.filter}"; remove one of them',

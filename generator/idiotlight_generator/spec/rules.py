@@ -20,7 +20,7 @@ class Names:
         self._meanings: dict[str, tuple[str, ...]] = {s.name: (s.name,) for s in spec.sensor}
         self._spec = spec
         self.members: list[Member] = []
-        """The spec's signals, and then a gate for each distinct `when` and `settle`."""
+        """The spec's signals, and a gate for each distinct `when` and `settle`."""
         for table in spec.signal:
             rate = spec.stream.sample_rate if spec.stream else 1.0
             members = list(members_of(table, self.resolve, rate))
@@ -41,14 +41,24 @@ class Names:
                 gate = self._gate(rule, rule.when, gates.values())
                 # Two rates tell a time from a number of samples, even before the logs give one.
                 settle = tuple(units.samples(rule.settle, rate) for rate in (1.0, 2.0))
-                self._gates[rule.name] = gates.setdefault((gate.tree, settle), gate)
-        self.members += gates.values()
+                key = gate.tree, settle, gate.table.settings.windows
+                self._gates[rule.name] = gates.setdefault(key, gate)
+        # A gate comes as early as it can, so that a signal's fit and its learning can heed it.
+        for gate in reversed(gates.values()):
+            needed = (
+                i for i, each in enumerate(self.members, 1) if {*each.outputs} & {*gate.context}
+            )
+            self.members.insert(max(needed, default=0), gate)
 
     def _gate(self, rule: Rule, when: str, others: Iterable[Member]) -> Member:
         taken = {name.lower() for name in (*self._meanings, *(gate.name for gate in others))}
         tried = (f"when_{rule.name}" + f"_{i}" * (i > 1) for i in count(1))
         name = next(name for name in tried if name.lower() not in taken)
-        keys = Gate(when=when, settle=rule.settle, rule=rule.name)
+        read = self.behind(self.resolve(rule.watch, f"rule.{rule.name}.watch"))
+        windows = (member.table.window for member in self.members if read & {*member.outputs})
+        keys = Gate(
+            when=when, settle=rule.settle, rule=rule.name, windows=tuple(filter(None, windows))
+        )
         (member,) = members_of(GateTable.model_construct(name=name, gate=keys), self.resolve, 1.0)
         return member
 

@@ -79,6 +79,8 @@ class Count(Table):
 class Gate(Table):
     when: str
     settle: Duration
+    windows: tuple[Duration, ...] = ()
+    """Those of the signals that its rule watches."""
     rule: str
     """The first that has it."""
 

@@ -8,6 +8,7 @@ from typing import Self
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...spec.checks import MAX_TIMER
+from ..timers import restart_after
 from . import steering
 from .conditions import ConditionSignal
 from .expressions import StateField, choose, count
@@ -16,8 +17,6 @@ from .request import Request
 from .routine import Routine
 from .source import Readings
 
-SHORT_SETTLE = 10
-"""A wait of up to so many samples restarts on any false one."""
 _ALWAYS_VALID = StateField("status", 0, 0, "it always has a value", unsigned=True)
 
 
@@ -32,7 +31,10 @@ class GateSignal(ConditionSignal):
 
     @classmethod
     def make(cls, request: Request) -> Self:
-        settle = request.updates(request.member.table.settings.settle)
+        keys = request.member.table.settings
+        # A window is judged at its last sample, and must hold none from before the rule ran.
+        lead = max((request.updates(window) - 1 for window in keys.windows), default=0)
+        settle = request.updates(keys.settle) + lead
         if settle > MAX_TIMER:
             raise InputError(f"settle is {settle} samples; the limit is {MAX_TIMER}")
         return cls(request.member, request.inputs, request.sample_rate, settle, request.confirm)
@@ -55,7 +57,7 @@ class GateSignal(ConditionSignal):
         note = f"samples for which the condition must have held: {self.spoken(self.settle)}"
         settle = count(self.settle, "settle", note)
         age = write.counter("age", self.settle, "samples for which the condition has held")
-        spared = self.confirm - 1 if self.settle > SHORT_SETTLE else 0
+        spared = restart_after(self.settle, self.confirm) - 1
         lapse = write.counter("lapse", spared, "false samples in a row") if spared else None
         with write.when(self.usable):
             with write.when(self.holds(write)):

@@ -91,7 +91,7 @@ class Routine:
         """The conditions on its state that the rest of the header tests between updates."""
         found = {} if self.unusual is None else {"unusual": self.unusual}
         if self.lesson:
-            found["learned"] = self.lesson.progress.equals(self.lesson.complete)
+            found["learned"] = self.lesson.progress >= self.lesson.complete
         if self.window:
             age, length = self.window
             found |= {"window_ended": age.equals(0), "window_goes_on": age < length - 1}

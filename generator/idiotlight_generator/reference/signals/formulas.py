@@ -14,9 +14,10 @@ from ...model.answers import Status
 from ...model.derived.conditions import ConditionSignal
 from ...model.derived.count import CountSignal
 from ...model.derived.formula import FormulaSignal
-from ...model.derived.gate import SHORT_SETTLE, GateSignal
+from ...model.derived.gate import GateSignal
 from ...model.derived.lookup import LookupSignal
 from ...model.derived.lowering import Rounding
+from ...model.timers import SHORT_TIMER
 from ...spec.formulas import MIRRORED, Node
 from .twin import INVALID, VALID, SignalTwin
 
@@ -114,7 +115,7 @@ class _Wait:
     """A gate on one reading of its condition."""
 
     def __init__(self, settle: int, confirm: int) -> None:
-        self._settle, self._confirm = settle, confirm if settle > SHORT_SETTLE else 1
+        self._settle, self._confirm = settle, confirm if settle > SHORT_TIMER else 1
         self._trues = self._falses = 0
 
     def feed(self, holds: bool) -> bool:

@@ -44,6 +44,11 @@ class SignalTwin(Generic[K]):
         """Of each output. A twin with several overrides this."""
         return (self.value,)
 
+    @property
+    def learning(self) -> bool:
+        """Whether it has yet to learn something from valid samples."""
+        return False
+
     def start(self) -> None:
         pass
 

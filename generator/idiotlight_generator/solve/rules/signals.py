@@ -11,13 +11,16 @@ from ...model.derived import Source, kind_named
 from ...model.derived.gate import GateSignal
 from ...model.derived.request import Request, Wanted
 from ...model.derived.source import Readings
+from ...model.guards import ALWAYS
 from ...model.rows import Rows
 from ...spec import blaming, units
 from ...spec.rules import Names
 from ...spec.signals import Member
 from ...spec.tables import Rule, Spec
 from ...theory.gaussian import Gaussian
+from .stated import stated_bounds
 from .traces import Tracer, Traces
+from .users import any_runs
 
 _SWITCH_NOISE = 1e-3
 """Too little ever to flip one, but a covariance needs some."""
@@ -32,13 +35,17 @@ def with_signals(
     assert spec.stream
     for member in names.members:
         inputs = tuple(front.sources[name] for name in (*member.of, *member.context))
-        if traces and not all(source.name in traces.front.sources for source in inputs):
+        runs = any_runs(front.users[member.name])
+        # A `when` that reads this signal cannot say which rows it is fitted to.
+        gates = {gate for group in runs for gate in group}
+        runs, gates = (runs, gates) if gates <= front.sources.keys() else (ALWAYS, set())
+        if traces and not {*member.of, *member.context, *gates} <= traces.front.sources.keys():
             traces = replace(traces, front=front)
         request = Request(
             member,
             inputs,
             spec.stream.sample_rate,
-            logs=partial(traces.pieces, inputs) if traces else None,
+            logs=partial(traces.to_fit, inputs, runs) if traces else None,
             samples_per_row=max(piece.hold for piece in rows.pieces) if rows else 1,
             wanted=partial(_wanted, spec, names, member, max(s.period for s in inputs)),
             confirm=spec.stream.confirming,
@@ -87,10 +94,7 @@ def _typical(front: Alarm, spec: Spec, names: Names, logged: bool) -> Gaussian:
 def _move_inside(source: Source, rule: Rule, readings: Readings) -> None:
     if not (source.derived and source.derived.knows_level):
         return
-    below, above = rule.below, rule.above
-    if rule.curve:
-        (first, _), (second, _) = rule.curve[:2]
-        below, above = (None, first) if second > first else (first, None)
+    below, above = map(stated_bounds(rule).get, (-1, 1))
     level, step = source.level(readings), source.signal.step(0)
     low, high = -np.inf if below is None else below, np.inf if above is None else above
     if edges := [abs(edge) for edge in (below, above) if edge is not None]:

@@ -10,6 +10,7 @@ from ...common.arrays import Codes, Mask
 from ...model.alarm import Alarm
 from ...model.answers import Status
 from ...model.derived import Source
+from ...model.guards import ALWAYS, Gates
 from ...model.regions import inside, named
 from ...model.rows import Piece, Rows
 
@@ -38,6 +39,16 @@ class Traces:
         guard = next(guard for guard in self.front.guards if guard.sensor is source.signal)
         invalid = inside(guard.invalid + guard.missing, codes) | _or(piece.lost, False, len(piece))
         return codes[source.name], invalid.astype(np.int32)
+
+    def to_fit(self, sources: Sequence[Source], runs: Gates) -> list[Piece]:
+        """For a signal's own fit. The rows on which none of its rules runs enter no fit."""
+        if runs == ALWAYS:
+            return self.pieces(sources)
+        pieces = []
+        for piece, traces in zip(self.rows.pieces, self.signals, strict=True):
+            opened = np.any([traces[gate][0] != 0 for (gate,) in runs], axis=0)
+            pieces.append(replace(piece, sound=_or(piece.sound, True, len(piece)) & opened))
+        return replace(self, rows=replace(self.rows, pieces=tuple(pieces))).pieces(sources)
 
     def pieces(
         self, sources: Sequence[Source], labels: Rows | None = None, gate: str | None = None
