@@ -1,4 +1,4 @@
-"""Every mechanical change to the examples' headers, through the check of `verify --headers`.
+"""Every mechanical change to the examples' and goldens' headers, through the check of `verify --headers`.
 
 A mutant that passes is run again, by other means: on 300,000 aimed inputs, and over long lives.
 """
@@ -9,9 +9,11 @@ from dataclasses import replace
 from idiotlight_sim.backends.calls import Interface
 from idiotlight_sim.backends.host import HostFirmware
 from idiotlight_sim.checks.alike import first_difference, same_as_host
-from measure import EXAMPLES, table
+from measure import EXAMPLES, ROOT, table
 from mutants import mutants
 from problems import alarm_of
+
+SPECS = [*EXAMPLES.glob("*.toml"), *(ROOT / "tests" / "golden").glob("*.toml")]
 
 
 def fates(path):
@@ -33,6 +35,6 @@ def fates(path):
 
 def main():
     kinds = ["fail", "do not compile", "pass, and change nothing", "pass, but differ"]
-    found = {path.stem: fates(path) for path in sorted(EXAMPLES.glob("*.toml"))}
+    found = {path.stem: fates(path) for path in sorted(SPECS)}
     rows = [[name, len(each), *map(each.count, kinds)] for name, each in found.items()]
     table("Mutants", ["", "all", *kinds], rows)

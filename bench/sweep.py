@@ -1,24 +1,56 @@
-"""The nine rules of safe defaults on random specs; tests/sweep_rules.py has the method."""
+"""Random specs, each held to what the manual promises.
 
+Solved rules are held to the safe defaults in tests/sweep_rules.py. Rule sets are held to the oracle
+in tests/fail_safe_oracle.py, and those with any chain of signals to the float reference.
+"""
+
+import random
 import re
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
+from fail_safe_lives import random_setup
+from fail_safe_oracle import Breach
+from idiotlight_generator.common.errors import InputError
+from idiotlight_sim.checks.sequences import check_sequences
 from measure import table
+from problems import alarm_of, random_rules
 from sweep_rules import judged
+from test_fail_safe_properties import check
 
 SPECS = 300
+SAMPLES = 12_000
 
 
-def main():
+def lived(seed):
+    try:
+        check(random_setup(random.Random(seed)), seed, SAMPLES)
+    except Breach as breach:
+        return "built", [str(breach)]
+    return "built", []
+
+
+def cross_checked(seed):
+    try:
+        compiled = alarm_of(random_rules(seed)).compiled
+    except InputError as error:
+        return "refused", [str(error)] if "C compiler" in str(error) else []
+    failure = check_sequences(compiled.plan, compiled.host).failure
+    return "built", [failure] if failure else []
+
+
+def sweep(title, trial):
     with ProcessPoolExecutor(2) as pool:
-        results = list(pool.map(judged, range(SPECS)))
+        results = list(pool.map(trial, range(SPECS)))
     outcomes = Counter(re.sub(r"\d[\d.e+-]*", "N", outcome)[:90] for outcome, _ in results)
     broken = [
         (f"seed {seed}", "; ".join(found)) for seed, (_, found) in enumerate(results) if found
     ]
-    table(
-        f"{SPECS} random specs",
-        ["", "count"],
-        [*outcomes.most_common(), ("breaches", len(broken)), *broken],
-    )
+    rows = [*outcomes.most_common(), ("breaches", len(broken)), *broken]
+    table(f"{SPECS} {title}", ["", "count"], rows)
+
+
+def main():
+    sweep("solved rules", judged)
+    sweep("rule sets, through random lives", lived)
+    sweep("rule sets with signals, against the float reference", cross_checked)

@@ -236,8 +236,14 @@ def random_rules(seed):
     stream |= {"false_alarms": "1/1e4 samples"} if any("normal" in rule for rule in rules) else {}
     conditions = ["on", f"not on or {names[0]} > 40", f"30 < {names[0]} + {names[-1]} / 3 <= 90"]
     for rule in rules:
-        if "above" in rule and rng.random() < 0.25:
+        if rng.random() < 0.25:
             rule |= {"when": pick(*conditions)} | some(settle=pick("3 samples", "15 samples"))
+        if "above" in rule and "below" not in rule and rng.random() < 0.25:
+            first, _, _ = (rule.pop(key, None) for key in ("above", "for", "clear"))
+            times = pick((9, 2), (60, 20, 1), (3000, 40, 39))
+            rule["curve"] = [[first * (1 + i / 5), f"{n} samples"] for i, n in enumerate(times)]
+            rule |= some(cool=pick("5 samples", "5000 samples"))
+    stream |= some(latch_sensor_fault=True)
     if any("on" in rule.get("when", "") for rule in rules):
         sensors.append({"name": "on", "bits": 1})
     return {"name": "fuzz", "sensor": sensors, "signal": signals, "rule": rules, "stream": stream}

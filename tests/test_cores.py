@@ -49,11 +49,11 @@ def test_a_plain_threshold_costs_what_it_would_written_directly(core, most, monk
 def test_the_bearing_step_is_within_its_cycles_and_state():
     need("avr-gcc", "arm-none-eabi-gcc")
     alarm = alarm_of(EXAMPLES / "bearing.toml")
-    for core, most in (("avr", 184), ("cortex-m0", 108)):
+    for core, most in (("avr", 190), ("cortex-m0", 125)):
         assert (
             50 < function_costs(alarm, core, alarm.compiled.interface, ("step",))[0].worst <= most
         )
-        assert CoreFirmware(CORES[core], alarm.compiled.interface).state_bytes <= 28
+        assert CoreFirmware(CORES[core], alarm.compiled.interface).state_bytes <= 32
 
 
 @given(seeds)

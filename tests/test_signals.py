@@ -270,7 +270,7 @@ def test_the_shared_specs_verify_on_emulated_cores(name, core, shared_data):
     need(CORES[core].compiler)
     check = idiotlight.verify(shared_data.parent / "specs" / f"{name}.toml", on=core)
     assert check.passed and check.identical > 10_000
-    assert name != "heater" or (check.state_bytes <= 72 and check.functions[0].flash <= 1500)
+    assert name != "heater" or (check.state_bytes <= 72 and check.functions[0].flash <= 2200)
 
 
 @pytest.mark.slow

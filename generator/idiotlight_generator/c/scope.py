@@ -67,7 +67,7 @@ class Scope:
     def gates(self, gates: Gates) -> str:
         """A condition on `state`; empty if it always holds."""
         paths = ([self.alarm.sources[name].code_path for name in group] for group in gates)
-        return any_of(*(all_of(*(f"state->{path} != 0" for path in group)) for group in paths))
+        return any_of(*(all_of(*(f"state->{path} != 0U" for path in group)) for group in paths))
 
     def time(self, suffix: str, count: int, meaning: str) -> str:
         """A constant for so many samples; empty if there are none."""
