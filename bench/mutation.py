@@ -1,4 +1,4 @@
-"""Every mechanical change to the examples' and goldens' headers, through the check of `verify --headers`.
+"""Every mechanical change to the examples and goldens, through the check of `verify --headers`.
 
 A mutant that passes is run again, by other means: on 300,000 aimed inputs, and over long lives.
 """

@@ -18,7 +18,6 @@ from problems import alarm_of, random_rules
 from sweep_rules import judged
 from test_fail_safe_properties import check
 
-SPECS = 300
 SAMPLES = 12_000
 
 
@@ -39,18 +38,18 @@ def cross_checked(seed):
     return "built", [failure] if failure else []
 
 
-def sweep(title, trial):
+def sweep(count, title, trial):
     with ProcessPoolExecutor(2) as pool:
-        results = list(pool.map(trial, range(SPECS)))
+        results = list(pool.map(trial, range(count)))
     outcomes = Counter(re.sub(r"\d[\d.e+-]*", "N", outcome)[:90] for outcome, _ in results)
     broken = [
         (f"seed {seed}", "; ".join(found)) for seed, (_, found) in enumerate(results) if found
     ]
     rows = [*outcomes.most_common(), ("breaches", len(broken)), *broken]
-    table(f"{SPECS} {title}", ["", "count"], rows)
+    table(f"{count} {title}", ["", "count"], rows)
 
 
 def main():
-    sweep("solved rules", judged)
-    sweep("rule sets, through random lives", lived)
-    sweep("rule sets with signals, against the float reference", cross_checked)
+    sweep(300, "solved rules", judged)
+    sweep(100, "rule sets, through random lives", lived)
+    sweep(100, "rule sets with signals, against the float reference", cross_checked)

@@ -143,6 +143,38 @@ def test_a_window_holds_no_sample_from_before_its_rule_ran():
     assert first(device.run(np.c_[50 + 20 * on * (-1) ** time, on]).level == Level.ALARM) == 200
 
 
+@pytest.mark.parametrize("words", [("0", "1"), ("OFF", "ON"), ("False", "True")])
+def test_what_logs_show_while_a_machine_is_off_says_nothing_of_it_running(words, tmp_path):
+    on = np.arange(12_000) % 1000 < 400
+    amps = np.random.default_rng(0).normal(8, 0.3, len(on)) * on
+    rows = (f"{value:.3f},{words[int(runs)]}\n" for value, runs in zip(amps, on, strict=True))
+    (tmp_path / "log.csv").write_text("amps,on\n" + "".join(rows))
+    rule = {"name": "r", "watch": "amps", "fault": {"shift": 1}, "when": "on", "settle": 3}
+    spec = spec_of(
+        [sensor("amps", 0, 30), {"name": "on", "bits": 1}], [rule], false_alarms="1/year"
+    )
+    spec["data"] = {"files": [str(tmp_path / "log.csv")]}
+    device = idiotlight.load(spec)
+    assert (device.run([[0, 0]] * 50_000).level == Level.OK).all()
+    assert first(device.run([[0, 1]] * 99).level == Level.SENSOR_FAULT) <= 60
+    device.reset()
+    assert first(device.run([[8, 1]] * 999).level == Level.SENSOR_FAULT) < 110
+    assert idiotlight.solve(spec).logs.samples == 12 * (400 - 3)
+    assert alarm_of(spec).alarm.typical.mean == approx([8, 1], abs=0.1)
+
+
+def test_a_when_that_rules_out_the_bound_is_refused():
+    alarm_of(stated(below=400, when="v > 300"))
+    with pytest.raises(InputError, match="can never trip"):
+        alarm_of(stated(below=400, when="v > 500 and v < 900"))
+
+
+def test_the_default_scenarios_last_until_a_dead_sensor_shows():
+    scenarios = idiotlight.simulate(EXAMPLES / "oil.toml").scenarios
+    ends = [each.final_level.lower() for each in scenarios if "open circuit" in each.name]
+    assert [end.replace("_", " ") for end in ends] == ["sensor fault"] * 2
+
+
 def test_a_fit_uses_only_the_rows_on_which_the_when_holds(tmp_path):
     rng, time = np.random.default_rng(0), np.arange(20_000)
     on, age = time % 500 < 300, time % 500

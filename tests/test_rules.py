@@ -328,6 +328,8 @@ def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
     idiotlight.build(PACK, tmp_path, self_test=True)
     constants = tmp_path / "pack_constants.h"
     assert run_c(tmp_path, "pack_self_test", "P(pack_self_test());") == [1]
+    strict = ["cc", "-O2", *STRICT, "-fsyntax-only", "-xc", "pack_self_test.h"]
+    subprocess.run([*strict, "-Wno-unused-function"], cwd=tmp_path, check=True)
     assert idiotlight.verify(PACK, headers=tmp_path).passed
     constants.write_text(re.sub(r"(RUNAWAY_FOR +UINT8_C\()10", r"\g<1>11", constants.read_text()))
     assert "RUNAWAY_FOR gives 11" in idiotlight.verify(PACK, headers=tmp_path).failure

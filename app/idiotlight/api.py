@@ -156,7 +156,7 @@ def replay(
         runs = [timelines.of_log(made, *pair, rows.labelled) for pair in pairs]
         timelines.save(made.alarm, runs, _path(csv), _path(plot))
     healthy = bool(parsed.logs and not parsed.learns_fault)
-    result = replayed(made.alarm, answers, logged, healthy=healthy)
+    result = replayed(made, answers, logged, healthy=healthy)
     return replace(result, first_alarms=first_alarms(made.alarm, answers, rows))
 
 

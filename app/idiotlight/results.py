@@ -242,6 +242,8 @@ class RuleFigures:
     """In calls of `step`; None for a stated rule, or where the logs allow no figure."""
     warns_if: list[str]
     """When its residual warns by itself, in words."""
+    runs_while: list[str]
+    """Its `when`, in words."""
 
 
 @dataclass(frozen=True)

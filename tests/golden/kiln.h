@@ -3,19 +3,20 @@
  * smooth is the average of current, with a time constant of 8 s.
  * ageing is current in standard deviations from its level in the first 20 s. All is ready 20 s
  * after init.
- * Alarm hot: It comes on when shell has been 2 min at 79.89 degC, or 5 s at 119.8 degC or worse.
- * Exposures add up. Short of 79.89 degC, a full one runs back in 30 s, and the rule clears after a
- * tenth of that.
+ * Alarm hot: It comes on when shell has been 10 min at 79.89 degC, or 5 s at 119.8 degC or worse.
+ * Exposures add up to a dose. Short of 79.89 degC, a full dose runs back in 30 s. The rule clears
+ * after a tenth of that.
  * Alarm high: It comes on when smooth stays above 30 A for 12 s (12 samples). It clears once that
- * is back down to 27.9985 A for 6 s. Between the two, the timer runs back.
+ * is back down to 27.9985 A for 6 s. Between the two, the timer runs back. It latches until it is
+ * acknowledged.
  * Warning aged: It comes on when ageing stays below -6 sigmas for 2 s (2 samples). It runs only
- * while heating has held for 3 s.
+ * while "heating" has held for 3 s.
  * Alarm limit: It comes on when shell is at its limit of 140.7 degC or current is at its limit of
  * 38.01 A for 3 s (3 samples). It clears once that is back down to 139.8 degC and down to 37.97 A
  * for 3 s.
  * Nothing says how often healthy equipment trips a stated rule; logs would.
  * It shows a sensor fault if shell is above 149.7 degC or below -19.9 degC, or if current is above
- * 39.57 A or below 0.43 A for over 21 s.
+ * 39.57 A or below 0.43 A for over 21 s while its rules run.
  *
  *     static kiln_state_t state;
  *     kiln_init(&state);
@@ -34,7 +35,7 @@
 
 #include "kiln_constants.h"
 
-#if KILN_FINGERPRINT != 0x5C9343EAU
+#if KILN_FINGERPRINT != 0xFD7A79DEU
 #error "kiln.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -331,7 +332,7 @@ typedef struct {
         kiln_rule_limit_t limit; /* The rule limit, on the sensors' limits. */
     } rule;
     struct {
-        kiln_signal_when_aged_t when_aged; /* when_aged is 1 while heating has held for 3 s. */
+        kiln_signal_when_aged_t when_aged; /* when_aged is 1 while "heating" has held for 3 s. */
         /* smooth is the average of current, with a time constant of 8 s. A code is 0.00244379 A. */
         kiln_signal_smooth_t smooth;
         /* ageing is current in standard deviations from its level in the first 20 s. A code is
@@ -912,6 +913,9 @@ static inline kiln_reading_t kiln_advance(kiln_state_t *state, uint8_t shell_fau
 
     if (acknowledged) {
         /* A rule that does not run cannot see its cause go, so this is what ends it. */
+        if (held != KILN_STATUS_VALID) {
+            state->rule.high.verdict = KILN_VERDICT_UNKNOWN;
+        }
         if (!(state->signal.when_aged.code != 0U)
                 && (state->rule.aged.verdict >= KILN_GAUGE_WARNING)) {
             kiln_rule_aged_start(&state->rule.aged);
@@ -969,8 +973,10 @@ static inline kiln_reading_t kiln_advance(kiln_state_t *state, uint8_t shell_fau
     }
 
     const uint8_t was_on = state->on;
-    const uint8_t latched = state->latched;
+    uint8_t latched = state->latched;
     const bool was_lit = ((was_on | latched) & KILN_RULES_ALARMING) != 0U;
+    latched = (uint8_t)(latched | (on & (uint8_t)~was_on & KILN_RULES_LATCHING));
+    state->latched = latched;
     const uint8_t active = on | latched;
     state->on = on;
     state->seen = state->seen | active;
@@ -1356,7 +1362,7 @@ static inline bool kiln_restore(kiln_state_t *state, const uint8_t bytes[KILN_SA
         /* A machine may have a fault by now, which must not be learned as its healthy level. */
         state->lost = kept < kiln_count_lessons(bytes, lasting);
         /* The bytes may be from a spec that had one rule, and no name for it. */
-        kiln_keep_flags(state, KILN_RULE_HOT, bytes,
+        kiln_keep_flags(state, KILN_RULE_HIGH, bytes,
             kiln_find(bytes, lasting, KILN_TAG_UNNAMED, 1U));
         const uint16_t fault_at = kiln_find(bytes, lasting, KILN_TAG_SENSOR_FAULT, 1U);
         if ((fault_at > 0U) && (bytes[fault_at] != 0U)) {

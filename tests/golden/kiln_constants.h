@@ -25,10 +25,10 @@
     defined(KILN_PHASE_RUNNING) || defined(KILN_PHASE_HELD) || defined(KILN_FLASH_MASK) || \
     defined(KILN_WINK_MASK) || defined(KILN_CURRENT_RAIL_TIME) || defined(KILN_RULE_HOT) || \
     defined(KILN_RULE_HIGH) || defined(KILN_RULE_AGED) || defined(KILN_RULE_LIMIT) || \
-    defined(KILN_RULES_OPTIONAL) || defined(KILN_RULES_ALARMING) || defined(KILN_STATUS_VALID) || \
-    defined(KILN_STATUS_INVALID) || defined(KILN_STATUS_WAITING) || defined(KILN_STATUS_OUTSIDE) \
-    || defined(KILN_STATUS_HELD) || defined(KILN_VERDICT_UNKNOWN) || \
-    defined(KILN_SIGNAL_WHEN_AGED_SETTLE) || defined(KILN_SIGNAL_SMOOTH_SCALED_GAIN) || \
+    defined(KILN_RULES_OPTIONAL) || defined(KILN_RULES_ALARMING) || defined(KILN_RULES_LATCHING) \
+    || defined(KILN_STATUS_VALID) || defined(KILN_STATUS_INVALID) || defined(KILN_STATUS_WAITING) \
+    || defined(KILN_STATUS_OUTSIDE) || defined(KILN_STATUS_HELD) || defined(KILN_VERDICT_UNKNOWN) \
+    || defined(KILN_SIGNAL_WHEN_AGED_SETTLE) || defined(KILN_SIGNAL_SMOOTH_SCALED_GAIN) || \
     defined(KILN_SIGNAL_SMOOTH_SHARE) || defined(KILN_SIGNAL_SMOOTH_REST_BITS) || \
     defined(KILN_SIGNAL_SMOOTH_ONE) || defined(KILN_SIGNAL_AGEING_LEARN) || \
     defined(KILN_SIGNAL_AGEING_SUM_MIN) || defined(KILN_SIGNAL_AGEING_SUM_MAX) || \
@@ -59,7 +59,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define KILN_FINGERPRINT  0x5C9343EAUL
+#define KILN_FINGERPRINT  0xFD7A79DEUL
 
 /* Levels. */
 #define KILN_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -127,11 +127,12 @@
 
 /* The rules, as bits for active(), seen() and enable(). */
 #define KILN_RULE_HOT        UINT16_C(1)  /* an alarm */
-#define KILN_RULE_HIGH       UINT16_C(2)  /* an alarm */
+#define KILN_RULE_HIGH       UINT16_C(2)  /* an alarm that latches */
 #define KILN_RULE_AGED       UINT16_C(4)  /* a warning */
 #define KILN_RULE_LIMIT      UINT16_C(8)  /* an alarm */
 #define KILN_RULES_OPTIONAL  UINT16_C(7)  /* those that enable() can turn off */
 #define KILN_RULES_ALARMING  UINT16_C(11) /* those that light the lamp */
+#define KILN_RULES_LATCHING  UINT16_C(2)  /* those that stay on until acknowledged */
 
 /* What is amiss with a sensor's or a signal's value, as bits. */
 #define KILN_STATUS_VALID    UINT8_C(0) /* it can be judged */
@@ -144,7 +145,7 @@
  * highest verdict sets the light. */
 #define KILN_VERDICT_UNKNOWN  UINT8_C(143) /* not ready, or held off */
 
-/* when_aged is 1 while heating has held for 3 s. */
+/* when_aged is 1 while "heating" has held for 3 s. */
 /* samples for which the condition must have held: 3 s */
 #define KILN_SIGNAL_WHEN_AGED_SETTLE  UINT8_C(3)
 
@@ -178,16 +179,16 @@
 #define KILN_RULE_HOT_DOSE_CLEARING  UINT32_C(966367641)
 /* taken off each sample short of the first point */
 #define KILN_RULE_HOT_DOSE_COOL      UINT32_C(35791395)
-#define KILN_RULE_HOT_DOSE_PAUSE     UINT32_C(8947848)    /* taken off each paused sample */
+#define KILN_RULE_HOT_DOSE_PAUSE     UINT32_C(1789569)    /* taken off each paused sample */
 #define KILN_RULE_HOT_GAUGE          UINT8_C(143)         /* of a full dose */
 #define KILN_RULE_HOT_OFF_DELAY      UINT8_C(4)           /* 4 s: so long at a low dose clears it */
 /* 3 s: so long short of the first point cools it */
 #define KILN_RULE_HOT_RESTART        UINT8_C(3)
 #define KILN_RULE_HOT_POINT_1        INT32_C(79886)       /* 79.89 degC */
-/* 2 min: log2 of what a sample there adds, times 2048 */
-#define KILN_RULE_HOT_LOG_1          UINT16_C(47298)
+/* 10 min: log2 of what a sample there adds, times 2048 */
+#define KILN_RULE_HOT_LOG_1          UINT16_C(42531)
 /* the rise of that for each 16 of the input, times 2^16 */
-#define KILN_RULE_HOT_SLOPE_1        UINT32_C(246343)
+#define KILN_RULE_HOT_SLOPE_1        UINT32_C(371564)
 #define KILN_RULE_HOT_POINT_2        INT32_C(119804)      /* 119.8 degC */
 /* 5 s: log2 of what a sample there adds, times 2048 */
 #define KILN_RULE_HOT_LOG_2          UINT16_C(56676)

@@ -12,23 +12,32 @@ from idiotlight_generator.model.logged import Account, Logged
 from idiotlight_generator.model.rows import Rows
 from idiotlight_generator.solve.counts import Counts, count
 from idiotlight_generator.solve.rules.counts import count_rule
+from idiotlight_generator.solve.rules.traces import Traces
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.solve.validation import Tally, row_sweep
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.intervals import poisson_interval
 
 from ..results import LogEvidence, Replayed, ThresholdRow
-from .making import CompiledCheck
+from .making import CompiledCheck, Made
 
 _NEIGHBOURS = np.array([-0.3, -0.1, -0.03, 0.03, 0.1, 0.3])
 """Thresholds are shown beside the chosen one where misses less false alarms differ by these."""
 
 
-def replayed(
-    alarm: Alarm, answers: Sequence[Answers], logged: Logged, *, healthy: bool
-) -> Replayed:
+def replayed(made: Made, answers: Sequence[Answers], logged: Logged, *, healthy: bool) -> Replayed:
     """`healthy` says that rows without labels are known to be normal."""
-    rows, known = logged.rows, healthy or logged.rows.labelled
+    alarm, rows, known = made.alarm, logged.rows, healthy or logged.rows.labelled
+    if all(rule.gate for rule in alarm.rules):
+        # Rows on which no rule runs prove nothing.
+        traces = Traces(alarm, rows, lambda _: made.compiled.traces)
+        runs = traces.opened(tuple((rule.gate,) for rule in alarm.rules))
+        answers = [
+            Answers(*(column[own] for column in vars(got).values()))
+            for got, own in zip(answers, runs, strict=True)
+        ]
+        pieces = zip(rows.pieces, runs, strict=True)
+        rows = replace(rows, pieces=tuple(replace(p[own], resumes=p.resumes) for p, own in pieces))
     total = _counted(alarm.sole, count(answers, rows.pieces), rows, logged.account, healthy)
     by_rule = {r.name: count_rule(r.bit, answers, rows.pieces, known) for r in alarm.named_rules}
     return replace(total, rules=by_rule)

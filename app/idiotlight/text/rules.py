@@ -6,7 +6,7 @@ import numpy as np
 
 from idiotlight_generator.model.alarm import Alarm, Rule
 from idiotlight_generator.model.derived import Source
-from idiotlight_generator.model.guards import CLIP_WEIGHT
+from idiotlight_generator.model.guards import ALWAYS, CLIP_WEIGHT, Gates
 from idiotlight_generator.model.regions import Bound, Cells, Region, inside
 from idiotlight_generator.model.stated import Bounds, Curve
 from idiotlight_generator.spec import units
@@ -83,14 +83,18 @@ def _curve_sentences(source: Source, curve: Curve, rate: float) -> list[str]:
     )
     return [
         f"It comes on when {source.name} has been {', '.join(first)}, or {last} or worse.",
-        f"Exposures add up. Short of {source.show_whole(curve.points[0][0])}, a full one runs back "
-        f"in {units.spoken(curve.cool / rate)}, and the rule clears after a tenth of that.",
+        f"Exposures add up to a dose. Short of {source.show_whole(curve.points[0][0])}, "
+        f"a full dose runs back in {units.spoken(curve.cool / rate)}. "
+        "The rule clears after a tenth of that.",
     ]
 
 
 def gate_sentences(alarm: Alarm, rule: Rule) -> list[str]:
     gate = alarm.sources[rule.gate].derived if rule.gate else None
-    return [f"It runs only while {gate.describe()}."] if gate else []
+    if not gate:
+        return []
+    dose = " Its dose does not cool otherwise." if isinstance(rule.checks[0].test, Curve) else ""
+    return [f"It runs only while {gate.describe()}.{dose}"]
 
 
 def opposite_sentences(rule: Rule) -> list[str]:
@@ -114,6 +118,10 @@ def signal_sentences(alarm: Alarm) -> dict[str, str]:
     return found
 
 
+def _while(gates: Gates) -> str:
+    return "" if gates == ALWAYS else " while its rules run"
+
+
 def guard_sentences(alarm: Alarm) -> list[str]:
     """Which readings show a sensor fault."""
     found, rate = [], alarm.timers.sample_rate if alarm.timers else 1.0
@@ -123,10 +131,17 @@ def guard_sentences(alarm: Alarm) -> list[str]:
         ways += [f"exactly {sensor.show_code(code)}" for code in sensor.missing]
         if guard.window:
             ways.append(f"{_past(guard.rail)} in over one sample in {CLIP_WEIGHT + 1}")
-        elif guard.rail:
-            ways.append(f"{_past(guard.rail)} for over {units.spoken(guard.patience / rate)}")
+        else:
+            lasting = f"for over {units.spoken(guard.patience / rate)}"
+            for counts, rails in groupby(guard.rails, key=lambda rail: rail.counts):
+                where = _past(tuple((rail.bound,) for rail in rails))
+                ways.append(f"{where} {lasting}{_while(counts)}")
         if stuck := alarm.stuck(sensor):
-            ways.append(f"on one code for over {units.spoken(stuck / rate)}")
+            flat = alarm.flats[sensor.name]
+            but = ", unless it rests at 0 or a rail" if flat.resting else ""
+            ways.append(
+                f"on one code for over {units.spoken(stuck / rate)}{_while(flat.counts)}{but}"
+            )
         if text := " or ".join(filter(None, ways)):
             found.append(f"{sensor.name} is {text}")
     return found
@@ -157,7 +172,7 @@ def cut_off_sentences(alarm: Alarm) -> list[str]:
         for (bound,) in check.test.past
     }
     return [
-        f"Past the end of its curve, {sensor.name} gives a sensor fault and no alarm; a limit "
+        f"Past the end of its range, {sensor.name} gives a sensor fault and no alarm; a limit "
         "would alarm there too."
         for guard in alarm.guards
         if not ((sensor := guard.sensor).linear or guard.limit)

@@ -71,7 +71,8 @@ def _sensors(result: AlarmFigures) -> Iterator[str]:
 
 def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[str]:
     yield f"{rule.name}:"
-    yield from rule.light * (not rule.checks)
+    if not rule.checks:
+        yield from rule.light
     checks = list(rule.checks.values())
     for check in checks if details else checks[:1]:
         yield from (*check.light, *rightly(check), *check.margin)
@@ -81,6 +82,7 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
         yield f"It watches {', '.join(others)} likewise."
+    yield from rule.runs_while
     yield from rule.warns_if
     if rule.latch:
         yield "It latches until it is acknowledged."

@@ -17,6 +17,8 @@ from .synthetic import add_fault, as_codes, healthy
 
 _MOST_STEPS, _MOST_SETTLING = 200, 2000
 _MIX = 31
+_CODE_MASK = 0xFFFFFF
+"""No signal has more bits."""
 
 
 def self_test_header(alarm: Alarm, host: HostFirmware) -> dict[str, str]:
@@ -52,7 +54,7 @@ def _of_steps(
     host.resume(state, Op.INHIBIT, 0 * codes[:, :1])
     got = host.tapped(Op.STEP, codes, state=state)
     signals = [output.code_path for output in alarm.outputs]
-    columns = [got.answers.level, got.answers.gauge, *(got.taps[name] for name in signals)]
+    columns = [got.answers.level, got.answers.gauge, *(got.taps[n] & _CODE_MASK for n in signals)]
     for number in np.array(columns, np.int64).T.ravel().tolist():
         digest = (digest * _MIX + number) % 2**32
     held = [(arguments(first), arguments(second), count) for first, second, count in pairs]

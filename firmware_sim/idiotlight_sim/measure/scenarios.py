@@ -24,6 +24,7 @@ _PACES = 10, 50_000
 _BEFORE, _OVER, _AFTER = 4, {"ramp": 6, "drift": 40}, 8
 """Paces before the event, that it takes, and after it."""
 
+_DEATHS = ("open", "short")
 _COURSES: dict[str, Shape] = {
     "healthy": "healthy",
     "healthy, heavy tails": "healthy",
@@ -106,8 +107,10 @@ def play_scenario(
     pace = float(np.clip(memory, *_PACES))
     at = samples(scenario.at, _BEFORE * pace + timers[0])
     over = max(samples(scenario.over, _OVER.get(scenario.shape, 0) * pace), 1)
+    rail = max(guard.patience for guard in alarm.guards) if scenario.shape in _DEATHS else 0
     after = max(
-        _AFTER * pace + timers[scenario.shape == "frozen"],
+        min(_AFTER * pace + rail, MOST_SAMPLES / 2),
+        _AFTER * pace + min(timers[scenario.shape == "frozen"], MOST_SAMPLES / 2),
         deadline if deadline < math.inf else 0,
         min(2 * memory, MOST_SAMPLES / 2) * bool(bit),
     )

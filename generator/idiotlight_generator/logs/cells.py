@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null"})
 NO_READING = NO_LABEL | {"none", "missing", "n.a.", "-", "--", "---", "\u2013", "\u2014", "?"}
+SWITCH_WORDS = {"true": "1", "on": "1", "yes": "1", "high": "1"}
+SWITCH_WORDS |= {"false": "0", "off": "0", "no": "0", "low": "0"}
 
 DIGITS = r"[-+\u2212]?(?:[0-9]+(?:[.,][0-9]+|\.)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 UNIT = r" ?(?:%|°?[^\W\d_]{1,4}[²³]?(?:/[^\W\d_]{1,4}[²³]?)?|°)"

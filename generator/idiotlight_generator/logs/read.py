@@ -15,7 +15,17 @@ from numpy.typing import NDArray
 from ..common.arrays import Floats, Mask
 from ..common.errors import InputError
 from ..common.parallel import in_parallel, side_by_side
-from .cells import DIGITS, GROUPED, MAYBE_THOUSANDS, NUMBER, Label, is_number, is_word, sort_labels
+from .cells import (
+    DIGITS,
+    GROUPED,
+    MAYBE_THOUSANDS,
+    NUMBER,
+    SWITCH_WORDS,
+    Label,
+    is_number,
+    is_word,
+    sort_labels,
+)
 from .files import load
 from .layout import Layout, plain, sniff, split
 from .table import cut_lines, read_text, read_typed, summary_lines
@@ -75,8 +85,12 @@ def read_log(
     label_optional: bool = False,
     time: str | int | Literal[False] | None = None,
     where: Where | None = None,
+    switches: Sequence[str | int] = (),
 ) -> Log:
-    """Reads the columns, each given by name or by 1-based position, the labels and the times."""
+    """Reads the columns, each given by name or by 1-based position, the labels and the times.
+
+    Those that are `switches` may hold words such as on and off.
+    """
     # Importing polars takes about as long as reading a large file, so both are done at once.
     data = side_by_side(lambda: import_module("polars"), lambda: load(path))[1]
     import polars as pl
@@ -104,6 +118,9 @@ def read_log(
         skipped[f"left out by data.where on {layout.title(at)}"] = before - len(lines)
     for at in kinds:
         _refuse_mixed(column(at))
+    for name in {str(layout.field(each)) for each in switches}:
+        if table[name].dtype == pl.String:
+            table = table.with_columns(pl.col(name).str.to_lowercase().replace(SWITCH_WORDS))
     readings, keep = (
         [_readings(column(at)) for at in numbers],
         pl.repeat(True, len(lines), eager=True),

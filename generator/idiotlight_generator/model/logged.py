@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -84,8 +85,13 @@ def read_rows(
     account, pieces, labelled = Account(), list[Piece](), []
     for done, path in enumerate(paths):
         progress(f"reading {path.name}", done, len(paths))
-        options = {"label_optional": label_optional, "time": data.time, "where": data.where}
-        log = read_log(path, columns, data.label, data.fault, **options)  # type: ignore[arg-type]
+        options: dict[str, Any] = {
+            "label_optional": label_optional,
+            "time": data.time,
+            "where": data.where,
+        }
+        options["switches"] = [c for c, s in zip(columns, sensors, strict=True) if s.is_switch]
+        log = read_log(path, columns, data.label, data.fault, **options)
         _refuse_other_units(log, sensors)
         seconds = _seconds(log, spec)
         if spec.stream and not spec.stream.sample_rate:

@@ -1,7 +1,7 @@
 """Each sensor's own checks: its codes, its limit, and the readings that only a dead one gives."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Literal
@@ -32,15 +32,17 @@ _PATIENCE_GROWTH = 1.5
 class LoggedCodes:
     """One sensor's healthy rows."""
 
-    rows: Rows
+    rows: Callable[[Gates], Rows]
+    """Those on which some gates hold."""
     column: int
     ends: tuple[int, int]
 
-    def past(self, bound: Bound) -> Mask | None:
+    def past(self, bound: Bound, gates: Gates) -> Mask | None:
         """For each row, whether the bound holds; None if it never does."""
         if bound.outward * (self.ends[bound.outward > 0] - bound.first) < 0:
             return None
-        codes = np.concatenate([piece.healthy.codes[self.column] for piece in self.rows.pieces])
+        pieces = self.rows(gates).pieces
+        codes = np.concatenate([piece.healthy.codes[self.column] for piece in pieces])
         return np.asarray(bound.outward * (codes - bound.first) >= 0)
 
 
@@ -98,8 +100,8 @@ def guards_for(
 
 def _use(problem: Problem, i: int, side: int = 0) -> SensorUse:
     sensor, normal, fault, logged = problem.signals[i], problem.normal, problem.fault, None
-    if problem.rows and (healthy := problem.healthy):
-        logged = LoggedCodes(problem.rows, i, (int(healthy.lowest[i]), int(healthy.highest[i])))
+    if (rows := problem.rows) and (healthy := problem.healthy):
+        logged = LoggedCodes(lambda _: rows, i, (int(healthy.lowest[i]), int(healthy.highest[i])))
     unmoved = (normal.mean[i], normal.sigma[i]) == (fault.mean[i], fault.sigma[i])
     covered = (side,) if side else () if unmoved and sensor.stated_side is None else BOTH_SIDES
     mean, sigma = float(normal.mean[i]), float(normal.sigma[i])
@@ -126,10 +128,10 @@ def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
     rails, patience = list[Rail](), 0
     for end in BOTH_SIDES:
         rail = rail_of(sensor, end)
-        at_rail = use.logged.past(rail) if use.logged else None
+        counts = use.all_run if _reads_zero(rail) else use.any_runs
+        at_rail = use.logged.past(rail, counts) if use.logged else None
         if _may_stay(use, rail, at_rail):
             continue
-        counts = use.all_run if _reads_zero(rail) else use.any_runs
         expected = end * sensor.direction in use.covered or counts != ALWAYS
         if not (expected or sensor.stated.valid):
             farthest = (max if end > 0 else min)([rail.code, *use.reached])
@@ -180,7 +182,7 @@ def _may_stay(use: SensorUse, rail: Bound, logged: Mask | None) -> bool:
         return True
     if logged is None:
         return False
-    if use.role == "context" and stays(logged).max() >= _SETTING_ROWS:
+    if use.role == "context" and stays(logged).max(initial=0) >= _SETTING_ROWS:
         return True
     return rests(logged, len(logged)) or bool(use.swing and logged.mean() * (CLIP_WEIGHT + 1) > 1)
 

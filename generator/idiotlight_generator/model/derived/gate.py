@@ -82,7 +82,11 @@ class GateSignal(ConditionSignal):
     def describe(self) -> str:
         """To follow "while"."""
         text = self.tree.text
-        return f"{text} has held for {self.spoken(self.settle)}" if self.settle else f"{text} holds"
+        return (
+            f'"{text}" has held for {self.spoken(self.settle)}'
+            if self.settle
+            else f'"{text}" holds'
+        )
 
     @property
     def trusted_context(self) -> Mapping[str, tuple[float, float]]:

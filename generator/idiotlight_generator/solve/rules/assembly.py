@@ -29,6 +29,7 @@ from .signals import with_signals
 from .stated import limit_check, stated_checks
 from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
+from .typical import running_typical
 from .users import users_of
 
 
@@ -94,18 +95,16 @@ def _behind_guards(
     """The guards and the signals come first, and each check is solved on what they let through."""
     names, rows, stream = Names(spec), logged.rows if logged else None, spec.stream
     assert stream
-    guards, typical = guards_and_typical(spec, names, sensors_of(spec), rows)
-    front = Alarm(spec.name, spec.target, Timers.of(stream), guards, spec.argument_order, typical)
     progress("fitting", 0, 0)
-    users, flats = users_of(spec, names), flats_of(spec, front.sensors, logged)
-    front = replace(front, context=frozenset(spec.context), users=users)
-    front = with_signals(front, spec, names, rows, tracer)
+    front = _front(spec, names, logged, tracer)
     watched = {
         rule.name: [front.sources[name] for name in names.resolve(rule.watch, "")]
         for rule in spec.rule
     }
     checks = {
-        r.name: stated_checks(front, stream, r, watched[r.name]) for r in spec.rule if r.stated
+        r.name: stated_checks(front, stream, r, watched[r.name], names.gate_of(r))
+        for r in spec.rule
+        if r.stated
     }
     wanted = [w for r in spec.rule if not r.stated for w in wanted_checks(r, watched[r.name])]
     progress("solving", 0, 0)
@@ -137,10 +136,31 @@ def _behind_guards(
         rules=with_opposite_sides(_rules(spec, front, checks, fading)),
         typical=_correlated(front, solved),
         persists=spec.persists,
-        flats=flats,
     )
     _refuse_same_names(alarm)
     return alarm, {each.name: own for each, own in zip(wanted, solved, strict=True)}
+
+
+def _front(spec: Spec, names: Names, logged: Logged | None, tracer: Tracer) -> Alarm:
+    """The guards and the signals, without rules."""
+    assert spec.stream
+    sensors, rows, timers = (
+        sensors_of(spec),
+        logged.rows if logged else None,
+        Timers.of(spec.stream),
+    )
+    guards, typical = guards_and_typical(spec, names, sensors, rows)
+    front = Alarm(spec.name, spec.target, timers, guards, spec.argument_order, typical)
+    front = replace(front, context=frozenset(names.context), users=users_of(spec, names))
+    front, traces = with_signals(front, spec, names, rows, tracer), None
+    if rows and any(rule.when is not None for rule in spec.rule):
+        # Only now is it known when each rule ran, and so what its sensors read meanwhile.
+        traces = Traces(front, rows, tracer)
+        guards, typical = guards_and_typical(spec, names, sensors, traces)
+    front = replace(
+        front, guards=guards, typical=typical, flats=flats_of(spec, sensors, logged, traces)
+    )
+    return replace(front, typical=running_typical(front, spec, names, logged=rows is not None))
 
 
 def _trial(spec: Spec, name: str, design: Design) -> Alarm:

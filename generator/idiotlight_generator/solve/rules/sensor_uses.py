@@ -1,14 +1,16 @@
 """What several rules together make of each sensor, which decides its guard."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import cast
 
 import numpy as np
 
 from ...common.arrays import Codes
 from ...model.alarm import User
-from ...model.guards import Guard
+from ...model.guards import Gates, Guard
 from ...model.rows import Rows
 from ...model.sensors import Sensor
 from ...model.timers import rail_patience
@@ -18,6 +20,7 @@ from ...theory.gaussian import Gaussian
 from ..guards import BOTH_SIDES, LoggedCodes, SensorUse, guard_of
 from ..over_time import UNKNOWN_NOISE
 from .stated import stated_bounds
+from .traces import Traces
 from .users import all_run, any_runs, stopping, users_of
 
 _INSIDE = 0.05
@@ -105,31 +108,44 @@ class Known:
 
 
 def guards_and_typical(
-    spec: Spec, names: Names, sensors: tuple[Sensor, ...], rows: Rows | None
+    spec: Spec, names: Names, sensors: tuple[Sensor, ...], traces: Traces | Rows | None
 ) -> tuple[tuple[Guard, ...], Gaussian]:
-    classes: list[Codes | None] = [None, None]
-    if rows:
-        fitted = [piece.fitted for piece in rows.pieces]
-        both = (
-            np.hstack([p.codes[:, p.fault == fault] for p in fitted]) for fault in (False, True)
-        )
-        classes = [codes if codes.size else None for codes in both]
-    users, known = users_of(spec, names), list[Known]()
-    for i, sensor in enumerate(sensors):
-        healthy, faulty = (None if codes is None else codes[i] for codes in classes)
-        known.append(Known(spec, names, sensor, users.get(sensor.name, ()), healthy, faulty))
+    """With traces of the gates, each sensor is known by the rows on which its rules run."""
+
+    @cache
+    def rows_while(gates: Gates) -> Rows | None:
+        if not isinstance(traces, Traces):
+            return traces
+        rows = traces.running(gates)
+        return rows if any(len(piece.healthy) for piece in rows.pieces) else traces.rows
+
+    @cache
+    def codes_while(gates: Gates, fault: bool) -> Codes | None:
+        if not (rows := rows_while(gates)):
+            return None
+        fitted = (piece.fitted for piece in rows.pieces)
+        codes = np.hstack([piece.codes[:, piece.fault == fault] for piece in fitted])
+        return codes if codes.size else None
+
     assert spec.stream
-    rho = spec.stream.autocorrelation
-    rhos = UNKNOWN_NOISE if rho is None else (rho,)
-    guards = tuple(guard_of(_use(each, rows, i), rhos) for i, each in enumerate(known))
-    mean, noise = np.array([each.typical for each in known]).T
-    return guards, Gaussian(mean, np.diag(noise**2))
+    rho, users = spec.stream.autocorrelation, users_of(spec, names)
+    guards, typical = list[Guard](), []
+    for i, sensor in enumerate(sensors):
+        own = users.get(sensor.name, ())
+        both = (codes_while(all_run(own), fault) for fault in (False, True))
+        healthy, faulty = (None if codes is None else codes[i] for codes in both)
+        known = Known(spec, names, sensor, own, healthy, faulty)
+        logged = None
+        if (ever := codes_while(any_runs(own), False)) is not None:
+            ends = int(ever[i].min()), int(ever[i].max())
+            logged = LoggedCodes(cast(Callable[[Gates], Rows], rows_while), i, ends)
+        guards.append(guard_of(_use(known, logged), UNKNOWN_NOISE if rho is None else (rho,)))
+        typical.append(known.typical)
+    mean, noise = np.array(typical).T
+    return tuple(guards), Gaussian(mean, np.diag(noise**2))
 
 
-def _use(known: Known, rows: Rows | None, column: int) -> SensorUse:
-    healthy, logged = known.healthy, None
-    if rows and healthy is not None:
-        logged = LoggedCodes(rows, column, (int(healthy.min()), int(healthy.max())))
+def _use(known: Known, logged: LoggedCodes | None) -> SensorUse:
     mean, sigma = known.stated or (known.mean, None)
     sensor, stream, users = known.sensor, known.spec.stream, known.users
     assert stream

@@ -1,5 +1,6 @@
 """Stated rules, and the sensors' limits, as checks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from ...model.stated import Bounds, Curve
 from ...model.timers import restart_after
 from ...spec import units
 from ...spec.checks import MAX_TIMER, need
+from ...spec.formulas import Node
 from ...spec.rules import LIMIT_RULE
 from ...spec.tables import Rule, Stream
 
@@ -31,10 +33,10 @@ def stated_bounds(rule: Rule) -> dict[int, float]:
 
 
 def stated_checks(
-    front: Alarm, stream: Stream, rule: Rule, watched: Sequence[Source]
+    front: Alarm, stream: Stream, rule: Rule, watched: Sequence[Source], gate: str | None
 ) -> list[Check]:
     """Each of the watched has a timer of its own."""
-    return [
+    checks = [
         Check(
             rule.name + (f"_{source.name}" if len(watched) > 1 else ""),
             (source,),
@@ -43,6 +45,25 @@ def stated_checks(
         )
         for place, source in enumerate(watched)
     ]
+    if gate and (signal := front.sources[gate].derived) and signal.member.tree:
+        for check in checks:
+            _refuse_contrary_when(rule, check, signal.member.tree)
+    return checks
+
+
+def _refuse_contrary_when(rule: Rule, check: Check, when: Node) -> None:
+    """If the `when` bounds what the rule watches, some reading must meet both."""
+    assert isinstance(check.test, Bounds)
+    signal = check.inputs[0].signal
+    possible = Cells.every([signal]) & check.test.past
+    for part in when.operands if when.operator == "and" else (when,):
+        if (bound := part.bound) and bound[0] == signal.name and bound[1][0] in "<>":
+            possible &= _past(signal, 1 if bound[1][0] == ">" else -1, bound[2], "when")
+    need(
+        possible,
+        f"rule.{rule.name} can never trip: no reading of {signal.name} is past its bound while "
+        f"its when ({when.text}) holds; change one of them",
+    )
 
 
 def limit_check(stream: Stream) -> Check:
@@ -109,17 +130,22 @@ def _regions(rule: Rule, signal: Signal, valid: Cells) -> tuple[Region, Region]:
 def _refuse_out_of_reach(rule: Rule, source: Source, samples: int) -> None:
     if not (derived := source.derived):
         return
-    low, high = derived.reach
+    (low, high), fastest = derived.reach, math.inf
     if derived.is_change:
         # Over any time, a rate adds up to no more than the whole range of its input.
         seconds = samples * source.period / derived.sample_rate
         fastest = abs(derived.of.span * derived.of.gain) / seconds
-        low, high = max(low, -fastest), min(high, fastest)
     for side, at in stated_bounds(rule).items():
-        if side * at >= side * (end := high if side > 0 else low):
+        if at >= high if side > 0 else at <= low:
+            raise InputError(
+                f"rule.{rule.name}.{_ROLES[side]} is {at:g}, but valid readings of {source.name} "
+                f"go from {source.signal.show(low)} to {source.signal.show(high)}; move it between "
+                "those"
+            )
+        if side * at >= fastest:
             raise InputError(
                 f"rule.{rule.name} can never trip: within its sensors' ranges, {source.name} "
-                f"cannot stay {_ROLES[side]} {source.signal.show(end)} for "
+                f"cannot stay {_ROLES[side]} {source.signal.show(side * fastest)} for "
                 f"{derived.spoken(samples * source.period / derived.pace)}, and "
                 f"{_ROLES[side]} is {at:g}; check its unit, move it, or shorten for"
             )

@@ -40,15 +40,28 @@ class Traces:
         invalid = inside(guard.invalid + guard.missing, codes) | _or(piece.lost, False, len(piece))
         return codes[source.name], invalid.astype(np.int32)
 
+    def opened(self, gates: Gates) -> list[Mask]:
+        """For each piece, the rows on which these hold. A gate not yet made counts as open."""
+        if gates == ALWAYS or not {name for own in gates for name in own} <= {*self.front.sources}:
+            return [np.ones(len(piece), bool) for piece in self.rows.pieces]
+        return [
+            np.any([np.all([own[name][0] for name in group], axis=0) for group in gates], axis=0)
+            for own in self.signals
+        ]
+
+    def running(self, gates: Gates) -> Rows:
+        """The logs, in which only the rows on which these hold enter a fit."""
+        pieces = (
+            piece
+            if opened.all()
+            else replace(piece, sound=_or(piece.sound, True, len(piece)) & opened)
+            for piece, opened in zip(self.rows.pieces, self.opened(gates), strict=True)
+        )
+        return replace(self.rows, pieces=tuple(pieces))
+
     def to_fit(self, sources: Sequence[Source], runs: Gates) -> list[Piece]:
-        """For a signal's own fit. The rows on which none of its rules runs enter no fit."""
-        if runs == ALWAYS:
-            return self.pieces(sources)
-        pieces = []
-        for piece, traces in zip(self.rows.pieces, self.signals, strict=True):
-            opened = np.any([traces[gate][0] != 0 for (gate,) in runs], axis=0)
-            pieces.append(replace(piece, sound=_or(piece.sound, True, len(piece)) & opened))
-        return replace(self, rows=replace(self.rows, pieces=tuple(pieces))).pieces(sources)
+        """For a signal's own fit, while any of its rules runs."""
+        return (self if runs == ALWAYS else replace(self, rows=self.running(runs))).pieces(sources)
 
     def pieces(
         self, sources: Sequence[Source], labels: Rows | None = None, gate: str | None = None
