@@ -13,6 +13,18 @@ from measure import EXAMPLES, IDIOTLIGHT, ROOT, process, table
 from problems import problem_of
 
 SPECS = ROOT.parent / "shared" / "specs"
+SHARED = (
+    "bearing",
+    "engine",
+    "fan",
+    "fridge",
+    "heater",
+    "occupancy",
+    "oil",
+    "pack",
+    "plant",
+    "pump",
+)
 SCREENING, BEARING = EXAMPLES / "screening.toml", EXAMPLES / "bearing.toml"
 
 
@@ -57,7 +69,7 @@ def main():
             "simulate bearing, a year at 10 Hz": ["simulate", BEARING, "--long", "1 year"],
             **{
                 f"solve {spec.stem} (shared)": ["solve", spec]
-                for spec in sorted(SPECS.glob("*.toml"))
+                for spec in (SPECS / f"{name}.toml" for name in SHARED)
             },
             "solve engine, without its signal": [
                 "solve",

@@ -8,11 +8,11 @@ import numpy as np
 from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.common.parallel import in_parallel
 from idiotlight_generator.model.alarm import Alarm
-from idiotlight_generator.model.regions import Bound, Box
+from idiotlight_generator.model.regions import Bound, Box, exactly
 from idiotlight_generator.model.rows import codes_of, values_of
 from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.model.stages import Distance, Quadratic
-from idiotlight_generator.model.stated import Bounds
+from idiotlight_generator.model.stated import Bounds, Curve
 
 T = TypeVar("T")
 _EXHAUSTIVE_BITS = 24
@@ -93,6 +93,8 @@ def _bounds(alarm: Alarm) -> list[tuple[Box, Bound]]:
     for check in alarm.checks:
         if isinstance(check.test, Bounds) and not any(source.derived for source in check.inputs):
             regions += [check.test.past, check.test.uncleared]
+            if isinstance(check.test, Curve) and (sensor := check.inputs[0].signal).linear:
+                regions += [(exactly(sensor, code, "point"),) for code, _ in check.test.points]
     for stage in alarm.sole.stages if alarm.sole else ():
         regions += [stage.implausible, stage.safe, stage.corner, stage.asks]
         regions += [stage.worse.past_fault] if stage.worse else []

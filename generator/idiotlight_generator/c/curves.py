@@ -94,8 +94,9 @@ def _stretches(scope: Scope, source: Source, curve: Curve, word: Word) -> Iterat
         if after[1] > log:
             shift = max(abs(after[0] - whole).bit_length() - _OFFSET_BITS, 0)
             high, low = ("input", point) if curve.outward > 0 else (point, "input")
-            offset = f"({unsigned})(({unsigned}){high} - ({unsigned}){low})"
-            offset = f"(uint16_t)({offset} >> {shift})" if shift else f"(uint16_t){offset}"
+            cast = f"({unsigned})" if word.signed else ""
+            offset = f"({cast}{high} - {cast}{low})"
+            offset = f"({U16})(({unsigned}){offset} >> {shift})" if shift else f"({U16}){offset}"
             rise = (after[1] - log << 16 + shift) // abs(after[0] - whole)
             note = f"the rise of that for each {1 << shift} of the input, times 2^16"
             slope = number("", f"slope_{i}", rise, U32, note)
