@@ -102,7 +102,7 @@ class Prover:
             return root
         if name in ("|", "&~"):
             join = z3.Or if name == "|" else lambda p, q: z3.And(p, z3.Not(q))
-            return number(map(join, self.flags(a), self.flags(b)))
+            return number(map(join, self.flags(a), self.flags(b), strict=False))
         return {
             ">>": lambda: a / 2 ** b.as_long(),
             "/": lambda: z3.If((a < 0) == (b < 0), 1, -1) * (z3.Abs(a) / z3.Abs(b)),

@@ -222,7 +222,7 @@ def test_random_routines_stay_within_the_ranges_found_and_their_c_agrees(tmp_pat
     for i in range(60):
         try:
             plan = plan_routine(routine := random_routine(rng))
-        except (Unproven, Overflow):
+        except Unproven, Overflow:
             continue
         (a, b, _), (sample,), seen, rows = routine.fields, routine.arguments, set(), []
         for start in product(*(range(each.low, each.high + 1) for each in (a, b, sample))):

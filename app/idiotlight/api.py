@@ -30,6 +30,7 @@ from .commands.making import make
 from .commands.simulation import long_run, played_scenarios, scenario_result
 from .commands.versus import versus
 from .results import AlarmFigures, Built, Explained, Replayed, Simulated, Solved, Verified, Versus
+lazy from .review.page import page
 
 File = str | PathLike[str]
 Source = File | Mapping[str, object]
@@ -217,8 +218,6 @@ def report(
     spec: Source, out: File, *, overrides: Overrides = None, progress: Progress = silent
 ) -> Verified:
     """Writes one HTML file for a design review, and returns the cross-check that it shows."""
-    from .review.page import page
-
     made = make(_spec(spec, overrides), progress)
     files.refuse_to_overwrite([Path(out)], inputs_of(made.spec))
     progress("drawing", 0, 0)

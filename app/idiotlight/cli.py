@@ -1,4 +1,4 @@
-"""The command line. Everything heavy is imported by the command that needs it."""
+"""The command line. Everything heavy is imported lazily, so that `--help` does not wait for it."""
 
 import atexit
 import ctypes
@@ -11,10 +11,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
+lazy import json
+lazy from importlib.metadata import version
 
 import typer
 
 from idiotlight_generator.common.errors import GoalError, InputError
+lazy from idiotlight_generator.spec import Spec, parse_override
+
+lazy from . import api, text
+lazy from .commands import starter
+lazy from .text import terminal
+lazy from .text.terminal import progress_bar
 
 app = typer.Typer(
     help="Solve a sensor alarm, and emit it as checked, integer-only C.",
@@ -46,18 +54,12 @@ Plot = Annotated[
 @contextmanager
 def _common(sets: list[str] | None) -> Iterator[dict[str, Any]]:
     """The arguments that every function of the API takes."""
-    from idiotlight_generator.spec import parse_override
-
-    from .text.terminal import progress_bar
-
     with progress_bar() as progress:
         yield {"overrides": dict(map(parse_override, sets or [])), "progress": progress}
 
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(f"idiotlight {version('idiotlight')}")
         raise typer.Exit
 
@@ -79,9 +81,6 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """When the light comes on, how often wrongly, and how soon rightly."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         result = api.alarm_figures(spec, **common)
     terminal.show(result.unnamed or result, text.solve_blocks(result, details), as_json)
@@ -100,9 +99,6 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Two specs side by side; or every strategy for one, cheapest first."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         results = api.compare(spec, other, logs or (), **common)
     blocks = (
@@ -121,9 +117,6 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """One reading, from the densities to the light."""
-    from . import api, text
-    from .text import terminal
-
     values = {}
     for reading in readings:
         name, _, value = reading.partition("=")
@@ -152,9 +145,6 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Cross-check the C, then write its headers."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         result = api.build(
             spec, out, check=check, agent=agent, self_test=self_test, depfile=depfile, **common
@@ -177,9 +167,6 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """The compiled C against the float reference."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         result = api.verify(spec, headers=headers, on=on, **common)
     terminal.show(result, text.verify_blocks(result), as_json)
@@ -197,9 +184,6 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Logs through the compiled C."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         result = api.replay(spec, logs, on=on, csv=csv, plot=plot, **common)
     terminal.show(result, text.replay_blocks(result), as_json)
@@ -219,9 +203,6 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Synthetic signals and faults through the compiled C."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         result = api.simulate(spec, on=on, long=long, seed=seed, csv=csv, plot=plot, **common)
     terminal.show(result, text.simulate_blocks(result), as_json)
@@ -236,9 +217,6 @@ def report(
     as_json: Json = False,
 ) -> None:
     """One HTML file for a design review."""
-    from . import api, text
-    from .text import terminal
-
     with _common(sets) as common:
         check = api.report(spec, out, **common)
     terminal.show(
@@ -267,9 +245,6 @@ def init(
     as_json: Json = False,
 ) -> None:
     """A commented starter spec."""
-    from .commands import starter
-    from .text import terminal
-
     if more_logs and not logs:
         raise typer.BadParameter(f"{more_logs[0]} is one too many; name logs with --from")
     every = [*(logs or ()), *(more_logs or ())]
@@ -282,10 +257,6 @@ def init(
 @app.command()
 def schema() -> None:
     """The spec's JSON Schema, for editors."""
-    import json
-
-    from idiotlight_generator.spec import Spec
-
     print(json.dumps(Spec.model_json_schema(), indent=2))
 
 
@@ -330,7 +301,5 @@ def main() -> None:
         _stop(f"cannot write {error.filename or 'the output'}: {error.strerror}", 2)
     except (InputError, GoalError) as error:
         if "--json" in sys.argv:
-            import json
-
             print(json.dumps({"error": str(error)}))
         _stop(str(error), 2 if isinstance(error, InputError) else 1)

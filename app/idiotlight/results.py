@@ -117,7 +117,7 @@ class StreamFigures(FilterOption):
     """Samples in which the fault develops."""
     margin: dict[str, float]
     """How far each healthy reading may shift, all together, before the budget breaks."""
-    limits: list["LimitFigures"]
+    limits: list[LimitFigures]
     off_delay: int
     latch: bool
     options: list[FilterOption]

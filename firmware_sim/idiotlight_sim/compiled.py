@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from idiotlight_generator.c.headers import Headers, render
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats
 from idiotlight_generator.common.errors import InputError
-from idiotlight_generator.common.parallel import cached
 from idiotlight_generator.integer.checks import plan_trials
 from idiotlight_generator.integer.plan import Plan, plan_alarm
 from idiotlight_generator.model.alarm import Alarm
@@ -37,23 +37,23 @@ class Compiled:
         assert self.alarm.reading
         return self.alarm.reading
 
-    @cached
+    @cached_property
     def plan(self) -> Plan:
         return plan_alarm(self.alarm)
 
-    @cached
+    @cached_property
     def headers(self) -> Headers:
         return render(self.plan)
 
-    @cached
+    @cached_property
     def interface(self) -> Interface:
         return Interface(self.headers, self.alarm.sensors)
 
-    @cached
+    @cached_property
     def host(self) -> HostFirmware:
         return HostFirmware(self.interface)
 
-    @cached
+    @cached_property
     def _rig(self) -> NoiseRig:
         return NoiseRig(self.interface)
 
@@ -83,7 +83,7 @@ class Compiled:
             if s.derived and not s.derived.hidden
         }
 
-    @cached
+    @cached_property
     def outcomes(self) -> list[Outcomes]:
         return outcomes(self.design, self.host, self.design.worst, Op.DECIDE)
 

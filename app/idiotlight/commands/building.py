@@ -16,6 +16,10 @@ from idiotlight_sim.checks.alike import first_difference, same_as_host
 from idiotlight_sim.checks.inputs import is_exhaustive
 from idiotlight_sim.checks.readings import Findings, check_readings
 from idiotlight_sim.checks.sequences import check_sequences
+lazy from idiotlight_sim.backends.board import agent_header
+lazy from idiotlight_sim.backends.images import CORES
+lazy from idiotlight_sim.checks.self_test import self_test_header
+lazy from idiotlight_sim.measure.costs import profile
 
 from ..results import AlarmFigures, Built, Verified
 from ..text.banner import banner
@@ -88,9 +92,6 @@ def _checked(made: Made, host: HostFirmware) -> Verified:
 def function_costs(
     made: Made, core: str, api: Interface, only: tuple[str, ...] = ()
 ) -> list[FunctionCost]:
-    from idiotlight_sim.backends.images import CORES
-    from idiotlight_sim.measure.costs import profile
-
     return profile(CORES[core], made.alarm, api, only)
 
 
@@ -109,12 +110,8 @@ def built(
     compiled = made.compiled
     texts = dict(signed(made, figures(made, brief=True)).files)
     if agent:
-        from idiotlight_sim.backends.board import agent_header
-
         texts |= agent_header(compiled.interface)
     if self_test:
-        from idiotlight_sim.checks.self_test import self_test_header
-
         texts |= self_test_header(made.alarm, compiled.host)
     contents = {folder / name: text.encode() for name, text in texts.items()}
     outdated = files.stale(contents)

@@ -57,7 +57,7 @@ def to_codes(spec: Spec, sensors: Sequence[Sensor], values: Values) -> Codes:
             table = (
                 table.reshape(-1, 1) if len(names) == 1 and table.ndim < 2 else np.atleast_2d(table)
             )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("readings must be numbers, with as many for each sensor") from None
     if table.ndim != 2 or table.shape[1] != len(names):
         raise InputError(
@@ -120,7 +120,7 @@ class Device:
         try:
             for (i, coder), value in zip(self._coders, values, strict=True):
                 self._row[i] = coder(value)
-        except (ValueError, OverflowError, TypeError):
+        except ValueError, OverflowError, TypeError:
             raise InputError(
                 f"step takes {len(self._coders)} finite values, not {values}"
             ) from None

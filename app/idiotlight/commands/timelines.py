@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+lazy import polars as pl
+
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats, Mask
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.alarm import Alarm
@@ -17,6 +19,8 @@ from idiotlight_sim.measure.scenarios import Played
 
 from . import files
 from .making import Made
+lazy from ..review.canvas import exported, styled
+lazy from ..review.time_pictures import timelines_figure
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
@@ -62,17 +66,12 @@ def save(alarm: Alarm, timelines: Sequence[Timeline], csv: Path | None, plot: Pa
     if csv:
         contents[csv] = _csv(alarm, timelines)
     if plot:
-        from ..review.canvas import exported, styled
-        from ..review.time_pictures import timelines_figure
-
         with styled():
             contents[plot] = exported(timelines_figure(alarm, timelines), plot.suffix[1:].lower())
     files.write(contents)
 
 
 def _csv(alarm: Alarm, timelines: Sequence[Timeline]) -> bytes:
-    import polars as pl
-
     out = io.BytesIO()
     for run in timelines:
         # A spreadsheet would run a cell that starts like a formula.

@@ -157,7 +157,7 @@ def unguarded(alarm: Alarm) -> list[str]:
         if (sensor := guard.sensor).name in watched
         and not (sensor.stated.valid or sensor.missing or sensor.is_switch)
         and not inside(
-            guard.invalid, {sensor.name: np.array([sensor.lowest, sensor.highest])}
+            guard.invalid, {sensor.name: np.array([sensor.lowest, sensor.highest], np.int32)}
         ).all()
     ]
 

@@ -5,6 +5,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+lazy from rich.table import Table as Grid
+
 from ..results import plain
 from .cells import Block, TextTable
 
@@ -20,10 +25,6 @@ def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:
 
 
 def _table(table: TextTable) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table as Grid
-
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(table.columns))
     for column in table.columns:
         grid.add_column(column, overflow="fold")
@@ -39,9 +40,6 @@ def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
     if not sys.stderr.isatty():
         yield lambda task, done, total: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         row = bar.add_task("starting", total=None)

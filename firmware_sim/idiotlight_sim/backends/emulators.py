@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from cffi import FFI
+lazy from unicorn import arm_const as arm
+lazy from unicorn import riscv_const as riscv
 
 from idiotlight_generator.c.text import templates
 from idiotlight_generator.common.arrays import Codes
@@ -77,9 +79,6 @@ def _unicorn(core: Core, image: Image, requests: Codes, timed: str | None) -> Tr
         find_spec("unicorn"),
         f"running on {core.name} needs unicorn, which has no wheel for this machine",
     )
-    from unicorn import arm_const as arm
-    from unicorn import riscv_const as riscv
-
     unicorn: Any = import_module("unicorn")
     if thumb := core.name != "rv32":
         # In UC_MODE_MCLASS, the M0 would accept the M4's instructions.

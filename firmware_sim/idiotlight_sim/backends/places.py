@@ -6,6 +6,9 @@ from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.spec.tables import Target
 
 from .calls import Firmware
+lazy from .board import BoardFirmware
+lazy from .cores import CoreFirmware
+lazy from .images import CORES
 
 CORE_NAMES = get_args(Target)[1:]
 
@@ -21,10 +24,5 @@ def open_firmware(where: str, host: Firmware) -> Firmware:
     if where == "host":
         return host
     if where in CORE_NAMES:
-        from .cores import CoreFirmware
-        from .images import CORES
-
         return CoreFirmware(CORES[where], host.interface)
-    from .board import BoardFirmware
-
     return BoardFirmware(where.removeprefix("serial:"), host.interface)

@@ -29,4 +29,4 @@ def distance_to(form: Form, threshold: float, points: Floats) -> Floats:
         # On an axis of symmetry the multiplier stops at the pole; the rest is along that axis.
         rest = np.where(left > 1e-6 * gap, left / np.maximum(a.max(axis=1), 0), 0)
         distance = np.sqrt((step * step).sum(axis=1) + rest)
-    return np.where(gap == 0, 0.0, np.nan_to_num(distance, nan=np.inf, posinf=np.inf))
+    return np.asarray(np.where(gap == 0, 0.0, np.nan_to_num(distance, nan=np.inf, posinf=np.inf)))

@@ -1,7 +1,6 @@
 """Inputs to try: all of them, or those most likely to show a fault."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.model.stages import Distance, Quadratic
 from idiotlight_generator.model.stated import Bounds, Curve
 
-T = TypeVar("T")
 _EXHAUSTIVE_BITS = 24
 _SLAB_BITS = 17
 
@@ -28,7 +26,7 @@ def is_exhaustive(sensors: Sequence[Sensor]) -> bool:
     return _total_bits(sensors) <= _EXHAUSTIVE_BITS
 
 
-def over_all_inputs(sensors: Sequence[Sensor], work: Callable[[list[Codes]], T]) -> Iterator[T]:
+def over_all_inputs[T](sensors: Sequence[Sensor], work: Callable[[list[Codes]], T]) -> Iterator[T]:
     """Calls `work` on slabs of every input, in order. A slab is one broadcasting axis a sensor."""
     first, *rest = (np.arange(c.lowest, c.highest + 1, dtype=np.int32) for c in sensors)
     size = 1 << max(_SLAB_BITS - _total_bits(sensors[1:]), 0)

@@ -36,7 +36,7 @@ class Findings:
     worst_distance: float = 0.0
     failure: str | None = None
 
-    def __add__(self, other: "Findings") -> "Findings":
+    def __add__(self, other: Findings) -> Findings:
         return Findings(
             self.inputs + other.inputs,
             self.differing + other.differing,

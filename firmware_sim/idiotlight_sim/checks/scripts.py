@@ -75,7 +75,7 @@ def script(alarm: Alarm, samples: int, seed: int = 0) -> tuple[Bytes, Codes]:
             calls[hit] = Op.MISSED if rng.random() < _ODD_SHARE else calls[hit]
         elif rng.random() < _LOOSE_SHARE:
             calls[rng.integers(2) :: 2] = Op.MISSED
-        event = Op(rng.choice(np.array(list(events)), p=chances))
+        event = Op(int(rng.choice(np.array(list(events)), p=chances)))
         if event in (Op.INIT, Op.INHIBIT, Op.RELEARN):
             early = count - restarted < _SETTLED * alarm.settling
             event, restarted = (Op.LAMP, restarted) if early else (event, count)

@@ -52,7 +52,7 @@ def add_fault(check: Check, readings: Readings, share: Floats) -> None:
             source.push(readings, shift * share)
     elif isinstance(check.test, Curve):
         (source,), (worst, _) = check.inputs, check.test.points[-1]
-        reading, level = source.offset + source.gain * worst, source.level(readings).mean()
+        reading, level = source.offset + source.gain * worst, float(source.level(readings).mean())
         source.push(readings, (reading - level) * share)
     elif check.inputs:
         (source,), (bound,) = check.inputs, check.test.past[-1]

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import ndtr
 
 from idiotlight_generator.common.arrays import Bytes, Codes, Floats, Mask
 from idiotlight_generator.model.answers import Level
@@ -110,8 +111,6 @@ def _integrate(
     nodes: tuple[Indices, Floats, Floats],
     runs: tuple[Indices, Bytes],
 ) -> Floats:
-    from scipy.special import ndtr
-
     starts, outcome = runs
     row, column = starts >> last.bits, starts & (1 << last.bits) - 1
     begin = np.where(column == 0, -last.direction * np.inf, last.value(column + last.lowest - 0.5))

@@ -27,7 +27,7 @@ class CExpression:
     def operand(self) -> str:
         return self.text if self.simple else f"({self.text})"
 
-    def to(self, word: Word) -> "CExpression":
+    def to(self, word: Word) -> CExpression:
         return self if word == self.word else CExpression(f"({word}){self.operand}", word)
 
 

@@ -57,7 +57,7 @@ class Constants:
     scope: str = ""
     """A rule's or a signal's own part of every name. Its constants are then one group."""
 
-    def within(self, scope: str, title: str) -> "Constants":
+    def within(self, scope: str, title: str) -> Constants:
         self.start(scope, title)
         return replace(self, scope=scope)
 

@@ -20,7 +20,7 @@ class Helpers(Scope):
     plan: CheckPlan
 
     @classmethod
-    def of(cls, scope: Scope, plan: CheckPlan) -> "Helpers":
+    def of(cls, scope: Scope, plan: CheckPlan) -> Helpers:
         """A check that stands alone takes its codes in the order of the C arguments."""
         own = scope if plan.design.problem.alone else replace(scope, arguments=plan.design.sensors)
         return cls(**vars(own), plan=plan)

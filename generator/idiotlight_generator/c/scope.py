@@ -23,13 +23,13 @@ class Code:
     def __bool__(self) -> bool:
         return bool(self.text)
 
-    def __or__(self, other: "Code") -> "Code":
+    def __or__(self, other: Code) -> Code:
         return Code(any_of(self.text, other.text), self.reads | other.reads)
 
-    def __and__(self, other: "Code") -> "Code":
+    def __and__(self, other: Code) -> Code:
         return Code(all_of(self.text, other.text), self.reads | other.reads)
 
-    def __invert__(self) -> "Code":
+    def __invert__(self) -> Code:
         return Code(f"!({self.text})", self.reads) if self else self
 
 
@@ -49,7 +49,7 @@ class Scope:
     gauges: dict[Hashable, Gauge] = field(default_factory=dict)
     clamps: set[str] = field(default_factory=set)
 
-    def within(self, stem: str, title: str, period: int = 1) -> "Scope":
+    def within(self, stem: str, title: str, period: int = 1) -> Scope:
         """For a part of this header, whose names all start with the stem."""
         return replace(self, constants=self.constants.within(stem, title), period=period)
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from .constants import Constants
 from .parts import SharedCode
 from .scope import Scope
 
-K = TypeVar("K", bound=SharedCode)
 
-
-def shared_code(
+def shared_code[K: SharedCode](
     top: Scope, noun: str, scopes: Mapping[str, Scope], make: Callable[[str, Scope], K]
 ) -> dict[str, K]:
     """By each part's name. One that is like no other is made in the part's own scope."""

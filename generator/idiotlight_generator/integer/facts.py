@@ -33,7 +33,7 @@ class Facts:
     relations: Mapping[int, tuple[Linear, ...]] = field(default_factory=dict)
     """Sums that are never negative, by their latest symbol."""
 
-    def with_symbol(self, low: int, high: int) -> tuple["Facts", Linear]:
+    def with_symbol(self, low: int, high: int) -> tuple[Facts, Linear]:
         return Facts((*self.spans, (low, high)), self.relations), {len(self.spans): 1}
 
     def most(self, linear: Linear) -> int:
@@ -54,7 +54,7 @@ class Facts:
     def span(self, linear: Linear) -> Span:
         return -self.most({symbol: -weight for symbol, weight in linear.items()}), self.most(linear)
 
-    def given(self, linear: Linear) -> "Facts":
+    def given(self, linear: Linear) -> Facts:
         """With the fact that a sum, which has a symbol in it, is not negative."""
         symbol = max(linear)
         if symbols_in(linear) > 1:

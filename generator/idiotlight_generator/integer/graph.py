@@ -28,7 +28,7 @@ class Node:
         return self.name.rpartition("_")[0] or self.name
 
     @property
-    def sources(self) -> Sequence["Node"]:
+    def sources(self) -> Sequence[Node]:
         return ()
 
     @property
@@ -50,7 +50,7 @@ class Node:
     def evaluate(self, codes: Mapping[str, Integers]) -> Integers:
         raise NotImplementedError
 
-    def steps(self) -> list["Node"]:
+    def steps(self) -> list[Node]:
         """Every node that this one needs, in an order that can be computed, itself last."""
 
         found: dict[Node, None] = {}

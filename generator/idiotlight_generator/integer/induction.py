@@ -36,14 +36,14 @@ class _Path:
     facts: Facts
     values: Mapping[Expr, Linear]
 
-    def fresh(self, low: int, high: int) -> tuple["_Path", Linear]:
+    def fresh(self, low: int, high: int) -> tuple[_Path, Linear]:
         facts, symbol = self.facts.with_symbol(low, high)
         return _Path(facts, self.values), symbol
 
-    def storing(self, variable: Expr, value: Linear) -> "_Path":
+    def storing(self, variable: Expr, value: Linear) -> _Path:
         return _Path(self.facts, {**self.values, variable: value})
 
-    def split(self, margin: Linear) -> Iterator[tuple["_Path", bool]]:
+    def split(self, margin: Linear) -> Iterator[tuple[_Path, bool]]:
         """The ways in which `margin >= 0` can come out."""
         low, high = self.facts.span(margin)
         if low >= 0 or high < 0:

@@ -31,7 +31,7 @@ class Ramp:
         return (max(value - self.zero, 0) >> self.shift) * self.gain >> self.places
 
     @classmethod
-    def through(cls, zero: int, lit: int, marks: Mapping[int, int] | None = None) -> "Ramp":
+    def through(cls, zero: int, lit: int, marks: Mapping[int, int] | None = None) -> Ramp:
         """A 16-bit product if that is close enough, since an 8-bit core needs no call for it.
 
         `marks` gives counts of the gauge, each with the value below which it should not be shown.

@@ -1,16 +1,15 @@
 """From a file to checked arrays of readings and labels."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import polars as pl
 
 from ..common.arrays import Floats, Mask
 from ..common.errors import InputError
@@ -30,10 +29,6 @@ from .files import load
 from .layout import Layout, plain, sniff, split
 from .table import cut_lines, read_text, read_typed, summary_lines
 from .times import Clock, find_clock
-
-if TYPE_CHECKING:
-    import polars as pl
-
 
 _KINDS = r"entity id|field|topic|sensor(?: name| type)?|variable|metric|parameter|quantity"
 """A column with such a name says what each row measures, where a log mixes several things."""
@@ -93,8 +88,6 @@ def read_log(
     """
     # Importing polars takes about as long as reading a large file, so both are done at once.
     data = side_by_side(lambda: import_module("polars"), lambda: load(path))[1]
-    import polars as pl
-
     where = where or {}
     layout = sniff(path, data, [name for name in (*columns, label) if isinstance(name, str)])
     numbers = [layout.field(column) for column in columns]
@@ -264,8 +257,6 @@ def _why(column: _Column, values: pl.Series) -> str:
 
 def _readings(column: _Column) -> pl.Series:
     """Finite floats, null where there is no reading."""
-    import polars as pl
-
     values = column.cells
     if values.dtype == pl.String:
         text = values

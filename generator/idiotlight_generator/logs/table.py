@@ -4,21 +4,17 @@ Either way the result has a column per requested field, named by its number. It 
 data row, and every cell of a cut-off row is null.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 from ..common.errors import InputError
 from .cells import is_numeric, looks_cut
 from .files import HEAD_BYTES, count
 from .layout import ONE_COLUMN, PADDING, STAMP, Layout, field_pattern, split, tidy, too_many_fields
 from .times import PREFIX, PREFIX_PATTERN
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _COMMENT = r"^(?:#[#\s]|#?$)"
 _SUMMARY = r'(?i)"?(?:totals?|sum|average):?"?[,;\t|]'
@@ -58,8 +54,6 @@ def read_typed(
     cut: Sequence[int],
 ) -> pl.DataFrame | None:
     """The table, one row a line from the end of the preamble; None unless the log is clean."""
-    import polars as pl
-
     separator, width = layout.separator, layout.fields
     commas = any("," in cell and is_numeric(cell) for row in layout.sample for cell in row)
     if separator is None or len(separator) > 1 or layout.stamped or commas or label in numbers:
@@ -116,8 +110,6 @@ def read_text(
     data: bytes, layout: Layout, fields: Sequence[int], cut: Sequence[int]
 ) -> pl.DataFrame:
     """The table as trimmed text, with each row's number in the column `line`."""
-    import polars as pl
-
     text = pl.col("text")
     lines = pl.scan_lines(data, name="text", row_index_name="line", row_index_offset=1)
     lines = lines.filter(pl.col("line") > len(layout.preamble))
@@ -173,8 +165,6 @@ def _split(text: pl.Expr, separator: str, quoted: bool) -> pl.Expr:
 
 def _join_quoted(lines: pl.LazyFrame, layout: Layout) -> pl.LazyFrame:
     """Puts together the lines of a row that has a line break inside a quoted cell."""
-    import polars as pl
-
     text = pl.col("text")
     odd = text.str.count_matches('"', literal=True) % 2
     opens = (odd == 1) & text.str.contains(r'(?:^|[,;\t| ])"(?:[^"]|"")*$')

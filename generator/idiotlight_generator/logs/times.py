@@ -1,22 +1,17 @@
 """Finds a log's time column by its content, and turns it into seconds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import polars as pl
 
 from ..common.arrays import Floats
 from ..common.errors import InputError
 from .cells import DIGITS, is_data, is_numeric
 from .layout import Layout, plain
-
-if TYPE_CHECKING:
-    import polars as pl
 
 PREFIX = -1
 """Stands for the field of the time that a console prints at the start of each line."""
@@ -52,8 +47,6 @@ class Clock:
 
     def seconds(self, cells: pl.Series) -> Floats:
         """A row with no time gets that of the row before."""
-        import polars as pl
-
         if not self.formats:
             if cells.dtype == pl.String:
                 cells = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -79,8 +72,6 @@ def _parsed(cells: pl.Series, form: str) -> pl.Series:
 
 
 def _formats(cells: Sequence[str]) -> tuple[str, ...]:
-    import polars as pl
-
     shape = re.match(r"\d+([-/. ])\w+\1\d+(T|,? |$)", cells[-1])
     dates = [date.replace("-", shape[1]) + shape[2] for date in _DATES] if shape else [""]
     clocks = list(map("".join, product(_CLOCKS, _ZONES if shape else [""])))

@@ -104,5 +104,5 @@ class Design:
         invalid = tuple(box for guard in self.guards_of(stage) for box in guard.invalid)
         return (Cells.every(stage.signals) & self.reaching(stage)) - invalid
 
-    def with_timing(self, timing: Timing) -> "Design":
+    def with_timing(self, timing: Timing) -> Design:
         return replace(self, timing=timing)

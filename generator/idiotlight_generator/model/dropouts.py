@@ -102,7 +102,7 @@ def _failed(sensor: Sensor, codes: Codes, among: Mask) -> Mask:
     others = codes[among & ~failed & (codes >= edges[1]) & (codes <= edges[-1])]
     for inward, edge in edges.items() if others.size else ():
         at_rail = among & ~failed & (inward * (codes - edge) < 0)
-        if abs(others.mean() - edge) > _FAR * others.std() and not rests(at_rail, among.sum()):
+        if abs(others.mean() - edge) > _FAR * others.std() and not rests(at_rail, int(among.sum())):
             failed |= at_rail
     # If most rows are invalid, it is `valid` that is wrong, and the fit must show that.
     return np.asarray(failed & (2 * failed.sum() < among.sum()))

@@ -55,7 +55,7 @@ class Guard:
     def acting_limit(self) -> Region:
         return less(self.limit, self.missing)
 
-    def read_only_in(self, region: Region) -> "Guard":
+    def read_only_in(self, region: Region) -> Guard:
         """Its `invalid` then has the missing codes too, and holds only where the sensor is read."""
         return replace(self, invalid=both(self.invalid + self.missing, region))
 

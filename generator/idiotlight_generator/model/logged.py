@@ -59,7 +59,7 @@ class Logged:
     rows: Rows
     account: Account
 
-    def only(self, spec: Spec, sensors: list[int]) -> "Logged":
+    def only(self, spec: Spec, sensors: list[int]) -> Logged:
         """For a spec that uses these of the sensors."""
         pieces = tuple(replace(piece, codes=piece.codes[sensors]) for piece in self.rows.pieces)
         return Logged(spec, replace(self.rows, pieces=pieces), self.account)
@@ -201,7 +201,7 @@ def _steps(seconds: Floats) -> tuple[float, Mask]:
     forward = steps[:CHUNK][steps[:CHUNK] > 0]
     usual = np.median(forward if forward.size else np.abs(steps).max(keepdims=True))
     gaps = (steps < -usual) | (steps > _GAP * usual)
-    mean = float(steps.sum(where=~gaps) / max(len(steps) - gaps.sum(), 1))
+    mean = float(steps.sum(where=~gaps) / max(len(steps) - int(gaps.sum()), 1))
     return float(usual) if not mean or 1 / _JITTER < mean / usual < _JITTER else mean, gaps
 
 

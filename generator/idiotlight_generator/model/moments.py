@@ -25,7 +25,7 @@ class Moments:
     lowest: Codes
     highest: Codes
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         count, gap = self.count + other.count, other.mean - self.mean
         between = np.outer(gap, gap) * self.count * other.count / count
         return Moments(

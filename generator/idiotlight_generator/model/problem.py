@@ -46,7 +46,7 @@ class Course:
 
     @property
     def peak(self) -> float:
-        return float(self.at(np.array(self.over)))
+        return float(self.at(np.array(self.over, float)))
 
 
 AT_ONCE = Course()

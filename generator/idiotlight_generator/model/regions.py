@@ -51,7 +51,7 @@ class Bound:
         """The physical value from which readings round to codes where it holds."""
         return float(self.signal.value(self.first - self.outward / 2))
 
-    def __invert__(self) -> "Bound":
+    def __invert__(self) -> Bound:
         return replace(self, operator=_OPPOSITES[self.operator])
 
 
@@ -137,13 +137,13 @@ class Cells:
     cells: tuple[Mapping[str, Spans], ...]
 
     @classmethod
-    def every(cls, signals: Iterable[Signal]) -> "Cells":
+    def every(cls, signals: Iterable[Signal]) -> Cells:
         return cls(({signal.name: ((signal.lowest, signal.highest),) for signal in signals},))
 
     def __bool__(self) -> bool:
         return bool(self.cells)
 
-    def __and__(self, region: Region) -> "Cells":
+    def __and__(self, region: Region) -> Cells:
         parts = (
             {**cell, **{name: _within(cell[name], *ends) for name, ends in _ends(box).items()}}
             for box in region
@@ -151,7 +151,7 @@ class Cells:
         )
         return Cells(tuple(cell for cell in parts if all(cell.values())))
 
-    def __sub__(self, region: Region) -> "Cells":
+    def __sub__(self, region: Region) -> Cells:
         left = self
         for box in region:
             left = Cells(tuple(part for cell in left.cells for part in _outside(cell, box)))

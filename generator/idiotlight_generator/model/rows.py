@@ -42,7 +42,7 @@ class Piece:
     def __len__(self) -> int:
         return len(self.fault)
 
-    def __getitem__(self, span: slice | Mask | NDArray[np.intp]) -> "Piece":
+    def __getitem__(self, span: slice | Mask | NDArray[np.intp]) -> Piece:
         masks = (None if m is None else m[span] for m in (self.sound, self.known, self.lost))
         sound, known, lost = masks
         return Piece(
@@ -50,11 +50,11 @@ class Piece:
         )
 
     @cached_property
-    def fitted(self) -> "Piece":
+    def fitted(self) -> Piece:
         return self if self.sound is None else self[self.sound]
 
     @property
-    def healthy(self) -> "Piece":
+    def healthy(self) -> Piece:
         return self.fitted[~self.fitted.fault] if self.faults else self.fitted
 
     @property
@@ -62,18 +62,18 @@ class Piece:
         """The rows on which an alarm is known to be false."""
         return ~self.fault if self.known is None else self.known & ~self.fault
 
-    def without_faults(self) -> "Piece":
+    def without_faults(self) -> Piece:
         """Its fault rows are still played, but neither fitted nor counted."""
         if not self.faults:
             return self
         sound = self.normal if self.sound is None else self.sound & self.normal
         return replace(self, fault=np.zeros(len(self), bool), sound=sound, known=self.normal)
 
-    def split(self, count: int) -> list["Piece"]:
+    def split(self, count: int) -> list[Piece]:
         cuts = np.linspace(0, len(self), count + 1).astype(int)
         return [self[a:b] for a, b in pairwise(cuts)]
 
-    def chunks(self) -> Iterator["Piece"]:
+    def chunks(self) -> Iterator[Piece]:
         return (self[start : start + CHUNK] for start in range(0, len(self), CHUNK))
 
     @cached_property
@@ -97,7 +97,7 @@ class Rows:
     def normals(self) -> int:
         return sum(int(np.count_nonzero(piece.normal)) for piece in self.pieces)
 
-    def sampled(self, most: int) -> "Rows":
+    def sampled(self, most: int) -> Rows:
         """Evenly spaced rows, for searches that ignore time. A rare class is thinned less."""
         if (stride := -(-len(self) // most)) == 1:
             return self

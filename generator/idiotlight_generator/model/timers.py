@@ -34,7 +34,7 @@ class Timers:
     latch_sensor_fault: bool
 
     @classmethod
-    def of(cls, stream: Stream) -> "Timers":
+    def of(cls, stream: Stream) -> Timers:
         lamp_test = stream.samples(stream.lamp_test)
         return cls(
             sample_rate=stream.sample_rate,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Generic, TypeVar
 
 from ..model.answers import Level
 from ..model.design import Design
@@ -25,8 +24,6 @@ from .search import fastest, filter_budget, kinds_allowed
 from .selection import FEW_ROWS, select
 from .sensor_faults import Nuisance, nuisance, refuse_hasty_stuck
 
-R = TypeVar("R", bound=Runner, covariant=True)
-
 _CERTAIN = 1 - 1e-9
 _LEAST_LEAD = 3
 """A light is useless unless it catches a fault so many times sooner than it errs."""
@@ -41,7 +38,7 @@ _COSTLY_RATIO, _COSTLY_GAP = 1.2, 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class SolvedCheck(Generic[R]):
+class SolvedCheck[R: Runner]:
     compiled: R
     compile: Callable[[Design], R]
     why: str
@@ -134,7 +131,7 @@ class SolvedCheck(Generic[R]):
         return None
 
 
-def solve_check(
+def solve_check[R: Runner](
     problem: Problem,
     blocks: Blocks | None,
     compile: Callable[[Design], R],
@@ -152,7 +149,7 @@ def solve_check(
     return _filter_from_model(check, model)
 
 
-def _one_reading(
+def _one_reading[R: Runner](
     problem: Problem, compile: Callable[[Design], R], blocks: Blocks | None
 ) -> SolvedCheck[R]:
     noise, notes = [], []
@@ -192,7 +189,7 @@ def _surprises(design: Design) -> Iterator[str]:
         )
 
 
-def _over_time(check: SolvedCheck[R], stated: float | None) -> OverTime:
+def _over_time[R: Runner](check: SolvedCheck[R], stated: float | None) -> OverTime:
     """`stated` is the spec's autocorrelation."""
     if not check.blocks:
         return OverTime(check.design, UNKNOWN_NOISE if stated is None else (stated,))
@@ -200,7 +197,9 @@ def _over_time(check: SolvedCheck[R], stated: float | None) -> OverTime:
     return OnLogs(check.design, (lag_one if stated is None else stated,), files=check.blocks.files)
 
 
-def _filter_from_logs(check: SolvedCheck[R], model: OverTime, blocks: Blocks) -> SolvedCheck[R]:
+def _filter_from_logs[R: Runner](
+    check: SolvedCheck[R], model: OverTime, blocks: Blocks
+) -> SolvedCheck[R]:
     outline = log_filters.choose_outline(model, check.compile, blocks)
     timing = log_filters.tuned(model, check.compile, outline, blocks.files.pieces)
     compiled = check.compile(model.with_timing(timing))
@@ -209,7 +208,7 @@ def _filter_from_logs(check: SolvedCheck[R], model: OverTime, blocks: Blocks) ->
     return replace(check, compiled=compiled, model=model, outline=outline, late=late)
 
 
-def _filter_from_model(check: SolvedCheck[R], model: OverTime) -> SolvedCheck[R]:
+def _filter_from_model[R: Runner](check: SolvedCheck[R], model: OverTime) -> SolvedCheck[R]:
     choice, budget = choose_filter(model, check.compile), model.problem.samples_between_false_alarms
     late, unproven = shortfall(model, choice.figures.delay), False
     if len(model.rhos) > 1:
@@ -240,7 +239,7 @@ def _filter_from_model(check: SolvedCheck[R], model: OverTime) -> SolvedCheck[R]
     )
 
 
-def _blindness(check: SolvedCheck[R], compiled: Runner) -> str | None:
+def _blindness[R: Runner](check: SolvedCheck[R], compiled: Runner) -> str | None:
     """An alarm that was learned from logged faults must at least catch those."""
     if not (check.blocks and check.blocks.rows.labelled) or check.problem.stated_fault:
         return None

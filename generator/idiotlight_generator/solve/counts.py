@@ -32,7 +32,7 @@ class Counts:
     sensor_faults: int = 0
     sensor_fault_onsets: int = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     @property

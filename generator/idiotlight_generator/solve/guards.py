@@ -136,7 +136,7 @@ def guard_of(use: SensorUse, rhos: tuple[float, ...]) -> Guard:
         if not (expected or sensor.stated.valid):
             farthest = (max if end > 0 else min)([rail.code, *use.reached])
             low, high = (low, min(high, farthest)) if end > 0 else (max(low, farthest), high)
-        at_limit = inside(limit, {sensor.name: np.array(rail.first)})
+        at_limit = inside(limit, {sensor.name: np.array(rail.first, np.int32)})
         if not rhos or at_limit or not low <= rail.first <= high:
             continue
         if use.swing:

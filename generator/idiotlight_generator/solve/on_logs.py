@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from ..common.arrays import Floats
-from ..common.parallel import cached
 from ..model.design import Design
 from ..model.dropouts import stays
 from ..model.filters import Filter, Scores
@@ -53,8 +54,6 @@ class Healthy:
 
 
 def healthy_of(design: Design, files: Rows, least_sigma: float) -> Healthy:
-    from scipy.special import ndtr
-
     signals = design.problem.signals
     runs = [run for piece in files.pieces if len(run := piece.healthy)]
     if (worst := design.worst[0]) is not (normal := design.problem.normal):
@@ -77,7 +76,7 @@ class OnLogs(OverTime):
     """Whether a filter counts as blind unless it catches even an unlucky fault in the end."""
     known: Healthy | None = None
 
-    @cached
+    @cached_property
     def healthy(self) -> Healthy:
         return self.known or healthy_of(self.untimed, self.files, self.scores.noise / 1e3)
 
@@ -87,10 +86,10 @@ class OnLogs(OverTime):
         lengths = np.concatenate([stays(piece.fault) * piece.hold for piece in self.files.pieces])
         return float(np.median(lengths)) if lengths.size else LONGEST
 
-    def trusting(self, caution: float, thorough: bool) -> "OnLogs":
+    def trusting(self, caution: float, thorough: bool) -> OnLogs:
         return replace(self, caution=caution, thorough=thorough, known=self.healthy)
 
-    @cached
+    @cached_property
     def scores(self) -> Scores:
         own, (times, sigmas) = super().scores, _GROSS
         return replace(own, most=own.normal.mean + times * own.shift + sigmas * own.fault.sigma)
@@ -138,7 +137,7 @@ class OnLogs(OverTime):
     def own_rate(self, limit: Bound) -> float:
         i, outward = self.problem.signals.index(limit.signal), limit.outward
         envelope = envelope_of([outward * run.codes[i] * 1.0 for run in self.healthy.runs], 1e-3)
-        window, level = np.array([self.schedule.confirm]), np.array([outward * limit.first])
+        window, level = np.array([[self.schedule.confirm], [outward * limit.first]], float)
         return float(_crossings(envelope, self.healthy.hold, window, level)[0])
 
 

@@ -45,7 +45,7 @@ class Answers:
     def flag(self, flag: Flag) -> Mask:
         return np.asarray(self.flags & flag.value != 0)
 
-    def differ(self, other: "Answers") -> Mask:
+    def differ(self, other: Answers) -> Mask:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return np.asarray(np.any([a != b for a, b in pairs], axis=0))
 

@@ -42,10 +42,10 @@ class Setting:
     def to_detect(self) -> float:
         return self.model.to_detect(self.filter)
 
-    def turned(self, knob: float) -> "Setting":
+    def turned(self, knob: float) -> Setting:
         return replace(self, knob=knob)
 
-    def within(self, between: float) -> "Setting":
+    def within(self, between: float) -> Setting:
         """The lowest knob that keeps false alarms this many samples apart."""
 
         def margin(knob: float) -> float:

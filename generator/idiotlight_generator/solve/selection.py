@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from ..model.solution import Recipe
 from ..spec.tables import Strategy, Tuning
 from .strategies import solve
 
-T = TypeVar("T")
 NEARLY_CHEAPEST = 1.01
 """A simpler rule is worth this much more cost."""
 FEW_ROWS = 30
@@ -141,7 +139,7 @@ def row_weights(problem: Problem, rows: Rows) -> tuple[float, float]:
     return weights[0] / rows.normals, weights[1] / rows.faults
 
 
-def within_one_error(losses: dict[T, Floats]) -> tuple[T, list[T]]:
+def within_one_error[T](losses: dict[T, Floats]) -> tuple[T, list[T]]:
     """The best by its losses on each block, and all that trail it by no more than chance."""
     best = min(losses, key=lambda key: losses[key].sum())
     gaps = {key: loss - losses[best] for key, loss in losses.items()}

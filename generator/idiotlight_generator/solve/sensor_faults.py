@@ -96,7 +96,7 @@ def nuisance(runner: Runner, model: OverTime | None, logged: tuple[int, float] |
 def _invalid_rate(design: Design, guard: Guard, model: OverTime | None) -> float:
     sensor, problem, rate = guard.sensor, design.problem, 1 / LONGEST
     for (bound,) in guard.invalid:
-        at_limit = inside(guard.limit, {sensor.name: np.array(bound.first)})
+        at_limit = inside(guard.limit, {sensor.name: np.array(bound.first, np.int32)})
         if sensor.lowest <= bound.first <= sensor.highest and not at_limit:
             chance = run_rate(problem, bound, 1, (0.0,))
             if model:

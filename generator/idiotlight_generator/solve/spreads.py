@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from ..common.arrays import Floats
 from ..model.design import Design
@@ -54,8 +55,6 @@ def scores_of(design: Design) -> Scores:
 
 
 def _spread(design: Design, population: Gaussian) -> Spread:
-    from scipy.special import ndtri
-
     score, signals = design.main.score, design.problem.signals
     if isinstance(score, Distance):
         signal, i = score.signal, signals.index(score.signal)

@@ -103,7 +103,7 @@ def _widens(problem: Problem, recipe: Recipe, optimum: Boundary, i: int, side: i
         other = (-math.inf, normal) if side > 0 else (normal, math.inf)
         caught = fault.marginal([i]).mass(overlap(optimum.score.above(optimum.threshold), [other]))
         return caught > NEGLIGIBLE_CATCH and problem.decision.threshold is None
-    readings, weights = orthant(fault, [i], np.array([-side]), np.array([normal]))
+    readings, weights = orthant(fault, [i], np.array([-side], float), np.array([normal]))
     alarms = optimum.form(readings[:, list(recipe.active)]) >= optimum.threshold
     return bool(weights @ alarms > NEGLIGIBLE_CATCH)
 

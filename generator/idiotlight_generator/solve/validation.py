@@ -128,7 +128,7 @@ def bears_out(check: SolvedCheck[Runner], found: Tally) -> bool:
         return False
     normal, fault = check.compiled.outcomes
     chances = normal.of(Level.ALARM), fault.of(Level.ALARM, but=True)
-    return not any(map(found.contradicts, chances, (False, True)))
+    return not any(map(found.contradicts, chances, (False, True), strict=False))
 
 
 def row_sweep(check: SolvedCheck[Runner], rows: Rows) -> fits.Sweep:

@@ -58,13 +58,13 @@ class Node:
     """
 
     operator: str
-    operands: tuple["Node", ...] = ()
+    operands: tuple[Node, ...] = ()
     name: str = ""
     number: float = 0.0
     text: str = field(default="", compare=False)
     """As it was written."""
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for operand in self.operands:
             yield from operand.walk()
@@ -74,7 +74,7 @@ class Node:
         return tuple(dict.fromkeys(node.name for node in self.walk() if node.name))
 
     @property
-    def comparisons(self) -> list["Node"]:
+    def comparisons(self) -> list[Node]:
         return [node for node in self.walk() if node.operator in OPPOSITES]
 
     @property
@@ -88,7 +88,7 @@ class Node:
                 return right.name, MIRRORED[self.operator], left.number
         return None
 
-    def negated(self) -> "Node":
+    def negated(self) -> Node:
         """Of a condition."""
         if self.operator in OPPOSITES:
             return Node(OPPOSITES[self.operator], self.operands, text=self.text)

@@ -355,10 +355,10 @@ class Spec(Table):
         """Positions in `used` of the C arguments, which are always in file order."""
         return tuple(self.used.index(i) for i in sorted(self.used))
 
-    def at_rate(self, rate: float) -> "Spec":
+    def at_rate(self, rate: float) -> Spec:
         assert self.stream
         stream = self.stream.model_copy(update={"sample_rate": rate, "sample_period": None})
         return self.model_copy(update={"stream": stream})
 
-    def with_decision(self, **changes: object) -> "Spec":
+    def with_decision(self, **changes: object) -> Spec:
         return self.model_copy(update={"decision": self.decision.model_copy(update=changes)})

@@ -56,7 +56,7 @@ def samples_between(rate: str, sample_rate: float) -> float:
     try:
         if match and 0 < (between := samples(match[2], sample_rate) / float(match[1])) < math.inf:
             return between
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         pass
     raise ValueError(f'is {rate!r}; write a rate above zero such as "1/year" or "2/10 days"')
 

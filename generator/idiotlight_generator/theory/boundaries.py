@@ -51,7 +51,7 @@ class Boundary:
             return self.score
         return replace(self.score.substitute(np.zeros(1), self.weights[None]), centre=self.origin)
 
-    def within(self, budget: float, normal: Gaussian) -> "Boundary":
+    def within(self, budget: float, normal: Gaussian) -> Boundary:
         """The same score, at the lowest threshold that keeps P(false alarm) within the budget."""
         seen = self.seen(normal)
         mean, spread = self.score.moments(seen)

@@ -12,6 +12,7 @@ from itertools import repeat
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.special import ndtr, stdtr
 
 from ..common.arrays import Floats
 
@@ -72,7 +73,7 @@ class Envelope:
     runs: int
     caution: float = 1.0
 
-    def trusting(self, caution: float) -> "Envelope":
+    def trusting(self, caution: float) -> Envelope:
         """With this share of the doubt. At 0, the logs have shown their spread exactly, and only
         the noise on a plateau has a tail."""
         return replace(self, caution=caution)
@@ -110,11 +111,9 @@ class Envelope:
 
 
 def _beyond(z: ArrayLike, heaviness: ArrayLike) -> Floats:
-    from scipy.special import ndtr, stdtr
-
     student = stdtr(1 / np.maximum(heaviness, 1e-6), -np.asarray(z))
     return np.asarray(
-        np.minimum(student, ndtr(-np.asarray(z) / np.where(np.less(z, 0), 1, _WIDEST)))
+        np.minimum(student, ndtr(-np.asarray(z) / np.where(np.asarray(z) < 0, 1, _WIDEST)))
     )
 
 
@@ -127,7 +126,7 @@ def envelope_of(runs: Sequence[Floats], least_sigma: float) -> Envelope:
     sums = np.r_[0, np.cumsum(lasting - centre)]
     windows = WINDOWS[: np.searchsorted(WINDOWS, sizes.max()) + 1]
     means, steps, strides, highest = [], [], [], []
-    for window in windows:
+    for window in windows.tolist():
         # An odd stride seldom falls in step with a log that repeats.
         stride = int(max(min(window // 4, len(rows) // 1000), len(rows) // _MOST_PLACES) | 1)
         at = np.arange(0, len(rows), stride)
@@ -147,14 +146,14 @@ def envelope_of(runs: Sequence[Floats], least_sigma: float) -> Envelope:
     variance, freedom = _variances(np.array([np.mean(m * m) for m in means]), blocks)
     sigma = np.sqrt(np.maximum(variance, least_sigma**2 / windows))
     apart = np.maximum(4 * windows, len(rows) / freedom) / strides
-    tails = list(map(_tail, means[:_TELLING], sigma, apart))
+    tails = list(map(_tail, means[:_TELLING], sigma, apart, strict=False))
     # A longer mean has no heavier tail than a short one, and few excursions to show it by.
     heaviest = max((heavy for *_, heavy in tails[1:]), default=math.inf)
     tails += map(_tail, means[_TELLING:], sigma[_TELLING:], apart[_TELLING:], repeat(heaviest))
     share, width, heaviness = np.array(tails).T
     doubt = 1 / np.maximum(freedom, _FEWEST_FREEDOM)
     tail, pace = (share, width, heaviness), steps / sigma
-    plateau = np.array(list(map(_plateau, means, doubt)))
+    plateau = np.array(list(map(_plateau, means, doubt, strict=False)))
     return Envelope(
         centre, sigma, doubt, *tail, pace, np.array(highest), plateau, len(rows), len(runs)
     )

@@ -31,15 +31,15 @@ class Gaussian:
     def whitener(self) -> Floats:
         return np.asarray(np.linalg.inv(self.root / self.sigma[:, None]) / self.sigma)
 
-    def marginal(self, keep: Sequence[int]) -> "Gaussian":
+    def marginal(self, keep: Sequence[int]) -> Gaussian:
         return Gaussian(self.mean[list(keep)], self.cov[np.ix_(keep, keep)])
 
-    def along(self, weights: Floats, origin: Floats) -> "Gaussian":
+    def along(self, weights: Floats, origin: Floats) -> Gaussian:
         """The distribution of weights @ (reading - origin)."""
         variance = np.sum((weights @ self.root) ** 2)
         return Gaussian(np.array([weights @ (self.mean - origin)]), np.array([[variance]]))
 
-    def onto(self, other: "Gaussian", readings: Floats) -> Floats:
+    def onto(self, other: Gaussian, readings: Floats) -> Floats:
         """Readings of this population, moved and stretched to be the other's."""
         return np.asarray(other.mean + (readings - self.mean) @ (other.root @ self.whitener).T)
 
@@ -68,25 +68,25 @@ class Form:
     c: float
 
     @classmethod
-    def line(cls, centre: Floats, b: Floats, c: float = 0.0) -> "Form":
+    def line(cls, centre: Floats, b: Floats, c: float = 0.0) -> Form:
         return cls(centre, np.zeros((len(b), len(b))), b, c)
 
     def __call__(self, readings: Floats) -> Floats:
         d = readings - self.centre
         return np.asarray(np.einsum("...i,...i->...", d @ self.a + self.b, d) + self.c)
 
-    def __neg__(self) -> "Form":
+    def __neg__(self) -> Form:
         return Form(self.centre, -self.a, -self.b, -self.c)
 
     def gradient(self, readings: Floats) -> Floats:
         return np.asarray(2 * (readings - self.centre) @ self.a + self.b)
 
-    def substitute(self, origin: Floats, axes: Floats) -> "Form":
+    def substitute(self, origin: Floats, axes: Floats) -> Form:
         """The same function of v, where reading = origin + axes @ v."""
         a, b = axes.T @ self.a @ axes, self.gradient(origin) @ axes
         return Form(np.zeros(len(b)), (a + a.T) / 2, b, float(self(origin)))
 
-    def spread(self, keep: Sequence[int], centre: Floats) -> "Form":
+    def spread(self, keep: Sequence[int], centre: Floats) -> Form:
         """The same function among more sensors, of which it reads those in `keep`."""
         pick = np.eye(len(centre))[list(keep)]
         return replace(self.substitute(pick @ centre, pick), centre=centre)

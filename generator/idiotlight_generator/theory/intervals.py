@@ -1,5 +1,7 @@
 """Confidence intervals for counts."""
 
+lazy from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
+
 from ..common.arrays import Floats
 
 
@@ -9,8 +11,6 @@ def share_interval(wrong: Floats, rows: Floats, rho: float, risk: float) -> tupl
     It is Korn and Graubard's: the exact binomial interval on as many rows as are independent, and
     on fewer where so few blocks can hardly show how much they differ.
     """
-    from scipy.special import betaincinv, ndtri, stdtrit
-
     count = float(rows.sum())
     share, blocks = float(wrong.sum()) / count, count**2 / float(rows @ rows)
     freedom = max(blocks - 1, 1)
@@ -29,7 +29,5 @@ def share_interval(wrong: Floats, rows: Floats, rho: float, risk: float) -> tupl
 
 def poisson_interval(seen: int, one_sided: bool = False) -> tuple[float, float]:
     """The means that are compatible with a count, at 95%."""
-    from scipy.special import gammaincinv
-
     tail = 0.05 if one_sided else 0.025
     return float(gammaincinv(seen, tail)) if seen else 0.0, float(gammaincinv(seen + 1, 1 - tail))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.special import ndtr, ndtri
 
 from ..common.arrays import Floats
 from .gaussian import Form, Gaussian
@@ -19,8 +20,6 @@ def orthant(
 
     Each sensor in turn is drawn from its tail given those before (Genz's method), on a lattice.
     """
-    from scipy.special import ndtr, ndtri
-
     n = len(population.mean)
     depth = sides * (edges - population.mean[sensors]) / population.sigma[sensors]
     rank = np.argsort(-depth)

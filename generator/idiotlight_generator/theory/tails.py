@@ -128,4 +128,4 @@ def _contour(bend: Floats, a: Floats, b2: Floats, c: Floats, pole: Floats) -> Fl
             finer = total / 2 + step * np.where(t < end, integrand(t)[0], 0).sum(axis=1)
             settled |= np.abs(finer - total) <= _TOLERANCE * np.abs(finer)
             total = finer
-    return np.where(sound & settled, total / math.pi, np.nan)
+    return np.asarray(np.where(sound & settled, total / math.pi, np.nan))

@@ -51,7 +51,7 @@ class BaselineSignal(Derived):
         if not levels:
             return None
         middle = float(np.mean(levels))
-        reach = _FAR * np.concatenate(runs).std() * (1 + _FEW_UNITS / len(levels))
+        reach = _FAR * float(np.concatenate(runs).std()) * (1 + _FEW_UNITS / len(levels))
         reach = max(reach, _FAR * self.of.signal.step(middle))
         if len(levels) < _FEW_UNITS:
             reach = max(reach, _UNKNOWN_SPREAD * abs(middle))

@@ -11,78 +11,78 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 class Expr:
     """`&` and `|` join conditions. `==` compares two expressions as data, so a test is `equals`."""
 
-    def __add__(self, other: "Operand") -> "Expr":
+    def __add__(self, other: Operand) -> Expr:
         return operation("+", self, other)
 
-    def __sub__(self, other: "Operand") -> "Expr":
+    def __sub__(self, other: Operand) -> Expr:
         return operation("-", self, other)
 
-    def __mul__(self, other: "Operand") -> "Expr":
+    def __mul__(self, other: Operand) -> Expr:
         return operation("*", self, other)
 
-    def __truediv__(self, other: "Operand") -> "Expr":
+    def __truediv__(self, other: Operand) -> Expr:
         """Rounds toward zero."""
         return operation("/", self, other)
 
-    def __rshift__(self, bits: "Fixed | int") -> "Expr":
+    def __rshift__(self, bits: Fixed | int) -> Expr:
         """Rounds down."""
         return operation(">>", self, bits)
 
-    def __neg__(self) -> "Expr":
+    def __neg__(self) -> Expr:
         return operation("negate", self)
 
-    def __abs__(self) -> "Expr":
+    def __abs__(self) -> Expr:
         return operation("abs", self)
 
-    def __lt__(self, other: "Operand") -> "Expr":
+    def __lt__(self, other: Operand) -> Expr:
         return operation("<", self, other)
 
-    def __le__(self, other: "Operand") -> "Expr":
+    def __le__(self, other: Operand) -> Expr:
         return operation("<=", self, other)
 
-    def __gt__(self, other: "Operand") -> "Expr":
+    def __gt__(self, other: Operand) -> Expr:
         return operation(">", self, other)
 
-    def __ge__(self, other: "Operand") -> "Expr":
+    def __ge__(self, other: Operand) -> Expr:
         return operation(">=", self, other)
 
-    def __and__(self, other: "Expr") -> "Expr":
+    def __and__(self, other: Expr) -> Expr:
         return operation("&&", self, other)
 
-    def __or__(self, other: "Expr") -> "Expr":
+    def __or__(self, other: Expr) -> Expr:
         return operation("||", self, other)
 
     def __bool__(self) -> bool:
         raise TypeError("only the device knows an expression's value; use choose() or when()")
 
-    def equals(self, other: "Operand") -> "Expr":
+    def equals(self, other: Operand) -> Expr:
         return operation("==", self, other)
 
-    def at_least(self, other: "Operand") -> "Expr":
+    def at_least(self, other: Operand) -> Expr:
         return operation("max", self, other)
 
-    def at_most(self, other: "Operand") -> "Expr":
+    def at_most(self, other: Operand) -> Expr:
         return operation("min", self, other)
 
-    def clamp(self, low: "Operand", high: "Operand") -> "Expr":
+    def clamp(self, low: Operand, high: Operand) -> Expr:
         """The C leaves out an end that cannot be passed, so saturating costs only where it acts."""
         return operation("clamp", self, low, high)
 
-    def root(self) -> "Expr":
+    def root(self) -> Expr:
         """The square root, rounded down to 16 significant bits."""
         return operation("root", self)
 
-    def with_flags(self, flags: "Expr") -> "Expr":
+    def with_flags(self, flags: Expr) -> Expr:
         return operation("|", self, flags)
 
-    def without_flags(self, flags: "Expr") -> "Expr":
+    def without_flags(self, flags: Expr) -> Expr:
         return operation("&~", self, flags)
 
     @property
     def is_condition(self) -> bool:
         return False
 
-    def leaves(self) -> Iterator["Expr"]:
+    def leaves(self) -> Iterator[Expr]:
         yield self
 
 

@@ -31,7 +31,7 @@ _SHORT_RADICAND = 2**32 - 1
 _ROUNDING = 2
 """Codes by which a computed value may lie past its true range."""
 
-_KINDS: dict[str, type["Derived"]] = {}
+_KINDS: dict[str, type[Derived]] = {}
 """Each enters by being defined."""
 
 
@@ -43,7 +43,7 @@ class Scaling:
     bits: int
 
     @classmethod
-    def of(cls, reach: float, step: float) -> "Scaling":
+    def of(cls, reach: float, step: float) -> Scaling:
         """For values up to `reach` either way, in which `step` must still show."""
         bits = next((bits for bits in _BITS if reach <= step * 2 ** (bits - 1)), _BITS[-1])
         return cls(min(math.floor(math.log2(2 ** (bits - 1) / reach)), _MOST_FRACTION), bits)

@@ -72,14 +72,14 @@ class Value:
         """The smallest weight."""
         return min(map(abs, self.weights.values()), default=math.inf)
 
-    def times(self, factor: float) -> "Value":
+    def times(self, factor: float) -> Value:
         if not factor:
             return Value({}, 0.0)
         weights = {each: weight * factor for each, weight in self.weights.items()}
         size = abs(factor)
         return Value(weights, self.constant * factor, self.step * size, self.usual * size)
 
-    def plus(self, other: "Value") -> "Value":
+    def plus(self, other: Value) -> Value:
         weights = dict(self.weights)
         for each, weight in other.weights.items():
             weights[each] = weights.get(each, 0.0) + weight
@@ -90,7 +90,7 @@ class Value:
         )
         return Value(weights, self.constant + other.constant, min(self.step, other.step), usual)
 
-    def less(self, constant: float) -> "Value":
+    def less(self, constant: float) -> Value:
         return replace(self, constant=self.constant - constant)
 
     def is_whole_in(self, unit: float) -> bool:

@@ -45,7 +45,7 @@ class Remark:
 class Cases:
     """if, else if and else. The last has no condition."""
 
-    branches: tuple[tuple[Expr | None, "Body"], ...]
+    branches: tuple[tuple[Expr | None, Body], ...]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Seldom:
 
     name: str
     note: str
-    body: "Body"
+    body: Body
 
 
 Statement = Store | Declare | Remark | Cases | Seldom

@@ -23,7 +23,7 @@ class Source:
     """A sensor or a signal as an input. The C takes its code, or on a curve its whole value."""
 
     signal: Sensor
-    derived: "Derived | None" = None
+    derived: Derived | None = None
     part: str = ""
     """Which output of its signal it is, if that has several."""
 
@@ -108,7 +108,7 @@ class Source:
     def show_whole(self, whole: float) -> str:
         return self.signal.show(self.offset + self.gain * whole)
 
-    def lineage(self) -> Iterator["Source"]:
+    def lineage(self) -> Iterator[Source]:
         """Itself, and all that it is computed from."""
         yield self
         for source in self.derived.inputs if self.derived else ():

@@ -86,7 +86,7 @@ class Budget:
 class Dial:
     """A filter with one knob that trades delay for false alarms; and where to start turning."""
 
-    make: Callable[[float], "Filter"]
+    make: Callable[[float], Filter]
     guess: float
     step: float
 
@@ -104,7 +104,7 @@ class Marks:
 class Timing:
     """A rule's behaviour over time."""
 
-    filter: "Filter"
+    filter: Filter
     clear: float
     """What the threshold drops to while the alarm is on."""
     off_delay: int

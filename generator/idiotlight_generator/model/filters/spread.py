@@ -30,7 +30,7 @@ class Spread:
     def __call__(self, z: ArrayLike) -> Floats:
         return np.asarray(np.interp(np.asarray(z, dtype=float), Z, self.scores))
 
-    def raised(self, by: float) -> "Spread":
+    def raised(self, by: float) -> Spread:
         return Spread(self.scores + by, self.forced + by) if by else self
 
     def depth(self, threshold: float) -> float:

@@ -8,10 +8,8 @@ import operator
 from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import TypeVar
 
 from ...model.answers import Status
-from ...model.derived.conditions import ConditionSignal
 from ...model.derived.count import CountSignal
 from ...model.derived.formula import FormulaSignal
 from ...model.derived.gate import GateSignal
@@ -21,7 +19,6 @@ from ...model.timers import SHORT_TIMER
 from ...spec.formulas import MIRRORED, Node
 from .twin import INVALID, VALID, SignalTwin
 
-C = TypeVar("C", bound=ConditionSignal)
 Interval = tuple[float, float]
 _HELD = int(Status.HELD)
 _EXACT = Rounding()
@@ -73,7 +70,7 @@ class _Formula:
         return low, high
 
 
-class _ConditionTwin(SignalTwin[C]):
+class _ConditionTwin[C: ConditionSignal](SignalTwin[C]):
     def start(self) -> None:
         signal = self.signal
         self._condition = _Formula(signal.tree, signal.roundings)
@@ -134,7 +131,7 @@ class GateTwin(_ConditionTwin[GateSignal]):
 
     def feed(self, status: int, values: Sequence[float]) -> None:
         if status in self._usable:
-            surely, perhaps = map(_Wait.feed, self._waits, self.truth(values))
+            surely, perhaps = map(_Wait.feed, self._waits, self.truth(values), strict=True)
             self.value, self.slack = (surely + perhaps) / 2, (perhaps - surely) / 2
 
 

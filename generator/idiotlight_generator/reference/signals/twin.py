@@ -1,25 +1,24 @@
 """What the twins share. Values are physical, and slacks in the signal's codes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from ...model.answers import Status
 from ...model.derived import Derived
 
-K = TypeVar("K", bound=Derived)
 VALID, INVALID, WAITING, OUTSIDE = map(
     int, (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE)
 )
 """As plain numbers, which are many times quicker."""
-_TWINS: dict[str, type["SignalTwin[Any]"]] = {}
+_TWINS: dict[str, type[SignalTwin[Any]]] = {}
 
 
-def twin_of(signal: Derived, error: float) -> "SignalTwin[Any]":
+def twin_of(signal: Derived, error: float) -> SignalTwin[Any]:
     """`error` is what the plan states for the signal's polynomials."""
     return _TWINS[signal.kind](signal, error)
 
 
-class SignalTwin(Generic[K]):
+class SignalTwin[K: Derived]:
     kind: ClassVar[str]
     """The key in a spec, by which `twin_of` finds it."""
 

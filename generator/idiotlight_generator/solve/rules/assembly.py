@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic
 
 import numpy as np
 
@@ -20,7 +19,8 @@ from ...spec.alarm import MAIN_RULE, key_of, rules_of, stands_alone
 from ...spec.rules import LIMIT_RULE, Names
 from ...spec.tables import Stream
 from ...theory.gaussian import Gaussian
-from ..check import R, SolvedCheck, solve_check
+from ..check import SolvedCheck, solve_check
+from ..runner import Runner
 from ..steady import samples_to_light
 from .flats import flats_of
 from .opposite_side import with_opposite_sides
@@ -34,7 +34,7 @@ from .users import users_of
 
 
 @dataclass(frozen=True, eq=False)
-class Assembly(Generic[R]):
+class Assembly[R: Runner]:
     spec: Spec
     """With the logs' own sample rate, if it stated none."""
     alarm: Alarm
@@ -43,7 +43,7 @@ class Assembly(Generic[R]):
     logged: Logged | None
 
 
-def assemble(
+def assemble[R: Runner](
     spec: Spec,
     compile: Callable[[Alarm], R],
     tracer: Tracer,
@@ -61,7 +61,7 @@ def assemble(
     return Assembly(spec, alarm, solved, logged)
 
 
-def _with_guards(
+def _with_guards[R: Runner](
     spec: Spec, logged: Logged | None, compile: Callable[[Alarm], R], progress: Progress
 ) -> tuple[Alarm, dict[str, SolvedCheck[R]]]:
     """One check is the whole alarm, so every candidate is measured as all of it."""
@@ -85,7 +85,7 @@ def _with_guards(
     return replace(alarm, has_read=False) if spec.rule else alarm, {rule.name: solved}
 
 
-def _behind_guards(
+def _behind_guards[R: Runner](
     spec: Spec,
     logged: Logged | None,
     compile: Callable[[Alarm], R],
@@ -181,7 +181,7 @@ def _trial(spec: Spec, name: str, design: Design) -> Alarm:
     )
 
 
-def _correlated(front: Alarm, solved: Sequence[SolvedCheck[R]]) -> Gaussian:
+def _correlated[R: Runner](front: Alarm, solved: Sequence[SolvedCheck[R]]) -> Gaussian:
     """Typical readings, with the correlations that rules state between sensors."""
     names, cov = [sensor.name for sensor in front.sensors], front.typical.cov.copy()
     for problem in (check.problem for check in solved if not check.blocks):
@@ -192,7 +192,7 @@ def _correlated(front: Alarm, solved: Sequence[SolvedCheck[R]]) -> Gaussian:
     return Gaussian(front.typical.mean, cov) if np.linalg.eigvalsh(cov)[0] > 0 else front.typical
 
 
-def _fades(check: SolvedCheck[R]) -> bool:
+def _fades[R: Runner](check: SolvedCheck[R]) -> bool:
     """Whether a residual forgets so much of a lasting fault that the rule would go dark again."""
     problem = check.problem
     shift = (problem.fault.mean - problem.normal.mean) * problem.course.kept / problem.course.peak

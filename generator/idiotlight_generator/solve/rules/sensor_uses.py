@@ -94,7 +94,8 @@ class Known:
             elif fault and fault.change:
                 sides |= {1, -1}
             elif fault:
-                sides.add(np.sign(fault.mean[i] - mean if fault.mean else (fault.shift or [])[i]))
+                shift = fault.mean[i] - mean if fault.mean else (fault.shift or [])[i]
+                sides.add(int(np.sign(shift)))
             elif self.faulty is not None:
                 sides.add(1 if self.sensor.value(self.faulty.mean()) > mean else -1)
         return sides

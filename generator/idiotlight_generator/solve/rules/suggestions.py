@@ -116,7 +116,7 @@ def _explained(
             i, lag = np.unravel_index(levels.argmin(), levels.shape)
             if not columns or levels[i, lag] >= _WORTH_A_SLOW_INPUT * np.std(errors([])):
                 break
-        late |= len(used) == 1 and tried[i, lag] < _ACTS_LATE * tried[i, 0]
+        late |= len(used) == 1 and bool(tried[i, lag] < _ACTS_LATE * tried[i, 0])
         nearby = (terms(rest[i], min(shares[lag] * factor, 1.0)) for factor in _NEARBY)
         columns += min(nearby, key=lambda more: change(errors(more)))
         used, left = [*used, rest[i]], change(errors([])) / change(target)

@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import minimize
 
 from ....common.arrays import Floats
 from ....theory.envelope import without_glitches
@@ -214,8 +215,6 @@ class Runs:
         return np.repeat(values, self._sizes, axis=-1)
 
     def with_best_lags(self, form: Structure) -> Fit:
-        from scipy.optimize import minimize
-
         lags = form.lags
         assert lags
         start = -np.log([lags.slow, lags.fast][: 1 + (lags.fast < 1)])
