@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from ...model.answers import Status
+from ...model.derived.conditions import ConditionSignal
 from ...model.derived.count import CountSignal
 from ...model.derived.formula import FormulaSignal
 from ...model.derived.gate import GateSignal
