@@ -8,7 +8,16 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The tests' own generators of specs and mutants serve here too.
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "tests")
-PARTS = ["cores", "routines", "shapes", "commands", "logs", "noise", "equipment_trials"]
+PARTS = [
+    "cores",
+    "routines",
+    "shapes",
+    "commands",
+    "logs",
+    "noise",
+    "equipment_trials",
+    "directions",
+]
 CHECKS = ["sweep", "mutation"]
 """These take long, and run only by name."""
 

@@ -229,6 +229,20 @@ class Solved:
 
 
 @dataclass(frozen=True)
+class Proven:
+    """What healthy logs show of a rule's false alarms. Times are in calls of `step`."""
+
+    budget: float
+    """The time between them that the rule was designed for."""
+    held_out: float
+    onsets: int
+    share_lit: float
+    """In so much of the logs, each part judged by a rule that was fitted to the others."""
+    needed: float
+    """So long without one would prove the budget, with 95% confidence."""
+
+
+@dataclass(frozen=True)
 class RuleFigures:
     name: str
     bit: int
@@ -244,6 +258,10 @@ class RuleFigures:
     """When its residual warns by itself, in words."""
     runs_while: list[str]
     """Its `when`, in words."""
+    gross: list[str]
+    """When a rule that is solved for one fault comes on for a far worse one, in words."""
+    proven: Proven | None
+    """For a rule that states only a direction."""
 
 
 @dataclass(frozen=True)

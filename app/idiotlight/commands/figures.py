@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from idiotlight_generator.model.alarm import Alarm, Rule
+from idiotlight_generator.model.alarm import Rule
+from idiotlight_generator.solve.rules.trip_curves import TripCurves
 from idiotlight_generator.spec import units
+from idiotlight_generator.theory.intervals import poisson_interval
 
-from ..results import AlarmFigures, RuleFigures, Solved
+from ..results import AlarmFigures, Proven, RuleFigures, Solved
 from ..text.describe import startup_sentences
 from ..text.rules import (
     cut_off_sentences,
@@ -14,6 +16,7 @@ from ..text.rules import (
     opposite_sentences,
     signal_sentences,
     stated_sentences,
+    timer_sentences,
     unguarded,
 )
 from .evidence import replayed
@@ -29,8 +32,8 @@ def figures(made: Made, *, brief: bool = False) -> AlarmFigures:
     checks = {
         name: check_figures(each, alarm, account, brief=brief) for name, each in made.solved.items()
     }
-    rules = [_rule(alarm, rule, checks) for rule in alarm.rules]
-    between = _together([rule.samples_to_false_alarm for rule in rules if rule.checks])
+    rules = [_rule(made, rule, checks) for rule in alarm.rules]
+    between = _together([r.samples_to_false_alarm for r in rules if r.checks or r.proven])
     # A top-level spec's own figures have the counts, held out where that can be.
     counts = logged and not alarm.has_read
     return AlarmFigures(
@@ -58,16 +61,19 @@ def _together(waits: Sequence[float | None]) -> float | None:
     return 1 / sum(rates) if rates and len(rates) == len(waits) else None
 
 
-def _rule(alarm: Alarm, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
+def _rule(made: Made, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
+    alarm, curves = made.alarm, made.curves.get(rule.name)
     own = {check.name: checks[check.name] for check in rule.checks if check.name in checks}
     streams = (each.stream for each in own.values())
     waits = [
         stream and stream.samples_to_false_alarm and stream.samples_to_false_alarm * check.period
-        for stream, check in zip(streams, rule.checks, strict=False)
+        for stream, check in zip(streams, (c for c in rule.checks if c.design), strict=True)
     ]
     light = (
         [line for each in own.values() for line in each.light]
         if own
+        else timer_sentences(alarm, rule, "It comes on")
+        if curves
         else stated_sentences(alarm, rule)
     )
     level = "warning" if rule.warns else "alarm"
@@ -81,4 +87,14 @@ def _rule(alarm: Alarm, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
         _together([w or None for w in waits]),
         opposite_sentences(rule),
         gate_sentences(alarm, rule),
+        timer_sentences(alarm, rule, "Whatever those times, it comes on")
+        if own and rule.optional
+        else [],
+        curves and _proven(curves),
     )
+
+
+def _proven(curves: TripCurves) -> Proven:
+    found = curves.held_out
+    needed = poisson_interval(0, one_sided=True)[1] * curves.between
+    return Proven(curves.between, found.samples, found.onsets, found.lit, needed)

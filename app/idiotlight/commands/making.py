@@ -9,6 +9,7 @@ from idiotlight_generator.model.rows import Progress, silent
 from idiotlight_generator.solve.check import SolvedCheck
 from idiotlight_generator.solve.rules.assembly import assemble
 from idiotlight_generator.solve.rules.counts import overspent
+from idiotlight_generator.solve.rules.trip_curves import TripCurves
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import Spec, blaming
 from idiotlight_generator.spec.alarm import key_of
@@ -27,6 +28,8 @@ class Made:
     solved: dict[str, CompiledCheck]
     """By the name of the check."""
     logged: Logged | None
+    curves: dict[str, TripCurves]
+    """By the name of the rule."""
 
     @property
     def alarm(self) -> Alarm:
@@ -92,7 +95,8 @@ def make(spec: Spec, progress: Progress = silent, logged: Logged | None = None) 
     found = assemble(spec, Compiled, lambda front: Compiled(front).traces, progress, logged)
     # The solver may have compiled this very alarm already.
     known = (each.compiled for each in found.solved.values() if each.compiled.alarm is found.alarm)
-    made = Made(found.spec, next(known, Compiled(found.alarm)), found.solved, found.logged)
+    compiled = next(known, Compiled(found.alarm))
+    made = Made(found.spec, compiled, found.solved, found.logged, found.curves)
     with blaming(spec.path):
         _ = made.compiled.headers  # Planning and rendering can still find fault with the spec.
     return made

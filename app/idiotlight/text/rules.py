@@ -76,6 +76,22 @@ def stated_sentences(alarm: Alarm, rule: Rule) -> list[str]:
     return sentences
 
 
+def timer_sentences(alarm: Alarm, rule: Rule, start: str) -> list[str]:
+    """Of the timers that were solved from logs: a sentence for each thing that they watch."""
+    assert alarm.timers
+    sentences = []
+    for name, checks in groupby(rule.checks, key=lambda check: check.inputs[0].name):
+        ways = [
+            f"{_past(test.past)} for "
+            + units.spoken(test.samples * check.period / alarm.timers.sample_rate)
+            for check in checks
+            if isinstance(test := check.test, Bounds)
+        ]
+        if ways:
+            sentences.append(f"{start} when {name} stays {', or '.join(ways)}.")
+    return sentences
+
+
 def _curve_sentences(source: Source, curve: Curve, rate: float) -> list[str]:
     *first, last = (
         f"{units.spoken(samples / rate)} at {source.show_whole(whole)}"

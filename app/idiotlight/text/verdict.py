@@ -8,7 +8,7 @@ from idiotlight_generator.model.logged import Account
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import LONGEST, UNMEASURABLE
 
-from ..results import AlarmFigures, Replayed, RuleFigures, Solved, StreamFigures
+from ..results import AlarmFigures, Proven, Replayed, RuleFigures, Solved, StreamFigures
 from .cells import counted, number, percent, seconds
 
 WIDTH = 100
@@ -49,6 +49,8 @@ def _parts(result: AlarmFigures, details: bool) -> Iterator[tuple[str, Iterable[
 
 def _all_assume(result: AlarmFigures, checks: list[Solved], details: bool) -> Iterable[str]:
     rate = result.sample_rate or 0.0
+    if not checks and any(rule.proven for rule in result.rules):
+        return [f"Equipment in the field is like that in the logs, read at {rate:.4g} Hz."]
     if not details and len(checks) > _DESCRIBED_CHECKS * len(result.rules):
         return list(assumes(checks[0], rate))[len(checks[0].assumes) :]
     return dict.fromkeys(
@@ -82,6 +84,7 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
         yield f"It watches {', '.join(others)} likewise."
+    yield from rule.gross
     yield from rule.runs_while
     yield from rule.warns_if
     if rule.latch:
@@ -97,17 +100,35 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
 def _wrongly_together(result: AlarmFigures) -> Iterator[str]:
     assert result.sample_rate
     checks = [check for rule in result.rules for check in rule.checks.values()]
-    stated = any(not rule.checks for rule in result.rules)
+    stated = any(not (rule.checks or rule.proven) for rule in result.rules)
+    for rule in result.rules:
+        if rule.proven:
+            yield from _proven(rule.name, rule.proven, result.sample_rate)
     if between := result.samples_to_false_alarm:
         whose = " of the solved rules" * stated
         source = ", extrapolated from the logs: roughly" if any(c.logs for c in checks) else ":"
         yield f"False alarms{whose}{source} {often(between, result.sample_rate, 2)}."
-    elif checks:
+    elif checks and not any(rule.proven for rule in result.rules):
         yield "No rate of false alarms can be given from these logs."
     if result.logs and result.read:
         yield lit_on_logs(result.logs, result.read.hold / result.sample_rate)
     elif stated:
         yield "Nothing says how often healthy equipment trips a stated rule; logs would."
+
+
+def _proven(name: str, proven: Proven, rate: float) -> Iterator[str]:
+    budget, logs, needed = (
+        units.spoken(samples / rate) for samples in (proven.budget, proven.held_out, proven.needed)
+    )
+    yield f"{name} is designed for one false alarm in {budget}."
+    came = "never came on"
+    if proven.onsets:
+        came = (
+            f"came on {counted(proven.onsets, 'time')}, for {percent(proven.share_lit, 2)} of them"
+        )
+    yield f"In {logs} of logs, each quarter judged by a fit to the other three, it {came}."
+    if proven.onsets or proven.held_out < proven.needed:
+        yield f"To prove that budget takes {needed} of logs without one."
 
 
 def laid_out(parts: list[tuple[str, str]]) -> str:

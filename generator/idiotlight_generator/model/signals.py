@@ -18,6 +18,8 @@ _LARGEST = 2e9
 """Of a whole value, so that it fits an int32_t."""
 _TABLE_STEPS = 3e5
 """About so many whole values span a curve: finer than its segments, and room for their slopes."""
+_ROUNDING_ERROR = 1e-6
+"""Of a code. A value so near 0 is 0."""
 
 
 class Curve(Protocol):
@@ -141,6 +143,7 @@ class Signal:
         """A value with its unit, to the resolution of a code."""
         size = self.step(value if math.isfinite(value) else self.bounds[0])
         digits = max(3, math.ceil(math.log10(min(max(abs(value), size) / size, 1e15))) + 1)
+        value = 0 if abs(value) < size * _ROUNDING_ERROR else value
         return f"{value:.{digits}g} {self.unit}".strip()
 
     def show_code(self, code: float) -> str:

@@ -173,7 +173,8 @@ def _on_logs(model: OnLogs, budget: float) -> tuple[float, list[Setting]]:
             ]
     raise GoalError(
         "the healthy logs wander as far as the stated fault, so no setting both keeps "
-        f"stream.false_alarms and catches it; {model.remedy()}"
+        f"stream.false_alarms and catches it; {model.remedy()}. A [[rule]] may also state only a "
+        'direction, such as fault = "high"'
     )
 
 

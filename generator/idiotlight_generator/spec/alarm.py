@@ -24,7 +24,9 @@ def stands_alone(spec: Spec) -> bool:
     if len(spec.rule) != 1:
         return not spec.rule
     (rule,) = spec.rule
-    if rule.stated or rule.level == "warning" or (rule.fault and rule.fault.change):
+    if rule.stated or rule.sides or rule.level == "warning":
+        return False
+    if rule.sized_fault and rule.sized_fault.change:
         return False
     if rule.when is not None or any(sensor.is_switch for sensor in spec.sensor):
         return False
@@ -43,6 +45,6 @@ def _reordered(rule: Rule, places: list[int]) -> Rule:
         update={
             "watch": [rule.watch[i] for i in places],
             "normal": rule.normal and rule.normal.of(places),
-            "fault": rule.fault and rule.fault.of(places),
+            "fault": rule.sized_fault and rule.sized_fault.of(places),
         }
     )

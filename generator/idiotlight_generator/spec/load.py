@@ -86,6 +86,13 @@ def _parse(document: dict[str, Any], path: Path) -> Spec:
     spec._path = path
     if (stream := spec.stream) and stream.sample_period is not None:
         spec = spec.at_rate(rate_of_period(stream))
+    if spec.logs and spec.logs.label is None:
+        vague = {"fault": "any"}
+        rules = [
+            r if r.stated or r.fault or r.normal or r.labels else r.model_copy(update=vague)
+            for r in spec.rule
+        ]
+        spec = spec.model_copy(update={"rule": rules}) if rules else spec
     check(spec)
     if spec.rule:
         check_rules(spec)
@@ -165,7 +172,7 @@ def _describe(error: ErrorDetails, document: Mapping[str, object]) -> str:
     parts: list[str] = []
     table = ""
     node: Any = document
-    for step in error["loc"]:
+    for step in (each for each in error["loc"] if each not in ("<table>", "<word>")):
         if isinstance(node, list) and isinstance(step, int):
             node = node[step]
             if isinstance(node, dict):

@@ -130,7 +130,9 @@ def check_rules(spec: Spec) -> None:
             f"{key}.settle is how long when must have held; add when, or remove settle",
         )
         need(rule.curve or rule.cool is None, f"{key}.cool needs a curve; add one, or remove cool")
-        (_check_stated if rule.stated else _check_solved)(spec, rule, key, watched)
+        (_check_stated if rule.stated else _check_direction if rule.sides else _check_solved)(
+            spec, rule, key, watched
+        )
     assert spec.stream
     for key in (
         "on_delay",
@@ -142,6 +144,11 @@ def check_rules(spec: Spec) -> None:
             getattr(spec.stream, key) is None or not all(rule.stated for rule in spec.rule),
             f"stream.{key} acts only on solved rules, and all are stated; remove it "
             "(a stated rule has for and clear)",
+        )
+    for key in ("on_delay", "hysteresis", "detect_within"):
+        need(
+            getattr(spec.stream, key) is None or not all(r.stated or r.sides for r in spec.rule),
+            f"stream.{key} acts only on a rule that states the size of its fault; remove it",
         )
     used = names.behind([*names.watched, *filter(None, map(names.gate_of, spec.rule))])
     for table in spec.signal:
@@ -202,8 +209,26 @@ def _check_curve(spec: Spec, rule: Rule, key: str) -> None:
     need(rule.cool is None or units.samples(rule.cool, rate), f"{key}.cool must be above 0")
 
 
+def _check_direction(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> None:
+    extra = _unwanted(rule, ("lasting", "clear", "normal", "labels", "detect_within"))
+    need(
+        not extra,
+        f"{key} states only the direction of its fault, so {extra} has no effect; remove it, or "
+        "state a bound or the size of the fault",
+    )
+    need(
+        spec.logs,
+        f"{key} states no bound and no size of fault, so it needs healthy logs; name them in "
+        "data.files, or add above or below",
+    )
+    need(
+        spec.stream and spec.stream.false_alarms,
+        f'{key} is solved, so stream.false_alarms is needed; give a budget such as "1/year"',
+    )
+
+
 def _check_solved(spec: Spec, rule: Rule, key: str, watched: Sequence[str]) -> None:
-    extra, fault = _unwanted(rule, ("lasting", "clear")), rule.fault
+    extra, fault = _unwanted(rule, ("lasting", "clear")), rule.sized_fault
     need(not extra, f"{key} has {extra}, but no bound; add above or below")
     labelled = spec.logs and spec.logs.label is not None
     need(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr
+from pydantic import AfterValidator, Discriminator, Field, PrivateAttr, Tag
 
 from . import units
 from .fields import (
@@ -36,6 +36,8 @@ Strategy = Literal["threshold", "linear", "quadratic", "triage", "logistic", "au
 Tuning = Literal["model", "empirical"]
 FilterKind = Literal["none", "delay", "average", "cusum"]
 Shape = Literal["healthy", "step", "ramp", "drift", "spike", "open", "short", "frozen", "reboot"]
+Direction = Literal["high", "low", "any"]
+_SIDES = {"high": (1,), "low": (-1,), "any": (1, -1)}
 MAX_SENSORS, MAX_TOGETHER = 16, 8
 """Those of an alarm with [[rule]]; and the inputs that one solved check weighs together."""
 
@@ -159,6 +161,12 @@ class RuleFault(Fault):
     """Instead of a shift: any one of the watched moves this far, either way."""
 
 
+_SizeOrDirection = Annotated[
+    Annotated[RuleFault, Tag("<table>")] | Annotated[Direction, AnyCase, Tag("<word>")],
+    Discriminator(lambda given: "<word>" if isinstance(given, str) else "<table>"),
+]
+
+
 class Rule(Table):
     """One condition: stated by its bounds, or else solved."""
 
@@ -181,7 +189,8 @@ class Rule(Table):
     """How long `when` must have held first."""
     normal: Population | None = None
     """(Default: the healthy logs.)"""
-    fault: RuleFault | None = None
+    fault: _SizeOrDirection | None = None
+    """What is to be caught; or with healthy logs, only "high", "low" or "any"."""
     labels: Labels | None = None
     """The labels that are its fault (default: all fault labels)."""
     level: Annotated[Literal["alarm", "warning"], AnyCase] = "alarm"
@@ -193,6 +202,15 @@ class Rule(Table):
     @property
     def stated(self) -> bool:
         return self.above is not None or self.below is not None or self.curve is not None
+
+    @property
+    def sized_fault(self) -> RuleFault | None:
+        return None if isinstance(self.fault, str) else self.fault
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """If it states only a direction: 1 for high readings, and -1 for low."""
+        return _SIDES[self.fault] if isinstance(self.fault, str) else ()
 
 
 class Data(Table):

@@ -1,7 +1,7 @@
 """The order in which an alarm is put together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from ...model.design import Design
 from ...model.logged import Logged, load_logs
 from ...model.rows import Progress, silent
 from ...model.sensors import sensors_of
+from ...model.stated import Bounds
 from ...model.timers import Timers
-from ...spec import Spec, blaming
+from ...spec import Spec, blaming, tables, units
 from ...spec.alarm import MAIN_RULE, key_of, rules_of, stands_alone
 from ...spec.rules import LIMIT_RULE, Names
 from ...spec.tables import Stream
@@ -29,8 +30,12 @@ from .signals import with_signals
 from .stated import limit_check, stated_checks
 from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
+from .trip_curves import HealthyRuns, TripCurves, gross_check
 from .typical import running_typical
 from .users import users_of
+
+_GROSS_WITHIN = 3
+"""Samples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,8 @@ class Assembly[R: Runner]:
     solved: dict[str, SolvedCheck[R]]
     """By the name of the check."""
     logged: Logged | None
+    curves: dict[str, TripCurves] = field(default_factory=dict)
+    """By the name of the rule."""
 
 
 def assemble[R: Runner](
@@ -55,10 +62,8 @@ def assemble[R: Runner](
         if logged := logged or load_logs(spec, progress):
             spec = logged.spec
         if stands_alone(spec):
-            alarm, solved = _with_guards(spec, logged, compile, progress)
-        else:
-            alarm, solved = _behind_guards(spec, logged, compile, tracer, progress)
-    return Assembly(spec, alarm, solved, logged)
+            return Assembly(spec, *_with_guards(spec, logged, compile, progress), logged)
+        return _behind_guards(spec, logged, compile, tracer, progress)
 
 
 def _with_guards[R: Runner](
@@ -91,7 +96,7 @@ def _behind_guards[R: Runner](
     compile: Callable[[Alarm], R],
     tracer: Tracer,
     progress: Progress,
-) -> tuple[Alarm, dict[str, SolvedCheck[R]]]:
+) -> Assembly[R]:
     """The guards and the signals come first, and each check is solved on what they let through."""
     names, rows, stream = Names(spec), logged.rows if logged else None, spec.stream
     assert stream
@@ -106,16 +111,31 @@ def _behind_guards[R: Runner](
         for r in spec.rule
         if r.stated
     }
-    wanted = [w for r in spec.rule if not r.stated for w in wanted_checks(r, watched[r.name])]
+    sized, directed = (
+        [r for r in spec.rule if not (r.stated or r.sides)],
+        [r for r in spec.rule if r.sides],
+    )
+    wanted = [each for rule in sized for each in wanted_checks(rule, watched[rule.name])]
+    sharers = len(wanted) + len(directed)
     progress("solving", 0, 0)
     traces, problems = Traces(front, rows, tracer) if rows else None, []
-    if traces and wanted and front.signals:
+    if traces and sharers and front.signals:
         _ = traces.signals  # Here, so that no rule is blamed for a signal.
     for each in wanted:
         with blaming(key_of(spec, each.rule.name)):
-            problems.append(
-                shared_problem(spec, each, len(wanted), traces, names.gate_of(each.rule))
-            )
+            problems.append(shared_problem(spec, each, sharers, traces, names.gate_of(each.rule)))
+
+    def healthy(rule: tables.Rule, source: Source) -> HealthyRuns:
+        assert traces
+        return HealthyRuns.of(source, traces, names.gate_of(rule), stream.confirming)
+
+    curves = {}
+    for rule in directed:
+        between = units.samples_between(stream.false_alarms or "", stream.sample_rate) * sharers
+        own_logs = [healthy(rule, source) for source in watched[rule.name]]
+        curves[rule.name] = TripCurves(rule, own_logs, between)
+        with blaming(key_of(spec, rule.name)):
+            checks[rule.name] = curves[rule.name].checks(front, stream)
 
     def solve(rule: str, own: Subproblem) -> SolvedCheck[R]:
         with blaming(key_of(spec, rule)):
@@ -129,6 +149,9 @@ def _behind_guards[R: Runner](
         place = watched[each.rule.name].index(each.inputs[0])
         check = Check(each.name, each.inputs, own.design, place=place)
         checks.setdefault(each.rule.name, []).append(check)
+        if own.blocks and len(each.inputs) == 1:
+            logs = healthy(each.rule, each.inputs[0])
+            checks[each.rule.name] += _gross(front, stream, each.rule, check, own, logs)
         if _fades(own):
             fading.add(each.rule.name)
     alarm = replace(
@@ -138,7 +161,26 @@ def _behind_guards[R: Runner](
         persists=spec.persists,
     )
     _refuse_same_names(alarm)
-    return alarm, {each.name: own for each, own in zip(wanted, solved, strict=True)}
+    by_name = {each.name: own for each, own in zip(wanted, solved, strict=True)}
+    return Assembly(spec, alarm, by_name, logged, curves)
+
+
+def _gross[R: Runner](
+    front: Alarm,
+    stream: Stream,
+    rule: tables.Rule,
+    check: Check,
+    solved: SolvedCheck[R],
+    logs: HealthyRuns,
+) -> list[Check]:
+    """A quick timer for gross faults, unless the solved check is as quick on them itself."""
+    (side,) = solved.design.solution.sides
+    if not (side and (gross := gross_check(front, stream, rule, check, logs, side))):
+        return []
+    assert isinstance(gross.test, Bounds)
+    ((bound,),) = gross.test.past
+    took = samples_to_light(solved.compiled, bound.signal.value(np.array([bound.first])))
+    return [] if 0 < took <= max(_GROSS_WITHIN, gross.test.samples) else [gross]
 
 
 def _front(spec: Spec, names: Names, logged: Logged | None, tracer: Tracer) -> Alarm:

@@ -88,7 +88,8 @@ class Known:
         for rule, i in self._watchers():
             if rule.level != "alarm":
                 continue
-            fault = rule.fault
+            fault = rule.sized_fault
+            sides |= set(rule.sides)
             if rule.stated:
                 sides |= set(stated_bounds(rule))
             elif fault and fault.change:
@@ -96,7 +97,7 @@ class Known:
             elif fault:
                 shift = fault.mean[i] - mean if fault.mean else (fault.shift or [])[i]
                 sides.add(int(np.sign(shift)))
-            elif self.faulty is not None:
+            elif self.faulty is not None and not rule.sides:
                 sides.add(1 if self.sensor.value(self.faulty.mean()) > mean else -1)
         return sides
 

@@ -65,7 +65,7 @@ def _wanted(spec: Spec, names: Names, member: Member, pace: int) -> list[Wanted]
         return []
     rate, found = spec.stream.sample_rate, []
     for rule in spec.rule:
-        watched, fault = names.resolve(rule.watch, ""), rule.fault
+        watched, fault = names.resolve(rule.watch, ""), rule.sized_fault
         if not (places := [i for i, name in enumerate(watched) if name in member.outputs]):
             continue
         if not (fault and (fault.change or (fault.shift and len(watched) == 1))) or rule.normal:

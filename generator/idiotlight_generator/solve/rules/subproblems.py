@@ -51,7 +51,7 @@ class Subproblem:
 
 def wanted_checks(rule: Rule, watched: Sequence[Source]) -> Iterator[WantedCheck]:
     """A change either way, in any of the watched, is a check for each of them and each way."""
-    normal, fault = rule.normal, rule.fault
+    normal, fault = rule.normal, rule.sized_fault
     if not (fault and fault.change):
         yield WantedCheck(rule.name, rule, tuple(watched), normal, fault)
         return
