@@ -7,6 +7,7 @@ from measure import ROOT, table
 from slow_sensors import Trial
 
 SETS = ("machine", "office", "mote", "compressor", "water")
+SETS += ("well", "turbine", "transformer", "solar", "train-air", "boiler")
 
 
 def cell(outcome):
@@ -15,9 +16,9 @@ def cell(outcome):
     return f"{caught}{delay}; {outcome.onsets} false, {outcome.lit:.1%}"
 
 
-def main(names=SETS):
+def main():
     rows = []
-    for name in names:
+    for name in SETS:
         trial = Trial(ROOT.parent / "shared", name)
         rows.append(
             [name, *(cell(trial.judge(each)) for each in (trial.ours, *trial.plain_rules()))]

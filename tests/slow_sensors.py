@@ -48,7 +48,7 @@ class Trial:
         return self.made.compiled.play(Piece(codes[None], np.zeros(len(codes), bool))).alarm
 
     def plain_rules(self):
-        """A limit 5% outside the fitted logs; and their mean, held a quarter longer than they did."""
+        """A limit 5% outside the fitted logs; and their middle, held a quarter longer."""
         fitted = [piece.codes[0] for piece in self.made.logged.rows.pieces]
         sides, rows = self.made.spec.rule[0].sides, np.concatenate(fitted)
         limits = [(s, (s * rows).max() + 0.05 * np.ptp(rows), 1) for s in sides]

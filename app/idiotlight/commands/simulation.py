@@ -34,9 +34,13 @@ def played_scenarios(made: Made, firmware: Firmware, seed: int) -> list[Played]:
     memory = max([min(check.memory for check in alarm.checks if check.inputs), *lags])
     if sole and sole.choice:
         memory = sole.choice.figures.delay.mean
+    # A trip curve may rightly alarm on any steady reading, so healthy ones come from the logs.
+    logs = None
+    if made.curves and made.logged:
+        logs = max((piece.healthy for piece in made.logged.rows.pieces), key=len)
     with blaming(made.spec.path):
         return [
-            play_scenario(alarm, firmware, scenario, made.rho, memory, seed + i)
+            play_scenario(alarm, firmware, scenario, made.rho, memory, seed + i, logs)
             for i, scenario in enumerate(made.spec.scenario or default_scenarios(alarm))
         ]
 

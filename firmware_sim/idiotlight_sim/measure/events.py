@@ -9,6 +9,7 @@ from idiotlight_generator.common.arrays import Codes, Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.logged import FAR_OUTSIDE
+from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.model.signals import Signal
 from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_generator.spec.tables import Scenario
@@ -27,6 +28,7 @@ class Event:
     at: int
     over: int
     total: int
+    logs: Piece | None = None
 
     @property
     def key(self) -> str:
@@ -90,6 +92,12 @@ def _course(alarm: Alarm, event: Event, goals: dict[str, float], noise: Floats) 
     context = alarm.context & goals.keys() & means.keys()
     moves = {name: share * (goals[name] - means[name]) for name in context}
     readings, calm = healthy(alarm, noise, moves), healthy(alarm, 0 * noise, moves)
+    if event.logs and not context:
+        # To and fro, so that the readings never jump.
+        rows = (np.arange(event.total) / event.logs.hold).astype(int) % (2 * len(event.logs))
+        codes = event.logs.codes[:, np.minimum(rows, 2 * len(event.logs) - 1 - rows)]
+        readings = {s.name: s.value(own) for s, own in zip(alarm.sensors, codes, strict=True)}
+        calm = dict(readings)
     rule = next(r for r in alarm.rules if r.name == (event.scenario.rule or r.name))
     if event.scenario.rule and not context:
         set_running(alarm, rule, readings, np.ones(event.total, bool))

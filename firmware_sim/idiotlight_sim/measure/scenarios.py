@@ -10,6 +10,7 @@ from idiotlight_generator.common.arrays import Bytes, Codes, Mask
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import Level
+from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.solve.runner import Answers
 from idiotlight_generator.spec import units
 from idiotlight_generator.spec.checks import need, suggestion
@@ -86,8 +87,10 @@ def play_scenario(
     rho: float,
     memory: float,
     seed: int,
+    logs: Piece | None = None,
 ) -> Played:
-    """`memory`, about the samples that a detection takes, sets the times not given."""
+    """`memory`, about the samples that a detection takes, sets the times not given. Healthy
+    readings are those of `logs` if it is given, and else synthetic."""
     rate = alarm.timers.sample_rate if alarm.timers else 1.0
     key, bit = f"scenario.{scenario.name}", 0
     timers = alarm.settling, max(map(alarm.stuck, alarm.sensors))
@@ -121,7 +124,9 @@ def play_scenario(
         f"and {MOST_SAMPLES} at most (for longer healthy runs, use --long)",
     )
     rho = rho if scenario.autocorrelation is None else scenario.autocorrelation
-    codes = readings_of(alarm, Event(scenario, at, over, total), rho, np.random.default_rng(seed))
+    codes = readings_of(
+        alarm, Event(scenario, at, over, total, logs), rho, np.random.default_rng(seed)
+    )
     ops: Bytes = np.full(total, firmware.interface.sample, np.uint8)
     if scenario.shape == "reboot" and alarm.timers:
         ops[at] = Op.INIT
