@@ -88,9 +88,9 @@ def _rule(made: Made, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
         opposite_sentences(rule),
         gate_sentences(alarm, rule),
         timer_sentences(alarm, rule, "Whatever those times, it comes on")
-        if own and rule.optional
+        if own and alarm.timers
         else [],
-        curves and _proven(curves),
+        _proven(curves) if curves else None,
     )
 
 

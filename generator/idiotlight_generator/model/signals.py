@@ -106,7 +106,9 @@ class Signal:
     def code(self, value: ArrayLike) -> Codes:
         """As an ADC gives it: rounded, and saturated at the ends."""
         at = self.curve.position(np.asarray(value, dtype=float))
-        np.minimum(np.maximum(np.rint(at, out=at), self.lowest, out=at), self.highest, out=at)
+        np.rint(at, out=at)
+        np.maximum(at, self.lowest, out=at)
+        np.minimum(at, self.highest, out=at)
         return at.astype(np.int32)
 
     @cached_property

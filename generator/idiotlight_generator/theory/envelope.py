@@ -111,10 +111,12 @@ class Envelope:
 
 
 def _beyond(z: ArrayLike, heaviness: ArrayLike) -> Floats:
-    student = stdtr(1 / np.maximum(heaviness, 1e-6), -np.asarray(z))
-    return np.asarray(
-        np.minimum(student, ndtr(-np.asarray(z) / np.where(np.asarray(z) < 0, 1, _WIDEST)))
-    )
+    depth: Floats = np.asarray(z, float)
+    freedom: Floats = 1 / np.maximum(np.asarray(heaviness, float), 1e-6)
+    width: Floats = np.where(depth < 0, 1.0, _WIDEST)
+    student: Floats = stdtr(freedom, -depth)
+    widened: Floats = ndtr(-depth / width)
+    return np.minimum(student, widened)
 
 
 def envelope_of(runs: Sequence[Floats], least_sigma: float) -> Envelope:

@@ -8,6 +8,7 @@ trapezoid rule converges geometrically and the error is relative, however small 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..common.arrays import Floats
 from ..common.errors import GoalError
@@ -91,7 +92,9 @@ def _upper(a: Floats, b2: Floats, c: Floats) -> Floats:
         if left.size:
             value = _contour(bend * lean[left], *(row[left] for row in rows))
             done = np.isfinite(value)
-            result[todo[left[done]]] = value[done] * np.exp(peak[left[done]])
+            ended: NDArray[np.intp] = left[done]
+            scale: Floats = np.exp(peak[ended])
+            result[todo[ended]] = value[done] * scale
             left = left[~done]
     if left.size:
         raise GoalError("an error rate did not converge; the populations are too degenerate")

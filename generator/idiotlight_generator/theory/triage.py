@@ -116,8 +116,10 @@ class Triage:
             x = self._grid(low, high)
             y = gain(x)
             # An interval narrower than the grid shows as a peak or a dip that stops short of zero.
-            size = np.abs(y)
-            near = size[1:-1] < np.minimum(np.minimum(size[:-2], size[2:]), abs(np.diff(y, 2)))
+            size: Floats = np.abs(y)
+            beside: Floats = np.minimum(size[:-2], size[2:])
+            bend: Floats = np.abs(np.diff(y, 2))
+            near = (size[1:-1] < beside) & (size[1:-1] < bend)
             finer = [np.linspace(x[i], x[i + 2], 66)[1:-1] for i in np.flatnonzero(near)[:8]]
             if finer:
                 extra = np.concatenate(finer)

@@ -80,7 +80,7 @@ class TripCurves:
         return trip_curve(runs, rows, _MOST_STEPS[len(sides)], own.restart)
 
     def checks(self, front: Alarm, stream: Stream) -> list[Check]:
-        found = []
+        found = list[Check]()
         for place, own in enumerate(self.watched):
             if (rows := sum(map(len, own.runs))) < FEWEST_ROWS:
                 raise InputError(
@@ -173,4 +173,4 @@ def gross_check(
     """Beside a check that is solved for one fault: two samples that are far worse than the logs."""
     step = Step(gross_level(own.toward(side)), 2)
     test = next(_timers(front, stream, rule, own, side, [step]), None)
-    return test and Check(f"{check.name}_gross", check.inputs, test, place=check.place)
+    return Check(f"{check.name}_gross", check.inputs, test, place=check.place) if test else None
