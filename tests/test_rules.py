@@ -300,7 +300,9 @@ def test_random_rule_sets_follow_the_reference_and_compile_clean(tmp_path_factor
     try:
         alarm = alarm_of(random_rules(seed))
     except InputError as error:
-        assert re.search("valid readings of|it must be .* to|line up", str(error))
+        assert re.search(
+            "valid readings of|it must be .* to|line up|never trip|same code", str(error)
+        )
         return
     assert check_sequences(alarm.compiled.plan, sanitised(alarm), 3000).failure is None
     assert list(untidiness(alarm.compiled.headers.files)) == []
@@ -356,7 +358,7 @@ def test_solve_says_when_the_rules_cannot_light_it():
         }
     ]
     first, second = idiotlight.solve(spec).exceptions
-    assert first == "For 8 s after init, nothing can light it." and "end of its curve, v" in second
+    assert first == "For 8 s after init, nothing can light it." and "end of its range, v" in second
     assert idiotlight.explain(spec, {"v": 160}).steady_level == "SENSOR_FAULT"
 
 

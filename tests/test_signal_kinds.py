@@ -68,7 +68,7 @@ def test_rules_share_a_gate_which_takes_no_name_and_no_place_of_the_users():
     assert gates == ["when_r_2", "when_r_2", "when_later", None]
     assert loaded.context == {"a", "c"}
     gate = alarm_of(spec).alarm.sources["when_r_2"].derived
-    assert gate.hidden and gate.describe() == "a > 1 and not when_r > 2 has held for 2 s"
+    assert gate.hidden and gate.describe() == '"a > 1 and not when_r > 2" has held for 2 s'
     spec["rule"][0]["watch"] = "when_later"
     with pytest.raises(InputError, match="no sensor or earlier signal"):
         load_spec(spec)
