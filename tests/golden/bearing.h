@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x3175D868U
+#if BEARING_FINGERPRINT != 0x2A1EE279U
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

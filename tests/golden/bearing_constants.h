@@ -28,18 +28,17 @@
     defined(BEARING_VIBRATION_RAIL_TIME) || defined(BEARING_RULE_MAIN) || \
     defined(BEARING_RULES_OPTIONAL) || defined(BEARING_RULES_ALARMING) || \
     defined(BEARING_STATUS_VALID) || defined(BEARING_STATUS_INVALID) || \
-    defined(BEARING_STATUS_WAITING) || defined(BEARING_STATUS_OUTSIDE) || \
-    defined(BEARING_STATUS_HELD) || defined(BEARING_VERDICT_UNKNOWN) || \
-    defined(BEARING_VERDICT_IMPLAUSIBLE) || defined(BEARING_RULE_MAIN_SCORE_FLOOR) || \
-    defined(BEARING_RULE_MAIN_SCORE_CEILING) || defined(BEARING_RULE_MAIN_DRAIN) || \
-    defined(BEARING_RULE_MAIN_WARNING_EVIDENCE) || defined(BEARING_RULE_MAIN_ALARM_EVIDENCE) || \
-    defined(BEARING_RULE_MAIN_EVIDENCE_MAX) || defined(BEARING_RULE_MAIN_PAUSE_DRAIN) || \
-    defined(BEARING_RULE_MAIN_EVIDENCE_SLOPE)
+    defined(BEARING_STATUS_WAITING) || defined(BEARING_STATUS_HELD) || \
+    defined(BEARING_VERDICT_UNKNOWN) || defined(BEARING_VERDICT_IMPLAUSIBLE) || \
+    defined(BEARING_RULE_MAIN_SCORE_FLOOR) || defined(BEARING_RULE_MAIN_SCORE_CEILING) || \
+    defined(BEARING_RULE_MAIN_DRAIN) || defined(BEARING_RULE_MAIN_WARNING_EVIDENCE) || \
+    defined(BEARING_RULE_MAIN_ALARM_EVIDENCE) || defined(BEARING_RULE_MAIN_EVIDENCE_MAX) || \
+    defined(BEARING_RULE_MAIN_PAUSE_DRAIN) || defined(BEARING_RULE_MAIN_EVIDENCE_SLOPE)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define BEARING_FINGERPRINT  0x3175D868UL
+#define BEARING_FINGERPRINT  0x2A1EE279UL
 
 /* Levels. */
 #define BEARING_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -115,8 +114,7 @@
 #define BEARING_STATUS_VALID    UINT8_C(0) /* it can be judged */
 #define BEARING_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
 #define BEARING_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
-#define BEARING_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
-#define BEARING_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+#define BEARING_STATUS_HELD     UINT8_C(4) /* by the start-up or by inhibit() */
 
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */

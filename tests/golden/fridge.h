@@ -26,7 +26,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0xCA6DA684U
+#if FRIDGE_FINGERPRINT != 0x83C75A39U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

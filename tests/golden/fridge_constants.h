@@ -26,23 +26,23 @@
     defined(FRIDGE_RULE_FROZEN) || defined(FRIDGE_RULE_DOOR) || defined(FRIDGE_RULES_OPTIONAL) || \
     defined(FRIDGE_RULES_ALARMING) || defined(FRIDGE_RULES_LATCHING) || \
     defined(FRIDGE_STATUS_VALID) || defined(FRIDGE_STATUS_INVALID) || \
-    defined(FRIDGE_STATUS_WAITING) || defined(FRIDGE_STATUS_OUTSIDE) || \
-    defined(FRIDGE_STATUS_HELD) || defined(FRIDGE_VERDICT_UNKNOWN) || \
-    defined(FRIDGE_RULE_WARM_FOR) || defined(FRIDGE_RULE_WARM_SLOPE) || \
-    defined(FRIDGE_RULE_WARM_OFF_DELAY) || defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || \
-    defined(FRIDGE_RULE_FROZEN_FOR) || defined(FRIDGE_RULE_FROZEN_SLOPE) || \
-    defined(FRIDGE_RULE_FROZEN_OFF_DELAY) || defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || \
-    defined(FRIDGE_RULE_DOOR_FOR) || defined(FRIDGE_RULE_DOOR_SLOPE) || \
-    defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || defined(FRIDGE_TAG_RULE_WARM) || \
-    defined(FRIDGE_TAG_RULE_FROZEN) || defined(FRIDGE_TAG_RULE_DOOR) || \
-    defined(FRIDGE_TAG_UNNAMED) || defined(FRIDGE_SAVED_SIZE) || defined(FRIDGE_SAVED_VERSION) || \
-    defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) || defined(FRIDGE_SAVED_LATCHED) \
-    || defined(FRIDGE_SAVED_SEEN) || defined(FRIDGE_SAVED_DISABLED) || defined(FRIDGE_SAVED_FIRST)
+    defined(FRIDGE_STATUS_WAITING) || defined(FRIDGE_STATUS_HELD) || \
+    defined(FRIDGE_VERDICT_UNKNOWN) || defined(FRIDGE_RULE_WARM_FOR) || \
+    defined(FRIDGE_RULE_WARM_SLOPE) || defined(FRIDGE_RULE_WARM_OFF_DELAY) || \
+    defined(FRIDGE_RULE_WARM_AIR_ABOVE_CODE) || defined(FRIDGE_RULE_FROZEN_FOR) || \
+    defined(FRIDGE_RULE_FROZEN_SLOPE) || defined(FRIDGE_RULE_FROZEN_OFF_DELAY) || \
+    defined(FRIDGE_RULE_FROZEN_AIR_BELOW_CODE) || defined(FRIDGE_RULE_DOOR_FOR) || \
+    defined(FRIDGE_RULE_DOOR_SLOPE) || defined(FRIDGE_RULE_DOOR_AIR_ABOVE_CODE) || \
+    defined(FRIDGE_TAG_RULE_WARM) || defined(FRIDGE_TAG_RULE_FROZEN) || \
+    defined(FRIDGE_TAG_RULE_DOOR) || defined(FRIDGE_TAG_UNNAMED) || defined(FRIDGE_SAVED_SIZE) || \
+    defined(FRIDGE_SAVED_VERSION) || defined(FRIDGE_SAVED_LASTING) || defined(FRIDGE_SAVED_SEED) \
+    || defined(FRIDGE_SAVED_LATCHED) || defined(FRIDGE_SAVED_SEEN) || \
+    defined(FRIDGE_SAVED_DISABLED) || defined(FRIDGE_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0xCA6DA684UL
+#define FRIDGE_FINGERPRINT  0x83C75A39UL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -112,8 +112,7 @@
 #define FRIDGE_STATUS_VALID    UINT8_C(0) /* it can be judged */
 #define FRIDGE_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
 #define FRIDGE_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
-#define FRIDGE_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
-#define FRIDGE_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+#define FRIDGE_STATUS_HELD     UINT8_C(4) /* by the start-up or by inhibit() */
 
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */

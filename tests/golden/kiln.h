@@ -35,7 +35,7 @@
 
 #include "kiln_constants.h"
 
-#if KILN_FINGERPRINT != 0xFD7A79DEU
+#if KILN_FINGERPRINT != 0xC0817E16U
 #error "kiln.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -200,7 +200,7 @@ typedef struct {
     int32_t rest; /* the part below one code, times 2^16: 0..65535 */
     int16_t code; /* the signal: -16384..16383 */
     uint8_t started; /* whether it has had a valid sample: 0..1 */
-    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+    uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } kiln_signal_smooth_t;
 
 static inline void kiln_signal_smooth_start(volatile kiln_signal_smooth_t *state)
@@ -221,7 +221,7 @@ typedef struct {
     int16_t lowest; /* of them: 0..1023 */
     int16_t highest; /* of them: 0..1023 */
     uint8_t taken; /* samples that it has learned from: 0..20 */
-    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+    uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } kiln_signal_ageing_t;
 
 static inline void kiln_signal_ageing_start(volatile kiln_signal_ageing_t *state)

@@ -27,8 +27,8 @@
     defined(KILN_RULE_HIGH) || defined(KILN_RULE_AGED) || defined(KILN_RULE_LIMIT) || \
     defined(KILN_RULES_OPTIONAL) || defined(KILN_RULES_ALARMING) || defined(KILN_RULES_LATCHING) \
     || defined(KILN_STATUS_VALID) || defined(KILN_STATUS_INVALID) || defined(KILN_STATUS_WAITING) \
-    || defined(KILN_STATUS_OUTSIDE) || defined(KILN_STATUS_HELD) || defined(KILN_VERDICT_UNKNOWN) \
-    || defined(KILN_SIGNAL_WHEN_AGED_SETTLE) || defined(KILN_SIGNAL_SMOOTH_SCALED_GAIN) || \
+    || defined(KILN_STATUS_HELD) || defined(KILN_VERDICT_UNKNOWN) || \
+    defined(KILN_SIGNAL_WHEN_AGED_SETTLE) || defined(KILN_SIGNAL_SMOOTH_SCALED_GAIN) || \
     defined(KILN_SIGNAL_SMOOTH_SHARE) || defined(KILN_SIGNAL_SMOOTH_REST_BITS) || \
     defined(KILN_SIGNAL_SMOOTH_ONE) || defined(KILN_SIGNAL_AGEING_LEARN) || \
     defined(KILN_SIGNAL_AGEING_SUM_MIN) || defined(KILN_SIGNAL_AGEING_SUM_MAX) || \
@@ -59,7 +59,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define KILN_FINGERPRINT  0xFD7A79DEUL
+#define KILN_FINGERPRINT  0xC0817E16UL
 
 /* Levels. */
 #define KILN_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -138,8 +138,7 @@
 #define KILN_STATUS_VALID    UINT8_C(0) /* it can be judged */
 #define KILN_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
 #define KILN_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
-#define KILN_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
-#define KILN_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+#define KILN_STATUS_HELD     UINT8_C(4) /* by the start-up or by inhibit() */
 
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */

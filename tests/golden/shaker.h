@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x009BF41CU
+#if SHAKER_FINGERPRINT != 0xD5A00790U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -178,8 +178,8 @@ typedef struct {
     int16_t sum; /* in this window: -4096..4088 */
     uint8_t age; /* samples in this window: 0..7 */
     uint8_t taken; /* the valid ones among them: 0..7 */
-    uint8_t marks; /* why it cannot be used, if it cannot: 0..15 */
-    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+    uint8_t marks; /* why it cannot be used, if it cannot: 0..7 */
+    uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } shaker_signal_shake_t;
 
 static inline void shaker_signal_shake_start(volatile shaker_signal_shake_t *state)
@@ -203,7 +203,7 @@ typedef struct {
     int16_t lowest; /* of them: -16384..16383 */
     int16_t highest; /* of them: -16384..16383 */
     uint8_t taken; /* samples that it has learned from: 0..10 */
-    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+    uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } shaker_signal_wear_t;
 
 static inline void shaker_signal_wear_start(volatile shaker_signal_wear_t *state)
@@ -222,7 +222,7 @@ static inline void shaker_signal_wear_start(volatile shaker_signal_wear_t *state
 /* The state of the signal rise. */
 typedef struct {
     int16_t code; /* the signal: -10922..16382 */
-    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+    uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } shaker_signal_rise_t;
 
 static inline void shaker_signal_rise_start(volatile shaker_signal_rise_t *state)
@@ -240,7 +240,7 @@ typedef struct {
     int16_t older; /* and the one before that: -16384..16383 */
     uint8_t age; /* valid samples since it started: 0..23 */
     uint8_t gap; /* invalid samples in a row: 0..4 */
-    uint8_t status; /* what is amiss with it, if anything: 0..15 */
+    uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } shaker_signal_surge_t;
 
 static inline void shaker_signal_surge_start(volatile shaker_signal_surge_t *state)

@@ -31,46 +31,46 @@
     defined(SHAKER_RULE_SURGING) || defined(SHAKER_RULE_LIMIT) || defined(SHAKER_RULES_OPTIONAL) \
     || defined(SHAKER_RULES_ALARMING) || defined(SHAKER_RULES_LATCHING) || \
     defined(SHAKER_STATUS_VALID) || defined(SHAKER_STATUS_INVALID) || \
-    defined(SHAKER_STATUS_WAITING) || defined(SHAKER_STATUS_OUTSIDE) || \
-    defined(SHAKER_STATUS_HELD) || defined(SHAKER_VERDICT_UNKNOWN) || \
-    defined(SHAKER_VERDICT_IMPLAUSIBLE) || defined(SHAKER_SIGNAL_SHAKE_WINDOW) || \
-    defined(SHAKER_SIGNAL_SHAKE_QUORUM) || defined(SHAKER_SIGNAL_SHAKE_SCATTER_MAX) || \
-    defined(SHAKER_SIGNAL_SHAKE_UP) || defined(SHAKER_SIGNAL_SHAKE_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_WEAR_LEARN) || defined(SHAKER_SIGNAL_WEAR_SUM_MIN) || \
-    defined(SHAKER_SIGNAL_WEAR_SUM_MAX) || defined(SHAKER_SIGNAL_WEAR_ONE) || \
-    defined(SHAKER_SIGNAL_WEAR_KEPT) || defined(SHAKER_SIGNAL_WEAR_SCATTER_MAX) || \
-    defined(SHAKER_SIGNAL_WEAR_DIVISOR_MIN) || defined(SHAKER_SIGNAL_WEAR_UNIT) || \
-    defined(SHAKER_SIGNAL_WEAR_CODE_MIN) || defined(SHAKER_SIGNAL_WEAR_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN) || defined(SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) || \
-    defined(SHAKER_SIGNAL_RISE_GAP_OFFSET) || defined(SHAKER_SIGNAL_SURGE_ONE) || \
-    defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || \
-    defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || \
-    defined(SHAKER_SIGNAL_SURGE_READY) || defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || \
-    defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || \
-    defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || defined(SHAKER_RULE_WORN_SCORE_FLOOR) || \
-    defined(SHAKER_RULE_WORN_SCORE_CEILING) || defined(SHAKER_RULE_WORN_LENGTH_BITS) || \
-    defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || \
-    defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || \
-    defined(SHAKER_RULE_HOT_FOR) || defined(SHAKER_RULE_HOT_SLOPE) || \
-    defined(SHAKER_RULE_HOT_OFF_DELAY) || defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || \
-    defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || defined(SHAKER_RULE_SURGING_FOR) || \
-    defined(SHAKER_RULE_SURGING_SLOPE) || defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || \
-    defined(SHAKER_RULE_LIMIT_FOR) || defined(SHAKER_RULE_LIMIT_SLOPE) || \
-    defined(SHAKER_RULE_LIMIT_OFF_DELAY) || defined(SHAKER_TAG_RULE_WORN) || \
-    defined(SHAKER_TAG_RULE_HOT) || defined(SHAKER_TAG_RULE_SURGING) || \
-    defined(SHAKER_TAG_RULE_LIMIT) || defined(SHAKER_SAVED_WEAR_MANTISSA) || \
-    defined(SHAKER_SAVED_WEAR_EXPONENT) || defined(SHAKER_SAVED_WEAR_ZERO) || \
-    defined(SHAKER_TAG_BARE_WEAR) || defined(SHAKER_TAG_SIGNAL_WEAR) || \
-    defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) || defined(SHAKER_SAVED_VERSION) || \
-    defined(SHAKER_SAVED_LASTING) || defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) \
-    || defined(SHAKER_SAVED_SEEN) || defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
+    defined(SHAKER_STATUS_WAITING) || defined(SHAKER_STATUS_HELD) || \
+    defined(SHAKER_VERDICT_UNKNOWN) || defined(SHAKER_VERDICT_IMPLAUSIBLE) || \
+    defined(SHAKER_SIGNAL_SHAKE_WINDOW) || defined(SHAKER_SIGNAL_SHAKE_QUORUM) || \
+    defined(SHAKER_SIGNAL_SHAKE_SCATTER_MAX) || defined(SHAKER_SIGNAL_SHAKE_UP) || \
+    defined(SHAKER_SIGNAL_SHAKE_CODE_MAX) || defined(SHAKER_SIGNAL_WEAR_LEARN) || \
+    defined(SHAKER_SIGNAL_WEAR_SUM_MIN) || defined(SHAKER_SIGNAL_WEAR_SUM_MAX) || \
+    defined(SHAKER_SIGNAL_WEAR_ONE) || defined(SHAKER_SIGNAL_WEAR_KEPT) || \
+    defined(SHAKER_SIGNAL_WEAR_SCATTER_MAX) || defined(SHAKER_SIGNAL_WEAR_DIVISOR_MIN) || \
+    defined(SHAKER_SIGNAL_WEAR_UNIT) || defined(SHAKER_SIGNAL_WEAR_CODE_MIN) || \
+    defined(SHAKER_SIGNAL_WEAR_CODE_MAX) || defined(SHAKER_SIGNAL_RISE_GAP_OUTLET_GAIN) || \
+    defined(SHAKER_SIGNAL_RISE_GAP_INLET_GAIN) || defined(SHAKER_SIGNAL_RISE_GAP_OFFSET) || \
+    defined(SHAKER_SIGNAL_SURGE_ONE) || defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || \
+    defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || \
+    defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || defined(SHAKER_SIGNAL_SURGE_READY) || \
+    defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || \
+    defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || \
+    defined(SHAKER_RULE_WORN_SCORE_FLOOR) || defined(SHAKER_RULE_WORN_SCORE_CEILING) || \
+    defined(SHAKER_RULE_WORN_LENGTH_BITS) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || \
+    defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || defined(SHAKER_RULE_HOT_FOR) || \
+    defined(SHAKER_RULE_HOT_SLOPE) || defined(SHAKER_RULE_HOT_OFF_DELAY) || \
+    defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || \
+    defined(SHAKER_RULE_SURGING_FOR) || defined(SHAKER_RULE_SURGING_SLOPE) || \
+    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_LIMIT_FOR) || \
+    defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
+    defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
+    defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
+    defined(SHAKER_SAVED_WEAR_MANTISSA) || defined(SHAKER_SAVED_WEAR_EXPONENT) || \
+    defined(SHAKER_SAVED_WEAR_ZERO) || defined(SHAKER_TAG_BARE_WEAR) || \
+    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) \
+    || defined(SHAKER_SAVED_VERSION) || defined(SHAKER_SAVED_LASTING) || \
+    defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || \
+    defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0x009BF41CUL
+#define SHAKER_FINGERPRINT  0xD5A00790UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -158,8 +158,7 @@
 #define SHAKER_STATUS_VALID    UINT8_C(0) /* it can be judged */
 #define SHAKER_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
 #define SHAKER_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
-#define SHAKER_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
-#define SHAKER_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+#define SHAKER_STATUS_HELD     UINT8_C(4) /* by the start-up or by inhibit() */
 
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */

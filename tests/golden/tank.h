@@ -25,7 +25,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x4E05F89FU
+#if TANK_FINGERPRINT != 0x9AC3AB02U
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

@@ -25,7 +25,7 @@
     defined(TANK_WINK_MASK) || defined(TANK_LEVEL_RAIL_TIME) || defined(TANK_LEVEL_STUCK_TIME) || \
     defined(TANK_RULE_MAIN) || defined(TANK_RULES_OPTIONAL) || defined(TANK_RULES_ALARMING) || \
     defined(TANK_STATUS_VALID) || defined(TANK_STATUS_INVALID) || defined(TANK_STATUS_WAITING) || \
-    defined(TANK_STATUS_OUTSIDE) || defined(TANK_STATUS_HELD) || defined(TANK_VERDICT_UNKNOWN) || \
+    defined(TANK_STATUS_HELD) || defined(TANK_VERDICT_UNKNOWN) || \
     defined(TANK_VERDICT_IMPLAUSIBLE) || defined(TANK_RULE_MAIN_SCORE_FLOOR) || \
     defined(TANK_RULE_MAIN_SCORE_CEILING) || defined(TANK_RULE_MAIN_INPUT_UP) || \
     defined(TANK_RULE_MAIN_LENGTH_BITS) || defined(TANK_RULE_MAIN_WARNING_EVIDENCE) || \
@@ -37,7 +37,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x4E05F89FUL
+#define TANK_FINGERPRINT  0x9AC3AB02UL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -111,8 +111,7 @@
 #define TANK_STATUS_VALID    UINT8_C(0) /* it can be judged */
 #define TANK_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
 #define TANK_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
-#define TANK_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
-#define TANK_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+#define TANK_STATUS_HELD     UINT8_C(4) /* by the start-up or by inhibit() */
 
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */

@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0xBBB25CA4U
+#if TYRE_FINGERPRINT != 0x91CFE80AU
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

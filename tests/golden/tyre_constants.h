@@ -25,19 +25,19 @@
     defined(TYRE_FLASH_MASK) || defined(TYRE_WINK_MASK) || defined(TYRE_RULE_MAIN) || \
     defined(TYRE_RULE_LIMIT) || defined(TYRE_RULES_OPTIONAL) || defined(TYRE_RULES_ALARMING) || \
     defined(TYRE_RULES_LATCHING) || defined(TYRE_STATUS_VALID) || defined(TYRE_STATUS_INVALID) || \
-    defined(TYRE_STATUS_WAITING) || defined(TYRE_STATUS_OUTSIDE) || defined(TYRE_STATUS_HELD) || \
-    defined(TYRE_VERDICT_UNKNOWN) || defined(TYRE_VERDICT_IMPLAUSIBLE) || \
-    defined(TYRE_RULE_MAIN_SCORE_FLOOR) || defined(TYRE_RULE_MAIN_SCORE_CEILING) || \
-    defined(TYRE_RULE_MAIN_INPUT_UP) || defined(TYRE_RULE_MAIN_DRAIN) || \
-    defined(TYRE_RULE_MAIN_WARNING_EVIDENCE) || defined(TYRE_RULE_MAIN_ALARM_EVIDENCE) || \
-    defined(TYRE_RULE_MAIN_EVIDENCE_MAX) || defined(TYRE_RULE_MAIN_PAUSE_DRAIN) || \
-    defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || defined(TYRE_RULE_LIMIT_FOR) || \
-    defined(TYRE_RULE_LIMIT_SLOPE) || defined(TYRE_RULE_LIMIT_OFF_DELAY)
+    defined(TYRE_STATUS_WAITING) || defined(TYRE_STATUS_HELD) || defined(TYRE_VERDICT_UNKNOWN) || \
+    defined(TYRE_VERDICT_IMPLAUSIBLE) || defined(TYRE_RULE_MAIN_SCORE_FLOOR) || \
+    defined(TYRE_RULE_MAIN_SCORE_CEILING) || defined(TYRE_RULE_MAIN_INPUT_UP) || \
+    defined(TYRE_RULE_MAIN_DRAIN) || defined(TYRE_RULE_MAIN_WARNING_EVIDENCE) || \
+    defined(TYRE_RULE_MAIN_ALARM_EVIDENCE) || defined(TYRE_RULE_MAIN_EVIDENCE_MAX) || \
+    defined(TYRE_RULE_MAIN_PAUSE_DRAIN) || defined(TYRE_RULE_MAIN_EVIDENCE_SLOPE) || \
+    defined(TYRE_RULE_LIMIT_FOR) || defined(TYRE_RULE_LIMIT_SLOPE) || \
+    defined(TYRE_RULE_LIMIT_OFF_DELAY)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0xBBB25CA4UL
+#define TYRE_FINGERPRINT  0x91CFE80AUL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -110,8 +110,7 @@
 #define TYRE_STATUS_VALID    UINT8_C(0) /* it can be judged */
 #define TYRE_STATUS_INVALID  UINT8_C(1) /* a sample cannot be believed */
 #define TYRE_STATUS_WAITING  UINT8_C(2) /* a signal is not ready */
-#define TYRE_STATUS_OUTSIDE  UINT8_C(4) /* the conditions are outside those of a fit */
-#define TYRE_STATUS_HELD     UINT8_C(8) /* by the start-up or by inhibit() */
+#define TYRE_STATUS_HELD     UINT8_C(4) /* by the start-up or by inhibit() */
 
 /* A check's verdict is its gauge, whose part of the scale gives the level; or one of these. The
  * highest verdict sets the light. */

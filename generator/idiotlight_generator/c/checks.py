@@ -120,14 +120,7 @@ def _limit_status(scope: Scope) -> str:
 
 def _odd(scope: Scope, check: Check) -> Iterator[str]:
     """When a check's signals warn by themselves."""
-    yield from (
-        f"{scope.name('signal')}_{b.name}_unusual(state)"
-        for b in check.baselines
-        if b.routine.unusual is not None
-    )
-    lineage = (each.derived for source in check.inputs for each in source.lineage())
-    if any(each and each.can_be_outside for each in lineage):
-        yield f"({status_of(check.inputs)} & {scope.macro('status_outside')}) != 0U"
+    yield from (f"{scope.name('signal')}_{each.name}_unusual(state)" for each in check.may_warn)
     if check.opposite:
         valid = f"{status_of(check.inputs)} == {scope.macro('status_valid')}"
         yield all_of(valid, scope.constants.condition(check.opposite))

@@ -21,7 +21,6 @@ _STATUSES = {
     Status.VALID: "it can be judged",
     Status.INVALID: "a sample cannot be believed",
     Status.WAITING: "a signal is not ready",
-    Status.OUTSIDE: "the conditions are outside those of a fit",
     Status.HELD: "by the start-up or by inhibit()",
 }
 

@@ -21,8 +21,9 @@ def factor_word(argument: Argument) -> Word:
 
 
 def _terms(share: Share) -> list[tuple[Node, float]]:
-    name = share.argument.name
-    node: Node = Input(name, *share.ends, signal=name, argument=factor_word(share.argument))
+    name, given = share.argument.name, share.argument
+    word = factor_word(given) if isinstance(given, Argument) else narrowest(*share.ends)
+    node: Node = Input(name, *share.ends, signal=name, argument=word)
     stem = node.stem
     if share.middle:
         note = f"{stem}, from the middle of the fit"

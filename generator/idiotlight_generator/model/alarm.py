@@ -67,6 +67,12 @@ class Check:
         return max(slowest) * self.period
 
     @property
+    def may_warn(self) -> list[Derived]:
+        """The signals behind it that can be so unlike the logs that its rule warns."""
+        found = dict.fromkeys(each.derived for source in self.inputs for each in source.lineage())
+        return [each for each in found if each and each.routine.unusual is not None]
+
+    @property
     def baselines(self) -> list[Derived]:
         found = (each.derived for source in self.inputs for each in source.lineage())
         return list(dict.fromkeys(each for each in found if each and each.routine.lesson))

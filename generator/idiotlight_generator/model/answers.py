@@ -63,5 +63,4 @@ class Status(IntFlag):
     VALID = 0
     INVALID = 1
     WAITING = 2
-    OUTSIDE = 4
-    HELD = 8
+    HELD = 4

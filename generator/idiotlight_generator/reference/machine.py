@@ -13,7 +13,7 @@ from ..model.stated import Bounds, Curve
 from ..model.timers import FLASH_MASK, WINK_MASK
 from .checks import Answer, CurveTwin, SolvedTwin, TimerTwin
 from .health import Health
-from .signals import INVALID, OUTSIDE, VALID, WAITING, twin_of
+from .signals import INVALID, VALID, WAITING, twin_of
 
 _HELD = int(Status.HELD)
 
@@ -61,7 +61,7 @@ class Machine:
         self._limited = [i for i, guard in enumerate(alarm.guards) if guard.limit]
         self._paces = {s.name: s.pace for s in alarm.signals}
         self._periods = {check.name: check.period for check in alarm.checks}
-        self._baselines = {c.name: [each.name for each in c.baselines] for c in alarm.checks}
+        self._may_warn = {c.name: [each.name for each in c.may_warn] for c in alarm.checks}
         self._alarming = sum(rule.bit for rule in alarm.rules if not rule.warns)
         self._latching = sum(rule.bit for rule in alarm.rules if rule.latch)
         self._limit = sum(rule.bit for rule in alarm.rules if not rule.optional)
@@ -208,8 +208,8 @@ class Machine:
             return Answer(Level.OK, Reason.NONE)
         if level >= Level.WARNING:
             return own.verdict
-        unusual = any(sample.unusual[name] for name in self._baselines[check.name])
-        if status & OUTSIDE or unusual or (status == VALID and given.opposite):
+        unusual = any(sample.unusual[name] for name in self._may_warn[check.name])
+        if unusual or (status == VALID and given.opposite):
             return Answer(Level.WARNING, Reason.IMPLAUSIBLE, gauges)
         return Answer(level if check.inputs else Level.OK, Reason.NONE, gauges)
 

@@ -67,6 +67,10 @@ class Names:
         return self._gates[rule.name].name if rule.name in self._gates else None
 
     @property
+    def taken(self) -> set[str]:
+        return set(self._meanings)
+
+    @property
     def watched(self) -> set[str]:
         """What rules watch directly."""
         return {name for rule in self._spec.rule for name in self.resolve(rule.watch, "")}

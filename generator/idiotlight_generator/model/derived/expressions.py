@@ -104,9 +104,9 @@ class StatusFlag(Fixed):
     """A constant that the whole header shares."""
 
 
-VALID, INVALID, WAITING, OUTSIDE, HELD = (
+VALID, INVALID, WAITING, HELD = (
     StatusFlag(flag.value, f"status_{flag.name}", unsigned=True)
-    for flag in (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE, Status.HELD)
+    for flag in (Status.VALID, Status.INVALID, Status.WAITING, Status.HELD)
 )
 ANY_STATUS = int(sum(Status))
 
@@ -168,7 +168,7 @@ class Operation(Expr):
 class Share:
     """linear * d + square * d^2, where d is the argument less `middle`."""
 
-    argument: Argument
+    argument: Argument | Local
     ends: tuple[int, int]
     """The argument must be proven to lie within these."""
     linear: float

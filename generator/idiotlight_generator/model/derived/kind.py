@@ -140,18 +140,21 @@ class Derived(ABC):
     @cached_property
     def outputs(self) -> tuple[Source, ...]:
         """They share a unit and a scale."""
-        offset, gain = self.tolerance
+        names = zip(self.member.outputs, self.member.parts, strict=True)
+        named = (self.output(name, part, self.tolerance) for name, part in names)
+        return (*named, *filter(None, [self.lasting]))
+
+    def output(self, name: str, part: str, tolerance: tuple[float, float]) -> Source:
+        offset, gain = tolerance
         stated = tables.Sensor.model_construct(
+            name=name,
             unit=self.unit,
             bits=self.scaling.bits,
             signed=self.signed,
             scale=self.scale,
             tolerance=tables.Tolerance.model_construct(offset=offset, gain=gain),
         )
-        return tuple(
-            Source(sensor_of(stated.model_copy(update={"name": name})), self, part)
-            for name, part in zip(self.member.outputs, self.member.parts, strict=True)
-        )
+        return Source(sensor_of(stated), self, part)
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -221,9 +224,9 @@ class Derived(ABC):
         return None
 
     @property
-    def can_be_outside(self) -> bool:
-        """Whether its status can be OUTSIDE, on which its rules warn."""
-        return False
+    def lasting(self) -> Source | None:
+        """If it forgets a lasting fault: an output of its own that does not."""
+        return None
 
     @property
     def trusted_context(self) -> Mapping[str, tuple[float, float]]:

@@ -1,15 +1,15 @@
 """The float twin of each kind of signal. A twin enters by being defined."""
 
-from . import formulas, stateful
-from .twin import INVALID, OUTSIDE, VALID, WAITING, SignalTwin, twin_of
+from . import formulas, residual, stateful
+from .twin import INVALID, VALID, WAITING, SignalTwin, twin_of
 
 __all__ = [
     "INVALID",
-    "OUTSIDE",
     "VALID",
     "WAITING",
     "SignalTwin",
     "formulas",
+    "residual",
     "stateful",
     "twin_of",
 ]

@@ -4,17 +4,13 @@ import math
 import statistics
 from collections.abc import Sequence
 
-import numpy as np
-
 from ...model.answers import Status
 from ...model.derived.average import AverageSignal
 from ...model.derived.baseline import BaselineSignal
 from ...model.derived.rate import MEDIAN, RateSignal
-from ...model.derived.residual import ResidualSignal
 from ...model.derived.rms import RmsSignal
-from .twin import INVALID, OUTSIDE, VALID, WAITING, SignalTwin
+from .twin import INVALID, VALID, WAITING, SignalTwin
 
-_EDGES = np.array([-0.5, 0.5])
 _ROOT_ERROR = 2.0**-15
 """As a share of a square root."""
 _LAG_SLACK = 3.0
@@ -118,48 +114,6 @@ class BaselineTwin(SignalTwin[BaselineSignal]):
         if levels := signal.usual_levels:
             own = of.whole(self._level) * signal.one
             self.unusual = {not levels[0] <= own + off <= levels[1] for off in (-1, 1)}
-
-
-class ResidualTwin(SignalTwin[ResidualSignal]):
-    kind = "residual"
-
-    def start(self) -> None:
-        self._lags, self._fast, self._slow, self._drive = self.signal.shipped, 0.0, 0.0, 0.0
-        self.slack = 2 * self.slack + _LAG_SLACK if self._lags else self.slack
-        self._ready, self._patience = self.signal.warm_up, self.signal.patience
-        self._wild, self._before = self.signal.wild, 0.0
-        self._parts = [
-            (each, sorted(each.source.offset + each.source.gain * (each.ends + _EDGES)))
-            for each in self.signal.influences
-        ]
-
-    def feed(self, status: int, values: Sequence[float]) -> None:
-        rest, drive, lags = values[0] - self.signal.constant, 0.0, self._lags
-        for (each, (low, high)), value in zip(self._parts, values[1:], strict=True):
-            status = status or OUTSIDE * (not low < value < high)
-            part = each.linear * (value - each.middle) + each.square * (value - each.middle) ** 2
-            rest, drive = (rest, drive + part) if each.lagged else (rest - part, drive)
-        if status == VALID:
-            self._drive, self.gap = drive, 0
-            if lags and not self.age:
-                self._fast, self._slow = self.signal.drives[0], rest
-            elif lags and self.age == 1:
-                self._slow = min(self._slow, rest, key=lambda value: value / self.signal.scale)
-        else:
-            self._bridges(status, self._patience)
-        if lags:
-            self._fast += (self._drive - self._fast) * lags.fast
-            self._slow += (self._fast - self._slow) * lags.slow
-        self.value = rest - self._slow
-        early = False
-        if lags and status == VALID:
-            code, c_code = self.value / self.signal.scale, round(self.c_value / self.signal.scale)
-            early = (c_code if abs(code + self._wild) <= self.slack + 1 else code) < -self._wild
-            most = (self._before + self._wild) * abs(self.signal.scale)
-            share = lags.settling_share if self.age < self._ready else lags.follow
-            self._slow += min(max(self.value, -most), most) * share
-            self._before, self.age = abs(c_code), self.age + 1
-        self.status = status | WAITING * (self.age < self._ready and not early)
 
 
 class AverageTwin(SignalTwin[AverageSignal]):

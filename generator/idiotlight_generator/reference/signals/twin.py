@@ -6,9 +6,7 @@ from typing import Any, ClassVar
 from ...model.answers import Status
 from ...model.derived import Derived
 
-VALID, INVALID, WAITING, OUTSIDE = map(
-    int, (Status.VALID, Status.INVALID, Status.WAITING, Status.OUTSIDE)
-)
+VALID, INVALID, WAITING = map(int, (Status.VALID, Status.INVALID, Status.WAITING))
 """As plain numbers, which are many times quicker."""
 _TWINS: dict[str, type[SignalTwin[Any]]] = {}
 

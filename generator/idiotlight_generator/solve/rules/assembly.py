@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from ...model.design import Design
 from ...model.logged import Logged, load_logs
 from ...model.rows import Progress, silent
 from ...model.sensors import sensors_of
-from ...model.stated import Bounds
 from ...model.timers import Timers
 from ...spec import Spec, blaming, tables, units
 from ...spec.alarm import MAIN_RULE, key_of, rules_of, stands_alone
@@ -25,17 +25,15 @@ from ..runner import Runner
 from ..steady import samples_to_light
 from .flats import flats_of
 from .opposite_side import with_opposite_sides
+from .other_faults import other_faults
 from .sensor_uses import guards_and_typical
 from .signals import with_signals
 from .stated import limit_check, stated_checks
 from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
-from .trip_curves import HealthyRuns, TripCurves, gross_check
+from .trip_curves import HealthyRuns, TripCurves
 from .typical import running_typical
 from .users import users_of
-
-_GROSS_WITHIN = 3
-"""Samples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +148,8 @@ def _behind_guards[R: Runner](
         check = Check(each.name, each.inputs, own.design, place=place)
         checks.setdefault(each.rule.name, []).append(check)
         if own.blocks and len(each.inputs) == 1:
-            logs = healthy(each.rule, each.inputs[0])
-            checks[each.rule.name] += _gross(front, stream, each.rule, check, own, logs)
+            logs = partial(healthy, each.rule)
+            checks[each.rule.name] += other_faults(front, stream, each.rule, check, own, logs)
         if _fades(own):
             fading.add(each.rule.name)
     alarm = replace(
@@ -163,24 +161,6 @@ def _behind_guards[R: Runner](
     _refuse_same_names(alarm)
     by_name = {each.name: own for each, own in zip(wanted, solved, strict=True)}
     return Assembly(spec, alarm, by_name, logged, curves)
-
-
-def _gross[R: Runner](
-    front: Alarm,
-    stream: Stream,
-    rule: tables.Rule,
-    check: Check,
-    solved: SolvedCheck[R],
-    logs: HealthyRuns,
-) -> list[Check]:
-    """A quick timer for gross faults, unless the solved check is as quick on them itself."""
-    (side,) = solved.design.solution.sides
-    if not (side and (gross := gross_check(front, stream, rule, check, logs, side))):
-        return []
-    assert isinstance(gross.test, Bounds)
-    ((bound,),) = gross.test.past
-    took = samples_to_light(solved.compiled, bound.signal.value(np.array([bound.first])))
-    return [] if 0 < took <= max(_GROSS_WITHIN, gross.test.samples) else [gross]
 
 
 def _front(spec: Spec, names: Names, logged: Logged | None, tracer: Tracer) -> Alarm:

@@ -25,7 +25,7 @@ def with_opposite_sides(rules: Sequence[Rule]) -> tuple[Rule, ...]:
 
     def guarded(check: Check) -> Check:
         derived = check.inputs[0].derived if len(check.inputs) == 1 else None
-        if not derived or derived.noise_reach is None:
+        if not derived or derived.noise_reach is None or check.inputs[0] is derived.lasting:
             return check
         signal, reaches = check.inputs[0].signal, list(_reaches(check, check.inputs[0].name))
         if not reaches or (signal.name, reaches[0] < 0) in watched:

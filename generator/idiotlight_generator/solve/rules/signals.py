@@ -42,6 +42,8 @@ def with_signals(
         with blaming(member.key):
             refuse_mixed_paces(inputs)
             signal = kind_named(member.table.kind).make(request)
+        if signal.lasting and signal.lasting.name in names.taken:
+            raise InputError(f"{member.key} needs the name {signal.lasting.name} too; rename that")
         front = replace(front, signals=(*front.signals, signal))
     return front
 

@@ -167,10 +167,11 @@ def _timers(
             yield Bounds(((past,),), (), samples, min(max(off_delay, restart), MAX_TIMER), restart)
 
 
-def gross_check(
-    front: Alarm, stream: Stream, rule: Rule, check: Check, own: HealthyRuns, side: int
-) -> Check | None:
-    """Beside a check that is solved for one fault: two samples that are far worse than the logs."""
-    step = Step(gross_level(own.toward(side)), 2)
-    test = next(_timers(front, stream, rule, own, side, [step]), None)
-    return Check(f"{check.name}_gross", check.inputs, test, place=check.place) if test else None
+def gross_timer(
+    front: Alarm, stream: Stream, rule: Rule, own: HealthyRuns, side: int, least: float = 0
+) -> Bounds | None:
+    """For two samples that are twice as far out as any in the logs, and `least` from 0 in all."""
+    level = gross_level(own.toward(side))
+    if least:
+        level = max(level, math.floor(least / own.source.signal.step(0)))
+    return next(_timers(front, stream, rule, own, side, [Step(level, 2)]), None)

@@ -1,14 +1,14 @@
 """A reading, less what other sensors lead one to expect of it.
 
 Each of those adds a gain and perhaps a square, either at once or through two lags that they share.
-The slow lag is also drawn toward the reading, so that it forgets an error of the model.
+The slow lag is also drawn toward the reading, so that it forgets an error of the model. It
+would forget a slow fault too, so a second output has the same lag without that.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,11 +17,12 @@ from ....common.errors import InputError
 from ....theory.series import lagged
 from ..expressions import (
     INVALID,
-    OUTSIDE,
     VALID,
     WAITING,
+    Argument,
     Expr,
     Fixed,
+    Local,
     Polynomial,
     Share,
     StateField,
@@ -31,7 +32,8 @@ from ..expressions import (
 from ..kind import NARROW_BITS, Derived, Scaling
 from ..request import Request
 from ..routine import OWN_STATUS, STATUS, Routine, RoutineWriter
-from ..source import Readings
+from ..source import Readings, Source
+from .doubt import DoubtWriter, outside_band
 from .fitting import fitted
 from .terms import Influence, Lags
 
@@ -137,9 +139,11 @@ class ResidualSignal(Derived):
     def trusted_context(self) -> Mapping[str, tuple[float, float]]:
         return {each.source.name: each.trusted for each in self.influences}
 
-    @property
-    def can_be_outside(self) -> bool:
-        return any(each.ends != each.source.ends for each in self.influences)
+    @cached_property
+    def lasting(self) -> Source | None:
+        if not (self.shipped and self.shipped.follow):
+            return None
+        return self.output(f"{self.name}_lasting", "lasting", (self._leeway, 0.0))
 
     @property
     def patience(self) -> int:
@@ -148,12 +152,16 @@ class ResidualSignal(Derived):
 
     @property
     def tolerance(self) -> tuple[float, float]:
+        return self._leeway * (self.lags.kept if self.lags else 1.0), 0.0
+
+    @property
+    def _leeway(self) -> float:
         own = self.of.signal.leeway(abs(self.constant) + sum(i.reach for i in self.influences))
         others = (
             abs(each.linear) * each.source.signal.leeway(max(map(abs, each.trusted)))
             for each in self.influences
         )
-        return (own + sum(others)) * (self.lags.kept if self.lags else 1.0), 0.0
+        return own + sum(others)
 
     @property
     def identity(self) -> str:
@@ -171,34 +179,21 @@ class ResidualSignal(Derived):
 
     @cached_property
     def routine(self) -> Routine:
-        write, (code,) = self.start_routine()
-        status = self._within_fit(write)
+        write, codes = self.start_routine()
+        doubt = DoubtWriter(write, self.influences, self.scale)
         if self.shipped:
-            self._through_lags(write, status, code, self.shipped)
+            self._through_lags(write, doubt, codes, self.shipped)
         else:
-            with write.when(status.equals(VALID)):
-                write.store(code, self.saturated(self._sum(write, late=False)))
-            write.store(OWN_STATUS, status)
-        return write.finish()
+            with write.when(STATUS.equals(VALID)):
+                rest = self._sum(write, doubt.held_inputs(), late=False)
+                band = (doubt.reach(side, lagged=False) for side in (1, -1))
+                write.store(codes[0], self.saturated(outside_band(rest, *band)))
+            write.store(OWN_STATUS, STATUS)
+        return write.finish(unusual=None if doubt.outside is None else doubt.outside > 0)
 
-    def _within_fit(self, write: RoutineWriter) -> Expr:
-        """The inputs' status, or OUTSIDE."""
-        tests = []
-        for each, sample in zip(self.influences, write.arguments[1:], strict=True):
-            source = each.source
-            for role, end, own in zip(("min", "max"), each.ends, source.ends, strict=True):
-                note = f"{source.show_whole(end)}: the fit ends here"
-                edge = Fixed(end, f"{source.name}_fit_{role}", note)
-                if end != own:
-                    tests.append(sample < edge if role == "min" else sample > edge)
-        if not tests:
-            return STATUS
-        outside = write.let("outside", STATUS.equals(VALID) & reduce(or_, tests))
-        return write.let("checked", choose(outside, OUTSIDE, STATUS), "the status, with that")
-
-    def _sum(self, write: RoutineWriter, late: bool) -> Expr:
+    def _sum(self, write: RoutineWriter, context: Sequence[Argument | Local], late: bool) -> Expr:
         """What acts through the lags; or else the reading, less what acts on it at once."""
-        of, scale, (reading, *context) = self.of, self.scale, write.arguments
+        of, scale, reading = self.of, self.scale, write.arguments[0]
         centre = self._centre if self.lags else self.constant
         parts = [
             each.share(sample, scale if late else -scale)
@@ -214,8 +209,9 @@ class ResidualSignal(Derived):
         return write.let("rest", polynomial, f"{of.name}, less what acts on it at once")
 
     def _through_lags(
-        self, write: RoutineWriter, status: Expr, code: StateField, lags: Lags
+        self, write: RoutineWriter, doubt: DoubtWriter, codes: Sequence[StateField], lags: Lags
     ) -> None:
+        code, *lasting = codes
         one = Fixed(1 << self.places, "one", "one code, in the lags")
         places = count(self.places, "places", "the same, in bits")
         wait, half = self.warm_up, code.high // 2
@@ -234,14 +230,18 @@ class ResidualSignal(Derived):
         fast = (
             write.field("fast", *ends, "the drive through the fast lag") if lags.fast < 1 else None
         )
+        steady = write.field("steady", *ends, "the same, if it never followed") if lasting else None
         drive = write.field("drive", -half, half, "where it would come to rest")
         age = write.counter("age", wait, "valid samples since it started")
         gap = write.counter("gap", self.patience, "invalid samples in a row")
 
         reading = write.let("reading", 0, changes=True)
-        with write.when(status.equals(VALID)):
-            write.store(reading, self._sum(write, late=False).clamp(-most, most))
-            write.store(drive, self._sum(write, late=True).clamp(-most, most))
+        band = doubt.declare_band()
+        with write.when(STATUS.equals(VALID)):
+            context = doubt.held_inputs()
+            write.store(reading, self._sum(write, context, late=False).clamp(-most, most))
+            write.store(drive, self._sum(write, context, late=True).clamp(-most, most))
+            doubt.widen(band, share("slow", lags.slow), places, most)
             write.store(gap, 0)
             if fast is not None:
                 least = round(
@@ -253,7 +253,9 @@ class ResidualSignal(Derived):
             with write.when(age < 2):
                 first = write.let("first", slow >> places)
                 write.store(slow, choose(age.equals(0) | (reading < first), reading, first) * one)
-        with write.otherwise(status.equals(INVALID) & (gap < gap_max)):
+                if steady is not None:
+                    write.store(steady, slow)
+        with write.otherwise(STATUS.equals(INVALID) & (gap < gap_max)):
             write.increment(gap)
         with write.otherwise():
             write.store(age, 0)
@@ -261,12 +263,18 @@ class ResidualSignal(Derived):
         if fast is not None:
             lead = write.let("lead", drive - (fast >> places))
             write.store(fast, fast + lead * share("fast", lags.fast))
-        pull = write.let("pull", (drive if fast is None else fast >> places) - (slow >> places))
-        write.store(slow, slow + pull * share("slow", lags.slow))
+        for lag in (slow,) if steady is None else (slow, steady):
+            pull = write.let(
+                f"{lag.name}_pull", (drive if fast is None else fast >> places) - (lag >> places)
+            )
+            write.store(lag, lag + pull * share("slow", lags.slow))
 
         waiting = write.let("waiting", age < ready, changes=True)
-        with write.when(status.equals(VALID)):
-            excess = write.let("excess", reading - (slow >> places))
+        with write.when(STATUS.equals(VALID)):
+            banded = any(width is not None for width in band)
+            excess = write.declare(
+                Local("excess", opaque=banded), outside_band(reading - (slow >> places), *band)
+            )
             write.remark("Nothing is known of the time before a start, so the reading is believed.")
             usual = share("follow", lags.follow, unsigned=True) if lags.follow else 0
             follow = write.let("follow", usual, changes=True)
@@ -281,9 +289,23 @@ class ResidualSignal(Derived):
             believed = write.let("believed", excess, changes=True)
             with write.when(size - before > wild):
                 write.store(believed, choose(excess < 0, -(before + wild), before + wild))
-            write.store(slow, slow + believed * follow)
+            followed = slow + believed * follow
+            # The proof does not follow the excess through a band, so the range is enforced.
+            write.store(
+                slow,
+                followed.clamp(
+                    Fixed(ends[0], "lag_min", "the lags' range"),
+                    Fixed(ends[1], "lag_max", "its other end"),
+                )
+                if banded
+                else followed,
+            )
             write.store(code, excess)
-        write.store(OWN_STATUS, choose(waiting, status.with_flags(WAITING), status))
+            if steady is not None:
+                with write.when(waiting):
+                    write.store(steady, slow)
+                write.store(lasting[0], outside_band(reading - (steady >> places), *band))
+        write.store(OWN_STATUS, choose(waiting, STATUS.with_flags(WAITING), STATUS))
 
     def make_healthy(self, readings: Readings, means: Mapping[str, float]) -> None:
         """The reading follows the model, from a steady start."""
@@ -315,7 +337,8 @@ class ResidualSignal(Derived):
             text += " and ".join(times)
         if lags and lags.follow:
             text += (
-                f". The expectation also follows the reading in about {self.spoken(lags.memory)}"
+                f". The expectation also follows the reading in about {self.spoken(lags.memory)}; "
+                f"{self.name}_lasting is the same without that"
             )
         text += f". That fits the logs to {float(f'{self.error:.2g}'):g} {unit}".rstrip()
         limits = [
@@ -325,5 +348,5 @@ class ResidualSignal(Derived):
             if each.ends != each.source.ends
         ]
         if limits:
-            text += f". If {' or '.join(limits)}, it warns and cannot alarm"
+            text += f". If {' or '.join(limits)}, it warns, and allows for what that could explain"
         return text

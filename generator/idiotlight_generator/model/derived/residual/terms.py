@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....common.arrays import Floats
-from ..expressions import Argument, Share
+from ..expressions import Argument, Local, Share
 from ..source import Source
 
 LONGEST_LAG = 1 << 22
@@ -52,7 +52,7 @@ class Influence:
         added = self(np.r_[ends, np.clip(turn, ends.min(), ends.max())])
         return float(added.min()), float(added.max())
 
-    def share(self, argument: Argument, scale: float) -> tuple[Share, float]:
+    def share(self, argument: Argument | Local, scale: float) -> tuple[Share, float]:
         """In codes of this size: about the nearest whole middle, and the constant that leaves."""
         source = self.source
         middle = round(source.whole(self.middle))
