@@ -235,7 +235,9 @@ def test_a_state_of_zeros_and_a_flipped_bit_do_not_read_ok(tmp_path):
                 unsigned char *const byte = (unsigned char *)&s + at;
                 const int is_flag = byte == (unsigned char *)&s.failed
                     || byte == (unsigned char *)&s.acknowledged;
-                const int is_setting = byte == &s.disabled || (held && at > 0 && at < 4);
+                const int is_setting = byte == &s.disabled || (held
+                    && byte > (unsigned char *)&s.inhibit
+                    && byte < (unsigned char *)(&s.inhibit + 1));
                 if ((is_flag && bit) || is_setting) continue;
                 fridge_init(&s);
                 fridge_inhibit(&s, held);

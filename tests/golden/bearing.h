@@ -26,7 +26,7 @@
 
 #include "bearing_constants.h"
 
-#if BEARING_FINGERPRINT != 0x2A1EE279U
+#if BEARING_FINGERPRINT != 0xDC32579CU
 #error "bearing.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -149,12 +149,7 @@ static inline void bearing_rule_main_start(volatile bearing_rule_main_t *state)
  * bearing_latest(), bearing_lamp(), bearing_active(), bearing_seen() and bearing_acknowledge() may
  * be called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left while the rules are held off */
-    uint16_t trip_vibration_code; /* at the last onset of the alarm */
-    uint16_t fault_vibration_code; /* at the last sensor fault */
     uint8_t phase; /* any other value than the two phases is a fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
@@ -162,13 +157,19 @@ typedef struct {
     uint8_t vibration_at_rail; /* samples in a row where a dead sensor reads */
     uint8_t vibration_off_rail; /* samples in a row since then */
     uint8_t disabled; /* the rules that enable() has turned off */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile bool acknowledged; /* until the rule is next on */
     bearing_reading_t reading; /* the latest answer */
     struct {
         bearing_rule_main_t main; /* The rule main, on vibration. */
     } rule;
+    /* The seldom used come last, since a small core reaches the first bytes quickest. */
+    uint32_t inhibit; /* samples left while the rules are held off */
+    uint16_t trip_vibration_code; /* at the last onset of the alarm */
+    uint16_t fault_vibration_code; /* at the last sensor fault */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
 } bearing_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */

@@ -26,7 +26,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0x83C75A39U
+#if FRIDGE_FINGERPRINT != 0x909C8DB3U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -107,20 +107,13 @@ static inline void fridge_rule_door_start(volatile fridge_rule_door_t *state)
  * fridge_latest(), fridge_lamp(), fridge_active(), fridge_seen() and fridge_acknowledge() may be
  * called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left while the rules are held off */
-    int16_t trip_air_code; /* at the last onset of the alarm */
-    int16_t fault_air_code; /* at the last sensor fault */
     uint8_t phase; /* any other value than the two phases is a fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t air_at_rail; /* samples in a row where a dead sensor reads */
     uint8_t disabled; /* the rules that enable() has turned off */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
     volatile uint8_t seen; /* those that have been on since the last acknowledge */
@@ -131,6 +124,14 @@ typedef struct {
         fridge_rules_like_warm_t frozen; /* The rule frozen, on air. */
         fridge_rule_door_t door; /* The rule door, on air. */
     } rule;
+    /* The seldom used come last, since a small core reaches the first bytes quickest. */
+    uint32_t inhibit; /* samples left while the rules are held off */
+    int16_t trip_air_code; /* at the last onset of the alarm */
+    int16_t fault_air_code; /* at the last sensor fault */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
 } fridge_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */
@@ -244,7 +245,7 @@ static inline void fridge_enable(fridge_state_t *state, uint16_t rules)
 
 /* One sample for the rules warm, frozen, whatever its status. */
 #if defined(__GNUC__)
-__attribute__((always_inline)) /* Each caller passes constants, which then cost nothing. */
+__attribute__((always_inline)) /* A call would cost more than the timer does. */
 #endif
 static inline void fridge_rules_like_warm_follow(fridge_rules_like_warm_t *state, uint8_t status,
     bool past, bool single_gap, uint8_t samples, uint16_t slope, uint8_t off_delay)

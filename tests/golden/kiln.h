@@ -35,7 +35,7 @@
 
 #include "kiln_constants.h"
 
-#if KILN_FINGERPRINT != 0xC0817E16U
+#if KILN_FINGERPRINT != 0x625B63B3U
 #error "kiln.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -299,26 +299,14 @@ static inline void kiln_rule_limit_start(volatile kiln_rule_limit_t *state)
  * kiln_latest(), kiln_lamp(), kiln_active(), kiln_seen() and kiln_acknowledge() may be called from
  * any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left while the rules are held off */
-    uint16_t trip_shell_code; /* at the last onset of the alarm */
-    uint16_t trip_current_code; /* at the last onset of the alarm */
-    uint16_t trip_heating_code; /* at the last onset of the alarm */
-    uint16_t fault_shell_code; /* at the last sensor fault */
-    uint16_t fault_current_code; /* at the last sensor fault */
-    uint16_t fault_heating_code; /* at the last sensor fault */
     uint8_t phase; /* any other value than the two phases is a fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
-    bool fault_latched; /* it waits to be acknowledged */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t current_at_rail; /* samples in a row where a dead sensor reads */
     uint8_t current_off_rail; /* samples in a row since then */
     uint8_t disabled; /* the rules that enable() has turned off */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     bool lost; /* an update lost what was learned, so nothing learns until relearn() */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
@@ -339,6 +327,19 @@ typedef struct {
          * 0.0078125 sigmas. */
         kiln_signal_ageing_t ageing;
     } signal;
+    /* The seldom used come last, since a small core reaches the first bytes quickest. */
+    uint32_t inhibit; /* samples left while the rules are held off */
+    uint16_t trip_shell_code; /* at the last onset of the alarm */
+    uint16_t trip_current_code; /* at the last onset of the alarm */
+    uint16_t trip_heating_code; /* at the last onset of the alarm */
+    uint16_t fault_shell_code; /* at the last sensor fault */
+    uint16_t fault_current_code; /* at the last sensor fault */
+    uint16_t fault_heating_code; /* at the last sensor fault */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    bool fault_latched; /* it waits to be acknowledged */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
 } kiln_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */

@@ -59,7 +59,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define KILN_FINGERPRINT  0xC0817E16UL
+#define KILN_FINGERPRINT  0x625B63B3UL
 
 /* Levels. */
 #define KILN_UNKNOWN       UINT8_C(0) /* no verdict yet */

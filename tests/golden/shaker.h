@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xD5A00790U
+#if SHAKER_FINGERPRINT != 0x5E4E7363U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -313,24 +313,13 @@ static inline void shaker_rule_limit_start(volatile shaker_rule_limit_t *state)
  * shaker_latest(), shaker_lamp(), shaker_active(), shaker_seen() and shaker_acknowledge() may be
  * called from any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left while the rules are held off */
-    int16_t trip_x_code; /* at the last onset of the alarm */
-    uint16_t trip_inlet_code; /* at the last onset of the alarm */
-    uint16_t trip_outlet_code; /* at the last onset of the alarm */
-    int16_t fault_x_code; /* at the last sensor fault */
-    uint16_t fault_inlet_code; /* at the last sensor fault */
-    uint16_t fault_outlet_code; /* at the last sensor fault */
     uint16_t x_at_rail; /* rises with each clipped sample, and falls with any other */
     uint8_t phase; /* any other value than the two phases is a fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t disabled; /* the rules that enable() has turned off */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     bool lost; /* an update lost what was learned, so nothing learns until relearn() */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
@@ -353,6 +342,18 @@ typedef struct {
         /* surge is the change in rise per second, over about 20 s. A code is 0.00114469 degC/s. */
         shaker_signal_surge_t surge;
     } signal;
+    /* The seldom used come last, since a small core reaches the first bytes quickest. */
+    uint32_t inhibit; /* samples left while the rules are held off */
+    int16_t trip_x_code; /* at the last onset of the alarm */
+    uint16_t trip_inlet_code; /* at the last onset of the alarm */
+    uint16_t trip_outlet_code; /* at the last onset of the alarm */
+    int16_t fault_x_code; /* at the last sensor fault */
+    uint16_t fault_inlet_code; /* at the last sensor fault */
+    uint16_t fault_outlet_code; /* at the last sensor fault */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
 } shaker_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */

@@ -25,7 +25,7 @@
 
 #include "tank_constants.h"
 
-#if TANK_FINGERPRINT != 0x9AC3AB02U
+#if TANK_FINGERPRINT != 0x89C6F6F6U
 #error "tank.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -175,14 +175,9 @@ static inline void tank_rule_main_start(volatile tank_rule_main_t *state)
  * tank_latest(), tank_lamp(), tank_active(), tank_seen() and tank_acknowledge() may be called from
  * any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left while the rules are held off */
-    uint16_t trip_level_code; /* at the last onset of the alarm */
-    uint16_t fault_level_code; /* at the last sensor fault */
     uint16_t last_level_code; /* of the sample before */
     uint16_t level_flat; /* samples in a row that repeated it */
     uint8_t phase; /* any other value than the two phases is a fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
@@ -190,13 +185,19 @@ typedef struct {
     uint8_t level_at_rail; /* samples in a row where a dead sensor reads */
     uint8_t level_off_rail; /* samples in a row since then */
     uint8_t disabled; /* the rules that enable() has turned off */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile bool acknowledged; /* until the rule is next on */
     tank_reading_t reading; /* the latest answer */
     struct {
         tank_rule_main_t main; /* The rule main, on level. */
     } rule;
+    /* The seldom used come last, since a small core reaches the first bytes quickest. */
+    uint32_t inhibit; /* samples left while the rules are held off */
+    uint16_t trip_level_code; /* at the last onset of the alarm */
+    uint16_t fault_level_code; /* at the last sensor fault */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
 } tank_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */

@@ -37,7 +37,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TANK_FINGERPRINT  0x9AC3AB02UL
+#define TANK_FINGERPRINT  0x89C6F6F6UL
 
 /* Levels. */
 #define TANK_UNKNOWN       UINT8_C(0) /* no verdict yet */

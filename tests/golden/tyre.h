@@ -27,7 +27,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0x91CFE80AU
+#if TYRE_FINGERPRINT != 0xEAA09E9BU
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -190,19 +190,12 @@ static inline void tyre_rule_limit_start(volatile tyre_rule_limit_t *state)
  * tyre_latest(), tyre_lamp(), tyre_active(), tyre_seen() and tyre_acknowledge() may be called from
  * any other. */
 typedef struct {
-    uint32_t inhibit; /* samples left while the rules are held off */
-    uint16_t trip_pressure_code; /* at the last onset of the alarm */
-    uint16_t fault_pressure_code; /* at the last sensor fault */
     uint8_t phase; /* any other value than the two phases is a fault */
-    uint8_t trip_reason; /* at the last onset of the alarm */
-    uint8_t fault_reason; /* at the last sensor fault */
     uint8_t invalid; /* invalid samples in a row */
     uint8_t penalty; /* good samples until the sensors are trusted again */
     bool failed; /* whether there is a sensor fault */
     volatile uint8_t lamp_test; /* calls left */
     uint8_t disabled; /* the rules that enable() has turned off */
-    uint8_t trip_rule; /* the one that began the last alarm */
-    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
     volatile uint8_t latched; /* those that wait to be acknowledged */
     volatile uint8_t on; /* those whose cause is present */
     volatile uint8_t seen; /* those that have been on since the last acknowledge */
@@ -212,6 +205,14 @@ typedef struct {
         tyre_rule_main_t main; /* The rule main, on pressure. */
         tyre_rule_limit_t limit; /* The rule limit, on the sensors' limits. */
     } rule;
+    /* The seldom used come last, since a small core reaches the first bytes quickest. */
+    uint32_t inhibit; /* samples left while the rules are held off */
+    uint16_t trip_pressure_code; /* at the last onset of the alarm */
+    uint16_t fault_pressure_code; /* at the last sensor fault */
+    uint8_t trip_reason; /* at the last onset of the alarm */
+    uint8_t fault_reason; /* at the last sensor fault */
+    uint8_t trip_rule; /* the one that began the last alarm */
+    uint8_t trip_sensor; /* which of the list that it watches, from 0 */
 } tyre_state_t;
 
 /* Stores an answer where other contexts can see it, the level last. */

@@ -33,7 +33,6 @@ from ..results import (
 )
 from ..text.describe import (
     assumptions,
-    creep_sentences,
     filter_setting,
     light_sentence,
     limit_sentences,
@@ -100,7 +99,6 @@ def check_figures(
         None if shipped.cost is None or optimum.cost is None else shipped.cost - optimum.cost,
         [
             *(light_sentence(design, onset, subject) for onset in ways),
-            *creep_sentences(design, ways),
             *([*limit_sentences(whole), *startup_sentences(whole)] if whole.has_read else ()),
         ],
         [margin_sentence(design, *pair) for pair in zip(ways, shifts, strict=True)],

@@ -1,7 +1,5 @@
 """The alarm in words: when the light comes on, in physical units and in codes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from idiotlight_generator.common.arrays import Floats
@@ -44,18 +42,6 @@ def light_sentence(design: Design, onset: Onset, subject: str) -> str:
         for place, (_, count) in zip(places, onset.times, strict=True)
     )
     return f"{subject} comes on when {where}: {', '.join(times)}."
-
-
-def creep_sentences(design: Design, onsets: Sequence[Onset]) -> list[str]:
-    """A residual that follows its reading forgets most of a slow fault."""
-    problem = design.problem
-    if problem.course.kept == 1 or not onsets:
-        return []
-    size = abs(onsets[0].reading[0] - problem.normal.mean[0]) / problem.course.kept
-    remedy = "; state fault.over to catch it smaller" if problem.course.over == 1 else ""
-    return [
-        f"A fault that creeps up slowly must reach {_amount(problem.signals[0], size)}{remedy}."
-    ]
 
 
 def _way(design: Design, onset: Onset, reading: Floats) -> float:

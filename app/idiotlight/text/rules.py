@@ -77,19 +77,14 @@ def stated_sentences(alarm: Alarm, rule: Rule) -> list[str]:
 
 
 def timer_sentences(alarm: Alarm, rule: Rule, start: str) -> list[str]:
-    """Of the timers that were solved from logs: a sentence for each thing that they watch."""
+    """Of the timers that were solved from logs: one sentence, or none if it has none."""
     assert alarm.timers
-    sentences = []
-    for name, checks in groupby(rule.checks, key=lambda check: check.inputs[0].name):
-        ways = [
-            f"{_past(test.past)} for "
-            + units.spoken(test.samples * check.period / alarm.timers.sample_rate)
-            for check in checks
-            if isinstance(test := check.test, Bounds)
-        ]
-        if ways:
-            sentences.append(f"{start} when {name} stays {', or '.join(ways)}.")
-    return sentences
+    rate, parts = alarm.timers.sample_rate, []
+    timers = [(check, check.test) for check in rule.checks if isinstance(check.test, Bounds)]
+    for name, own in groupby(timers, key=lambda pair: pair[0].inputs[0].name):
+        ways = (f"{_past(t.past)} for {units.spoken(t.samples * c.period / rate)}" for c, t in own)
+        parts.append(f"when {name} stays {', or '.join(ways)}")
+    return [f"{start} {'; or '.join(parts)}."] if parts else []
 
 
 def _curve_sentences(source: Source, curve: Curve, rate: float) -> list[str]:

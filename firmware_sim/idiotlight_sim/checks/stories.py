@@ -38,7 +38,7 @@ def _memory(check: Check) -> int:
 
 def _length(alarm: Alarm, check: Check) -> int:
     """At most, and about."""
-    return 3 * alarm.settling + 8 * _memory(check) + 6 * _PAUSE
+    return 3 * alarm.settling + 9 * _memory(check) + 6 * _PAUSE
 
 
 def _story(alarm: Alarm, rule: Rule, check: Check, rng: np.random.Generator) -> tuple[Bytes, Codes]:
@@ -54,6 +54,7 @@ def _story(alarm: Alarm, rule: Rule, check: Check, rng: np.random.Generator) -> 
         (np.full(1, _GROSS), True, [(Op.INHIBIT, _PAUSE), *saving]),
         (np.full(settling + memory + _PAUSE, _GROSS), True, [(Op.ACKNOWLEDGE, 0)]),
         (np.linspace(_GROSS, 0, 3 * memory), True, []),
+        (np.linspace(0, 1, memory) ** 2 * rng.uniform(size=memory), True, []),
         (np.full(2 * memory, _GROSS), True, []),
         (np.full(_PAUSE, _GROSS), False, []),
         (np.full(_PAUSE, _GROSS), False, [(Op.ACKNOWLEDGE, 0)]),

@@ -19,7 +19,7 @@ from .scope import Scope
 from .sharing import shared_code
 from .signals import status_of, whole_number
 from .stream import by_width
-from .timers import bridges, merged, timer_code
+from .timers import bridges, inlined_if_few, merged, timer_code
 
 
 def check_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[CheckPart]:
@@ -49,7 +49,8 @@ def check_parts(top: Scope, plan: Plan, clocks: dict[int, str]) -> Iterator[Chec
             return timer_code(scope, checks[name], test, warns[name])
         return _filter_code(scope, plan.solved[name], warns[name], bool(feeds[name].implausible))
 
-    made, constants = shared_code(top, "rule", scopes, code_of), dict[str, list[str]]()
+    made = inlined_if_few(shared_code(top, "rule", scopes, code_of))
+    constants = dict[str, list[str]]()
     for name, code, passed in list(merged(top, made)):
         made[name], constants[name] = code, passed
     at_limit = f"limit != {top.macro('reason_none')}"

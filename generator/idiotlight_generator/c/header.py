@@ -168,6 +168,11 @@ class Field:
         return "." in self.name
 
     @property
+    def seldom(self) -> bool:
+        """Whether a usual sample leaves it alone."""
+        return self.name == "inhibit" or self.name.startswith(("trip_", "fault_"))
+
+    @property
     def flag(self) -> bool:
         return self.declared.endswith("bool")
 

@@ -70,7 +70,7 @@ class TimerCode(SharedCode):
     bridges: bool
     """Whether it may run out on a single invalid sample."""
     inlined: bool = False
-    """Whether it takes constants as arguments, which the compiler is to fold into each call."""
+    """Whether the compiler is to copy it into each call, and fold in any constants passed there."""
 
 
 @dataclass(frozen=True)

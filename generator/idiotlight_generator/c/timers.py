@@ -1,5 +1,6 @@
 """The timer of a stated check."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from .stream import by_width
 
 _GAUGE_STEPS = 380
 """A timer is shifted down to at most so many steps, which a 16-bit product turns into a gauge."""
+_MOST_INLINED = 4
+"""A timer that more checks share is called instead, to spare flash."""
 
 
 def bridges(scope: Scope, check: Check) -> bool:
@@ -60,6 +63,17 @@ def _fields(scope: Scope, check: Check, test: Bounds) -> Iterator[Field]:
     yield Field(
         U8, "verdict", "how far the timer has run, or that it has tripped", GAUGE_ALARM, start
     )
+
+
+def inlined_if_few(made: Mapping[str, SharedCode]) -> dict[str, SharedCode]:
+    """Around a call, an 8-bit core saves more registers than a timer has work."""
+    users = Counter(own.stem for own in made.values())
+    return {
+        name: replace(own, inlined=True)
+        if isinstance(own, TimerCode) and 1 < users[own.stem] <= _MOST_INLINED
+        else own
+        for name, own in made.items()
+    }
 
 
 def merged(
