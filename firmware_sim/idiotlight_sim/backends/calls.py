@@ -48,6 +48,9 @@ class Op(IntEnum):
     """Its value is `active`, plus 65536 times `seen`. So is that of every step."""
     WIPE = 19
     """Zeroes the state, as if `init` had never seen it."""
+    UPDATE = 20
+    """Saves, and restores the bytes as another build's. The first code may alter one: it is 256
+    times the byte's place after the first three, plus the bits to flip."""
     VALUE = 32
     """Plus the sensor's position. It comes last, so that any number of sensors has room."""
 

@@ -39,7 +39,7 @@ def same_as_host(alarm: Alarm, host: Firmware, other: Firmware, count: int) -> F
     trials: list[tuple[Bytes, Codes]] = [
         *[(np.full(codes.shape[1], Op.READ, np.uint8), codes)] * alarm.has_read,
         (np.resize(np.array(lesser, np.uint8), codes[:, ::3].shape[1]), codes[:, ::3]),
-        *([script(alarm, count, seed=1)] if alarm.timers else []),
+        *([_with_updates(*script(alarm, count, seed=1))] if alarm.timers else []),
     ]
     found = Findings()
     for ops, given in trials:
@@ -53,6 +53,13 @@ def same_as_host(alarm: Alarm, host: Firmware, other: Firmware, count: int) -> F
             )
         found += Findings(len(ops), int(differs.sum()), failure=failure)
     return found
+
+
+def _with_updates(ops: Bytes, codes: Codes) -> tuple[Bytes, Codes]:
+    """This life, with every other restart a firmware update."""
+    ops = ops.copy()
+    ops[np.flatnonzero(ops == Op.RESTORE)[::2]] = Op.UPDATE
+    return ops, codes
 
 
 def _call(op: int, codes: Codes | Integers) -> str:
@@ -121,7 +128,7 @@ def _trials(alarm: Alarm, fields: list[Field]) -> Integers:
     ops = rng.choice(
         [*(op for op in Op if op != Op.VALUE), *values, *[Op.STEP] * 12 * bool(fields)], _TRIALS
     )
-    plain = np.isin(ops, (Op.INHIBIT, Op.LAMP, Op.FIELD, Op.SAVE, Op.PUT, Op.ENABLE))
+    plain = np.isin(ops, (Op.INHIBIT, Op.LAMP, Op.FIELD, Op.SAVE, Op.PUT, Op.ENABLE, Op.UPDATE))
     codes[0, plain] = rng.integers(1 << rng.integers(1, 32, plain.sum()))
     columns, unknown = [ops, *codes], alarm.verdicts.unknown
     # Either side of each edge on a verdict's scale.
