@@ -204,6 +204,10 @@ class Data(Table):
     """The labels that mean fault (default: 1 or true)."""
     time: Literal[False] | Column | None = None
     """The time column (default: found by its content), or false to ignore times."""
+    time_unit: Annotated[Literal["s", "ms", "us", "ns", "min", "h", "days"], AnyCase] | None = None
+    """For times that are plain numbers (default: from the column's name)."""
+    rows: Annotated[Literal["samples", "windows"], AnyCase] = "samples"
+    """With "windows", each row is a run of samples, with the sensors interleaved."""
     where: dict[str, Annotated[Labels, Field(min_length=1)]] = Field(default_factory=dict)
     """Only the rows that have these values in these columns."""
 
