@@ -5,7 +5,6 @@ import ctypes
 import gc
 import io
 import os
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -285,8 +284,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Handing each large array back to the system, and asking again, costs a tenth of a solve.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_TOP_PAD, _SPARE_BYTES)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
+        libc.mallopt(_M_TOP_PAD, _SPARE_BYTES)
     # A terminal that lacks a character of a unit gets its escape instead.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -45,8 +45,17 @@ def split_command(text: str, windows: bool = WINDOWS) -> list[str]:
     return shlex.split(text.replace("\\", "\\\\") if windows else text)
 
 
+@cache
+def _answers(compiler: str) -> bool:
+    """Without its developer tools, macOS has a `cc` that only offers to install them."""
+    try:
+        return subprocess.run([compiler, "--version"], capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
 def host_compiler() -> list[str]:
-    """That of CC; or else the first usual one on PATH; or else the one in Zig's wheel."""
+    """That of CC; or else the first usual one on PATH that works; or else Zig's, from its wheel."""
     if named := os.environ.get("CC", "").strip():
         try:
             first, *flags = split_command(named)
@@ -57,12 +66,14 @@ def host_compiler() -> list[str]:
                 f"no C compiler: CC names {named}, which was not found; correct or unset it"
             )
         return [os.path.abspath(found), *flags]
-    if found := next(filter(None, map(shutil.which, _USUAL)), None):
-        return [os.path.abspath(found)]
+    on_path = [os.path.abspath(path) for path in map(shutil.which, _USUAL) if path]
+    if found := next(filter(_answers, on_path), None):
+        return [found]
     if (zig := find_spec("ziglang")) and zig.origin:
         return [str(Path(zig.origin).with_name("zig.exe" if WINDOWS else "zig")), "cc"]
+    cause = f"{on_path[0]} does not run" if on_path else "none of cc, gcc and clang is on PATH"
     raise InputError(
-        "no C compiler: none of cc, gcc and clang is on PATH; run pip install ziglang, or install "
+        f"no C compiler: {cause}; run pip install ziglang, or install "
         "one (apt install gcc, xcode-select --install, or MSYS2's gcc) or name it in CC"
     )
 
