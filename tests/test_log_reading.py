@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from idiotlight_generator.common.errors import InputError
-from idiotlight_generator.logs import columns_of, find_logs, read_log
+from idiotlight_generator.logs import find_logs, read_log, survey
 
 
 @pytest.fixture
@@ -192,7 +192,7 @@ def test_bad_position_missing_file_and_size(save, tmp_path):
 
 def test_numeric_columns(save):
     path = save("Rig 4\ntime;temp;state;rpm\n;C;;1/min\n12:00;21,5;ok;NA\n12:01;22;ok;900\n")
-    assert columns_of(path)[0] == ["temp", "rpm"]
+    assert [each.column for each in survey(path).columns] == ["temp", "rpm"]
 
 
 def test_find_logs(tmp_path):
@@ -266,4 +266,4 @@ def test_public_logs(shared_data, pattern, column, label, separator, above, fiel
             expected,
             len(cells) - len(expected),
         )
-        assert any(name.startswith(column) for name in columns_of(path)[0])
+        assert any(each.column.startswith(column) for each in survey(path).columns)

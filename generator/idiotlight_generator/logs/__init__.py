@@ -1,6 +1,21 @@
 """Sensor logs as people save them, read into arrays. docs/logs.md states the rules."""
 
+from .columns import LabelCount
 from .files import find_logs
-from .read import LabelCount, Log, MixedError, columns_of, read_log
+from .read import Log, read_log, read_log_of_windows
+from .series import MixedError
+from .survey import Offered, survey
+from .timing import JITTER, steps_of
 
-__all__ = ["LabelCount", "Log", "MixedError", "columns_of", "find_logs", "read_log"]
+__all__ = [
+    "JITTER",
+    "LabelCount",
+    "Log",
+    "MixedError",
+    "Offered",
+    "find_logs",
+    "read_log",
+    "read_log_of_windows",
+    "steps_of",
+    "survey",
+]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from .dates import is_clock, is_date
+
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null"})
 NO_READING = NO_LABEL | {"none", "missing", "n.a.", "-", "--", "---", "\u2013", "\u2014", "?"}
 SWITCH_WORDS = {"true": "1", "on": "1", "yes": "1", "high": "1"}
@@ -27,9 +29,14 @@ def is_numeric(cell: str) -> bool:
     return is_number(cell) or bool(re.match(GROUPED, cell))
 
 
+def is_value(cell: str) -> bool:
+    """Whether the whole cell is one number, date or time."""
+    return is_numeric(cell) or is_date(cell) or is_clock(cell)
+
+
 def is_data(cell: str) -> bool:
     """Numbers, dates and times set a data row apart from names and units."""
-    return is_numeric(cell) or bool(re.match(r"\d+(?::\d\d|[-/.]\w+[-/.]\d)", cell))
+    return is_value(cell) or bool(re.match(r"\d+(?::\d\d|[-/.]\w+[-/.]\d)", cell))
 
 
 def is_word(cell: str) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+lazy import fastexcel
+lazy import polars as pl
 
 from ..common.errors import InputError
 from ..common.text import decoded
@@ -16,6 +18,7 @@ HEAD_BYTES = 1 << 18
 _CONTROLS = rb"[\x00-\x08\x0e-\x19]"
 _SNIFFED, _MOST_CONTROLS = 4096, 0.05
 """A file is no text if over this share of its first bytes are control characters."""
+_COLOURS = rb"\x1b\[[0-9;]*[A-Za-z]"
 _BLOCK = 1 << 18  # small enough for a comparison's result to stay in the cache
 
 
@@ -53,6 +56,8 @@ def load(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
 
+    if path.suffix.lower() == ".xlsx":
+        return _sheet(path, data)
     if not data.isascii():  # which is UTF-8 already, and worth not copying
         data = decoded(data).encode()
     data = data.rstrip(b"\0")  # an SD card that lost power pads the file
@@ -61,11 +66,43 @@ def load(path: Path) -> bytes:
             f"{path}: is not UTF-8, UTF-16 (with BOM) or Windows-1252 text; "
             "export it as CSV in UTF-8"
         )
+    if b"\x1b" in data:
+        data = re.sub(_COLOURS, b"", data)
     if b"\r" in data and _has_bare_return(data):
         # CR CR LF is what println("...\r") and a text-mode csv.writer leave for one line end.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # polars would take these two bytes for the start of a zlib stream.
     return b" " + data if data.startswith(b"x^") else data
+
+
+def _sheet(path: Path, data: bytes) -> bytes:
+    """The first sheet as tab-separated text, a line for each row."""
+    try:
+        sheet = pl.read_excel(
+            data,
+            engine="calamine",
+            has_header=False,
+            read_options={"skip_rows": 0, "dtypes": "string"},
+            drop_empty_rows=False,
+            drop_empty_cols=False,
+        )
+    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path}: its first sheet cannot be read ({cause}); save it again, or export it as CSV"
+        ) from None
+    cells = pl.all().cast(pl.String).str.replace_all(r"\s+", " ").replace("", None)
+    return sheet.select(cells).write_csv(include_header=False, separator="\t").encode()
+
+
+def lines_across(data: bytes, probes: int, holding: bytes = b"") -> list[str]:
+    """The lines at evenly spaced bytes; or, from each of those, the next that holds a pattern."""
+    pattern, stride, starts = re.compile(holding), len(data) // probes + 1, set[int]()
+    for at in range(0, len(data), stride):
+        if found := pattern.search(data, at, at + min(stride, HEAD_BYTES // 8)):
+            starts.add(data.rfind(b"\n", 0, found.start()) + 1)
+    lines = (data[start : start + HEAD_BYTES // 32].partition(b"\n")[0] for start in sorted(starts))
+    return [line.decode(errors="replace") for line in lines]
 
 
 def _has_bare_return(data: bytes) -> bool:

@@ -9,11 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..common.errors import InputError
-from .cells import is_data, is_number, is_numeric, is_word
-from .files import HEAD_BYTES
-from .pairs import find_pairs
+from .cells import is_data, is_number, is_numeric, is_value, is_word
+from .files import HEAD_BYTES, lines_across
+from .pairs import PAIR, Named, find_pairs, mostly_pairs
+from .records import find_records
 
 HEAD_LINES = 300
+_PROBES = 200
+"""Lines from all over a long file, since a console's readings may follow pages of other output."""
+_WRAPPED = 40
+"""The most lines that a header is wrapped over. A quote that stays open longer is a stray."""
 PADDING = " \r\0\x1a\ufeff"
 STAMP = r"^\d\d:\d\d:\d\d[.,]\d{3} ->"  # added by the Arduino serial monitor
 _COUNTER = r"(?i)(?:[tin#]|no|id|index|row|record|samples?|time\w*|ms|millis|sec\w*)(?![a-z])"
@@ -32,15 +37,16 @@ ONE_COLUMN = "\x1f"  # a separator that no log holds
 @dataclass(frozen=True)
 class Layout:
     path: Path
-    separator: str | None  # None for name:value pairs
+    separator: str | None  # None where each value has its name: in pairs, or JSON
     names: list[str]  # by field; empty without a header
     width: int  # a data row with fewer fields is cut off
     preamble: list[str]  # the lines above the data
     sample: list[list[str]]  # the first data rows
     stamped: bool
-    lines: list[str]  # the first lines, as they are
+    lines: list[str]  # the first lines as they are; with no separator, those of the sample
     lost: int = 0  # rows of numbers above the header
-    patterns: Sequence[str] = ()  # for pairs: what finds each field's value in a line
+    units: Sequence[str] = ()  # by field, from the row below the header
+    named: Named | None = None  # with no separator: how to find each field in a line
 
     @property
     def fields(self) -> int:
@@ -52,6 +58,8 @@ class Layout:
         return self.stamped or self.separator is None or not self.names
 
     def title(self, field: int) -> str:
+        if field < 0:
+            return "the start of the line"
         named = field < len(self.names) and self.names[field]
         return f"column {named!r}" if named else f"column {field + 1}"
 
@@ -61,10 +69,14 @@ class Layout:
         return bool(self._matches(column))
 
     def _matches(self, column: str) -> list[int]:
-        """A pair's name may be given without the words before it."""
-        ends = (name for name in self.names if plain(name).endswith(f" {plain(column)}"))
-        return _matches(column, self.names) or (
-            [*map(self.names.index, ends)] if self.patterns else []
+        """A pair's name may be given with its heading, or without the words before it."""
+        found = _matches(column, self.names)
+        if found or not self.named:
+            return found
+        ends = (f" {plain(column)}", f".{plain(column)}")
+        headed = map(" ".join, zip(self.named.headings, self.names, strict=True))
+        return [i for i, name in enumerate(self.names) if plain(name).endswith(ends)] or _matches(
+            column, list(headed)
         )
 
     def field(self, column: str | int) -> int:
@@ -131,13 +143,60 @@ def tidy(line: str) -> str:
 
 def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     """The layout; the `wanted` names help to tell the header from titles and units."""
-    raw = data[:HEAD_BYTES].decode(errors="replace").split("\n")[:HEAD_LINES]
+    raw = data[:HEAD_BYTES].decode(errors="replace").split("\n")
+    longer = len(raw) > HEAD_LINES or len(data) > HEAD_BYTES
+    raw = raw[:HEAD_LINES]
     stamped = any(re.match(STAMP, line) for line in raw)
-    lines = [tidy(line) for line in raw]
-    if pairs := find_pairs(lines):
-        names, usual, sample, patterns = pairs
-        return Layout(path, None, names, usual, [], sample, stamped, raw, patterns=patterns)
+    across = lines_across(data, _PROBES) if longer else raw
 
+    def by_name(lines: list[str], json: bool) -> Layout | None:
+        if not (found := (find_records if json else find_pairs)(list(map(tidy, lines)))):
+            return None
+        kept = [lines[i] for i in found.rows]
+        return Layout(path, None, found.names, 0, [], found.sample, stamped, kept, named=found)
+
+    def as_pairs() -> Layout | None:
+        return by_name(lines_across(data, _PROBES, PAIR) if longer else raw, json=False)
+
+    if records := by_name([*raw, *across] if longer else raw, json=True):
+        return records
+    if re.match(rb'\s*(?:\[\s*)?\{\s*"', data):
+        raise InputError(f"{path}: is one JSON document; save it as JSON Lines, an object a line")
+    if mostly_pairs(list(map(tidy, across))) and (pairs := as_pairs()):
+        return pairs
+    try:
+        table = _table(path, raw, wanted, stamped)
+    except InputError:
+        if pairs := as_pairs():
+            return pairs
+        raise
+    # Among other chatter, a console's pairs may be few, and the chatter may hold numbers.
+    lacks = not all(map(table.has, wanted))
+    chatter = table.separator in (SPACES, WIDE_SPACES, ONE_COLUMN) and not wanted and _wordy(table)
+    pairs = as_pairs() if lacks or chatter else None
+    return pairs if pairs and (chatter or all(map(pairs.has, wanted))) else table
+
+
+def _wordy(table: Layout) -> bool:
+    cells = [cell for line in table.lines[len(table.preamble) :] for cell in line.split()]
+    return 2 * sum(map(is_word, cells)) > len(cells)
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """A row with line breaks inside quotes stands whole on its first line, above blank ones."""
+    lines = list(lines)
+    for i, line in enumerate(lines):
+        if line.count('"') % 2 and re.search(r'(?:^|[,;\t|])"[^"]*$', line):
+            for end in range(i + 1, min(i + _WRAPPED, len(lines))):
+                if (whole := " ".join(lines[i : end + 1])).count('"') % 2 == 0:
+                    lines[i : end + 1] = [whole] + [""] * (end - i)
+                    break
+    return lines
+
+
+def _table(path: Path, raw: list[str], wanted: Sequence[str], stamped: bool) -> Layout:
+    tidied = [tidy(line) for line in raw]
+    lines = _unwrapped(tidied)
     separator = _separator(lines, wanted)
     rows = [split(line, separator) for line in lines]
     numeric = [i for i, row in enumerate(rows) if any(map(is_numeric, row))]
@@ -150,7 +209,7 @@ def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     if header is None:
         sample = [rows[i] for i in numeric]
         return Layout(
-            path, separator, [], _usual(sample), lines[: numeric[0]], sample, stamped, raw
+            path, separator, [], _usual(sample), tidied[: numeric[0]], sample, stamped, raw
         )
 
     below = [i for i in numeric if i > header]
@@ -177,7 +236,8 @@ def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
         raise InputError(too_many_fields(path, below[0] + 1, len(names)))
     lost = sum(all(map(is_data, filter(None, rows[i]))) for i in numeric if i < header)
     width = min(width, len(names))
-    return Layout(path, separator, names, width, lines[:start], sample, stamped, raw, lost)
+    units = next((row for row in rows[header + 1 : start] if len(row) >= width), [])
+    return Layout(path, separator, names, width, tidied[:start], sample, stamped, raw, lost, units)
 
 
 def too_many_fields(path: Path, line: int, fields: int) -> str:
@@ -189,7 +249,7 @@ def too_many_fields(path: Path, line: int, fields: int) -> str:
 
 
 def _separator(lines: list[str], wanted: Sequence[str]) -> str:
-    """The one that leaves the most digits in cells that are numbers, and the names whole."""
+    """The one that leaves the most digits in cells that are values, and the names whole."""
 
     def merit(separator: str) -> tuple[int, int, int]:
         rows = [split(line, separator) for line in lines]
@@ -199,7 +259,7 @@ def _separator(lines: list[str], wanted: Sequence[str]) -> str:
         # Spaces also cut numbers out of titles and notes, so only rows like most others count.
         like = (row for row in body if len(row) == width and 2 * sum(map(is_word, row)) <= width)
         cells = (cell for row in (like if len(separator) > 1 else wide) for cell in row)
-        digits = sum(sum(map(str.isdigit, cell)) for cell in cells if is_numeric(cell))
+        digits = sum(sum(map(str.isdigit, cell)) for cell in cells if is_value(cell))
         heads = (row for row in wide if not any(map(is_data, row)))
         fitting = [row for row in heads if len(row) == _usual(wide[-9:])]
         named = max((_named(row, wanted) for row in fitting), default=0) if digits else 0

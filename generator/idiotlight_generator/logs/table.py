@@ -1,10 +1,11 @@
 """Cutting a log's body into columns: by polars' typed reader if it is clean, else as text.
 
 Either way the result has a column per requested field, named by its number. It has one row per
-data row, and every cell of a cut-off row is null.
+data row. Every cell of a cut-off row is null, and if there may be any, the column `cut` marks them.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,11 +15,15 @@ from ..common.errors import InputError
 from .cells import is_numeric, looks_cut
 from .files import HEAD_BYTES, count
 from .layout import ONE_COLUMN, PADDING, STAMP, Layout, field_pattern, split, tidy, too_many_fields
+from .pairs import read_pairs
+from .records import read_records
 from .times import PREFIX, PREFIX_PATTERN
 
 _COMMENT = r"^(?:#[#\s]|#?$)"
 _SUMMARY = r'(?i)"?(?:totals?|sum|average):?"?[,;\t|]'
 _SUMMARY_LINES = 5
+_OFTEN = 0.05
+"""Rows are not cut off at the same field in over this share of a log."""
 
 
 def summary_lines(data: bytes, layout: Layout) -> list[int]:
@@ -32,9 +37,9 @@ def summary_lines(data: bytes, layout: Layout) -> list[int]:
 
 def cut_lines(data: bytes, layout: Layout, fields: Sequence[int]) -> list[int]:
     """Which of the first and last lines may have lost digits, though no field is missing."""
-    cut = [1] if not layout.names else []
+    cut = [1] if not layout.names and 0 in fields else []
     tail = data[-HEAD_BYTES // 32 :].decode(errors="replace").split("\n")[1:]
-    if not tail or not tidy(tail[-1]):
+    if not tail or not tidy(tail[-1]) or (layout.named and layout.named.json):
         return cut
     if layout.separator is not None and not layout.capture:
         *above, last = (split(tidy(line), layout.separator) for line in tail)
@@ -102,7 +107,7 @@ def read_typed(
         return None
     if cut:
         line = pl.int_range(pl.len(), dtype=pl.UInt32) + len(layout.preamble) + 1
-        table = table.select(pl.when(~line.is_in(cut)).then(pl.col(wanted)))
+        return table.select(pl.when(~line.is_in(cut)).then(pl.col(wanted)), cut=line.is_in(cut))
     return table.select(wanted)
 
 
@@ -126,17 +131,19 @@ def read_text(
     lines = lines.filter(~text.is_in(layout.preamble) & ~text.str.contains(_COMMENT))
 
     extra = pl.lit(False)
-    if layout.separator is None:
-        pairs = layout.patterns
-        cells = {field: text.str.extract(pairs[field]) for field in fields}
-        once = (text.str.count_matches(pair) == 1 for pair in pairs[: layout.width])
-        whole = pl.all_horizontal(True, *once)
-        lines = lines.filter(text.str.contains(r"[\d:=]") | pl.col("line").is_in(cut))
+    own = [field for field in fields if field != PREFIX]
+    if layout.named:
+        lines = lines.filter(text.str.contains(r"[\d:={]") | pl.col("line").is_in(cut))
+        read = read_records if layout.named.json else read_pairs
+        lines, cells, whole = read(lines, layout.named, own)
     else:
+        assert layout.separator
         parts = pl.col("parts")
         lines = lines.with_columns(parts=_split(text, layout.separator, quoted))
-        cells = {field: parts.list.get(field, null_on_oob=True) for field in fields}
+        cells = {field: parts.list.get(field, null_on_oob=True) for field in own}
         whole = parts.list.len() >= layout.width
+        if layout.names and not layout.capture:
+            whole |= _ends_early(layout, own)
         extra = parts.list.slice(layout.fields).list.join("").str.strip_chars() != ""
         if layout.capture:  # a reset in mid-line runs two rows together
             whole, extra = whole & ~extra, pl.lit(False)
@@ -146,11 +153,21 @@ def read_text(
         "line",
         *(pl.when(whole).then(cell.str.strip_chars()).alias(str(f)) for f, cell in cells.items()),
         extra=extra,
+        cut=~whole,
     ).collect(engine="streaming")
     if table["extra"].any():
         line = table.filter("extra")["line"][0]
         raise InputError(too_many_fields(layout.path, line, layout.fields))
     return table.drop("extra")
+
+
+def _ends_early(layout: Layout, fields: Sequence[int]) -> pl.Expr:
+    """Whether a short row only leaves out last fields that are often left out, such as a note."""
+    widths = Counter(
+        len(row) for row in layout.sample[:-1] if max(fields) < len(row) < layout.width
+    )
+    often = [width for width, rows in widths.items() if rows > max(_OFTEN * len(layout.sample), 1)]
+    return pl.col("parts").list.len().is_in(often)
 
 
 def _split(text: pl.Expr, separator: str, quoted: bool) -> pl.Expr:

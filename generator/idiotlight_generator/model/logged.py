@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, repeat
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..common.arrays import Codes, Floats, Mask
 from ..common.errors import InputError
 from ..common.parallel import in_parallel
-from ..logs import LabelCount, Log, find_logs, read_log
+from ..logs import JITTER, LabelCount, Log, find_logs, read_log, read_log_of_windows, steps_of
 from ..spec import Spec
 from ..spec.checks import check_stream
 from ..spec.quantities import contradict, unit_in
@@ -25,10 +24,8 @@ FAR_OUTSIDE = 0.1
 """How far past its range, as a share of that range, a logged value may saturate."""
 _MOST_OUTSIDE = 0.5
 """If more of a class lies farther out, it is the range or the unit that is wrong."""
-_GAP = 10
-"""A step in time of so many usual ones ends a run. A few lost rows do not."""
-_JITTER = 1.1
-"""A log whose interval is within this factor of the device's is taken to be at its rate."""
+_SHUFFLED = 1 / 3
+"""Rows are in no order if over this share of their steps run back. Restarts are far fewer."""
 
 
 @dataclass
@@ -50,6 +47,9 @@ class Account:
     runs: int = 0
     hold: float = 1.0
     """Samples of the device for each row that is kept."""
+    notes: list[str] = field(default_factory=list)
+    """What had to be guessed or filled in, as sentences."""
+    guessed_time_unit: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,24 +81,30 @@ def read_rows(
     *,
     label_optional: bool = False,
 ) -> Logged:
-    data, columns = spec.data or Data(), [s.stated.column or s.name for s in sensors]
+    data, rate = spec.data or Data(), spec.stream.sample_rate if spec.stream else 0.0
     account, pieces, labelled = Account(), list[Piece](), []
+    untimed, timeless = 0, []
     for done, path in enumerate(paths):
         progress(f"reading {path.name}", done, len(paths))
-        options: dict[str, Any] = {
-            "label_optional": label_optional,
-            "time": data.time,
-            "where": data.where,
-        }
-        options["switches"] = [c for c, s in zip(columns, sensors, strict=True) if s.is_switch]
-        log = read_log(path, columns, data.label, data.fault, **options)
+        log = _read(path, sensors, data, rate, account.guessed_time_unit, label_optional)
         _refuse_other_units(log, sensors)
-        seconds = _seconds(log, spec)
         if spec.stream and not spec.stream.sample_rate:
-            spec = _at_own_rate(spec, log, seconds)
+            spec = _at_own_rate(spec, log)
         _note(account, log, sensors)
-        pieces += _runs(_piece(log, sensors, account), seconds, spec, account)
+        pieces += _runs(_piece(log, sensors, account), log.seconds, spec, account)
         labelled.append(log.fault is not None)
+        untimed += log.untimed
+        timeless += [path.name] if log.seconds is None else []
+    if untimed:
+        account.notes.append(
+            f"On {untimed:,} of the rows the time cannot be read, so it is taken from their "
+            "neighbours."
+        )
+    if 0 < len(timeless) < len(paths):
+        account.notes.append(
+            f"There are no times in {len(timeless)} of the files, such as {timeless[0]}, so their "
+            "rows are taken to come at the sample rate."
+        )
     if any(labelled) and not all(labelled):
         raise InputError(
             f"{paths[labelled.index(False)]} has no column {data.label!r}, but "
@@ -107,6 +113,37 @@ def read_rows(
     rows = sifted(Rows(tuple(pieces), all(labelled)), sensors, account.unfitted, spec.context)
     account.rows, account.runs = len(rows), len(pieces)
     return Logged(spec, rows, account)
+
+
+def _read(
+    path: Path,
+    sensors: Sequence[Sensor],
+    data: Data,
+    rate: float,
+    earlier_unit: str | None,
+    label_optional: bool,
+) -> Log:
+    if data.rows == "windows":
+        if data.time or data.where or (data.label and not label_optional):
+            raise InputError(
+                'with data.rows = "windows", a row holds only samples; remove data.time, '
+                "data.where and data.label"
+            )
+        return read_log_of_windows(path, len(sensors))
+    columns = [s.stated.column or s.name for s in sensors]
+    return read_log(
+        path,
+        columns,
+        data.label,
+        data.fault,
+        label_optional=label_optional,
+        time=data.time,
+        time_unit=data.time_unit,
+        earlier_unit=earlier_unit,
+        rate=rate,
+        where=data.where,
+        switches=[c for c, s in zip(columns, sensors, strict=True) if s.is_switch],
+    )
 
 
 def _refuse_other_units(log: Log, sensors: Sequence[Sensor]) -> None:
@@ -136,6 +173,8 @@ def _note(account: Account, log: Log, sensors: Sequence[Sensor]) -> None:
     account.labels = [replace(each, rows=rows) for each, rows in labels.most_common()]
     if log.clock and not account.time:
         account.time = log.clock.title
+    account.notes += [note for note in log.notes if note not in account.notes]
+    account.guessed_time_unit = account.guessed_time_unit or log.guessed_unit
 
 
 def _piece(log: Log, sensors: Sequence[Sensor], account: Account) -> Piece:
@@ -181,40 +220,28 @@ def _convert(log: Log, sensor: Sensor, values: Floats, out: Codes) -> Mask | Non
     return wild | named if (wild | named).any() else None
 
 
-def _seconds(log: Log, spec: Spec) -> Floats | None:
-    """A time with no unit is in seconds, unless milliseconds would give the spec's rate."""
-    if log.seconds is None or not (log.clock and len(log.seconds) > 1 and np.ptp(log.seconds)):
-        return None
-    rate = spec.stream.sample_rate if spec.stream else 0
-    if log.clock.unit or not rate:
-        return log.seconds
-    step = _steps(log.seconds)[0]
-    for unit in (1.0, 1e-3, 1e-6):
-        if 1 / 2 < step * unit * rate < 2:
-            return log.seconds * unit
-    return None if step == 1 else log.seconds  # Steps of 1 only count the rows.
-
-
-def _steps(seconds: Floats) -> tuple[float, Mask]:
-    """The interval, and the steps that are gaps. A coarse clock may repeat a time."""
-    steps = np.diff(seconds)
-    forward = steps[:CHUNK][steps[:CHUNK] > 0]
-    usual = np.median(forward if forward.size else np.abs(steps).max(keepdims=True))
-    gaps = (steps < -usual) | (steps > _GAP * usual)
-    mean = float(steps.sum(where=~gaps) / max(len(steps) - int(gaps.sum()), 1))
-    return float(usual) if not mean or 1 / _JITTER < mean / usual < _JITTER else mean, gaps
-
-
-def _at_own_rate(spec: Spec, log: Log, seconds: Floats | None) -> Spec:
-    if seconds is None:
+def _at_own_rate(spec: Spec, log: Log) -> Spec:
+    if log.seconds is None:
         raise InputError(
             f"stream.sample_rate is missing, and {log.path.name} has no times to take it from; "
             "give it in Hz, or name the time column in data.time"
         )
-    spec = spec.at_rate(1 / float(f"{_steps(seconds)[0]:.3g}"))
+    interval = _interval(log.seconds, log.path.name, ordered=True)[0]
+    spec = spec.at_rate(1 / float(f"{interval:.3g}"))
     assert spec.stream
     check_stream(spec.stream)
     return spec
+
+
+def _interval(seconds: Floats, name: str, *, ordered: bool) -> tuple[float, Mask]:
+    """And the gaps. An alarm that judges each reading alone needs no `ordered` rows."""
+    interval, gaps = steps_of(seconds)
+    back = np.count_nonzero(np.diff(seconds) < 0) if ordered and gaps.any() else 0
+    if interval <= 0 or back > max(_SHUFFLED * len(gaps), 1):
+        raise InputError(
+            f"the times in {name} are in no order; sort its rows by time, or set data.time = false"
+        )
+    return interval, gaps
 
 
 def _runs(piece: Piece, seconds: Floats | None, spec: Spec, account: Account) -> Iterator[Piece]:
@@ -222,18 +249,16 @@ def _runs(piece: Piece, seconds: Floats | None, spec: Spec, account: Account) ->
     if seconds is None:
         yield piece
         return
-    interval, gaps = _steps(seconds)
-    if interval <= 0:
-        raise InputError(f"the times in {piece.name} run backwards; sort it, oldest row first")
+    interval, gaps = _interval(seconds, piece.name, ordered=bool(spec.stream))
     account.seconds += interval * len(piece)
     account.interval = account.interval or interval
     hold = interval * spec.stream.sample_rate if spec.stream else 1.0
     cuts = np.flatnonzero(gaps) + 1 if spec.stream else ()
     for start, end in pairwise((0, *cuts, len(piece))):
         run = piece[start:end]
-        if hold < 1 / _JITTER:
+        if hold < 1 / JITTER:
             run = run[np.arange(0, len(run) - 1 / 2, 1 / hold).round().astype(np.intp)]
             _add(account.skipped, "between the device's samples", int(end - start) - len(run))
-        elif hold > _JITTER:
+        elif hold > JITTER:
             run, account.hold = replace(run, hold=hold), max(account.hold, hold)
         yield replace(run, resumes=bool(start))
