@@ -239,6 +239,10 @@ def init(
         list[str] | None,
         typer.Option("--from", metavar="LOG", help="Start from logs: a file or glob."),
     ] = None,
+    watch: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column to protect, by name or position."),
+    ] = None,
     label: Annotated[str | None, typer.Option(help="The logs' label column.")] = None,
     fault: Annotated[list[str] | None, typer.Option(help="A label that means fault.")] = None,
     as_json: Json = False,
@@ -247,7 +251,7 @@ def init(
     if more_logs and not logs:
         raise typer.BadParameter(f"{more_logs[0]} is one too many; name logs with --from")
     every = [*(logs or ()), *(more_logs or ())]
-    path, advice = starter.write_starter(name, preset, every, label, fault)
+    path, advice = starter.write_starter(name, preset, every, label, fault, watch)
     terminal.show(
         {"files": [path]}, [advice, f"{path}: written. Next: idiotlight solve {path}"], as_json
     )

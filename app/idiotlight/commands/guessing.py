@@ -4,61 +4,35 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.common.errors import InputError
-from idiotlight_generator.logs import MixedError, columns_of, find_logs, read_log
-from idiotlight_generator.model.dropouts import strays
-from idiotlight_generator.model.logged import read_rows
+from idiotlight_generator.logs import find_logs
+from idiotlight_generator.model.logged import Account, read_rows
 from idiotlight_generator.model.sensors import sensors_of
-from idiotlight_generator.solve.rules.suggestions import Candidate, suggested
+from idiotlight_generator.solve.rules.suggestions import Candidate, Suggestion, suggested
 from idiotlight_generator.spec import load_spec
-from idiotlight_generator.spec.fields import check_name
 
 from ..text.verdict import read_sentences
+from .log_columns import Column, Found, identifier, read_columns
 
-_COUNTERS = r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
-_LABELS = r"(?i)(?:is.?)?(?:labels?|faults?|faulty|anomal(?:y|ous)|alarm|fail(?:ed|ure)?|class)"
-_UNIT = r"[(\[]([^()\[\]]{1,12})[)\]]"
+_AMBIENT = r"(?i)ambient|amb(?![a-z])|room|outside|outdoor"
+_EXPLAINS = 0.8
+"""A column that is constant in each file explains their levels if it correlates so well."""
+_FEWEST_TO_CORRELATE = 3
 _WHOLE = 0.9
-"""A column is compared with others if it has this share of the fullest one's rows."""
-_MOST_IN_USE, _MOST_LISTED, _MOST_KINDS = 4, 20, 15
+"""A column is compared with others if it is filled in this share of the watched one's rows."""
+_MOST_IN_USE, _MOST_LISTED, _MOST_KINDS, _MOST_SWITCHES = 4, 20, 15, 3
 _GUESSED_FAULT = 10
 """Standard deviations."""
 _GUESSED_CHANGE = 4
 """Standard deviations of a signal, which is rid of what made its sensor vary."""
 _BUDGETS = {"1/month": 3600, "1/year": math.inf}
 """Each is proposed for logs with up to so many seconds between rows."""
-
-
-@dataclass(frozen=True, eq=False)
-class Column(Candidate):
-    column: str | int
-    missing: list[float]
-    files: list[Floats]
-    """Its values, file by file."""
-
-    def table(self, fault: float) -> dict[str, Any]:
-        """The range leaves room for twice so large a fault."""
-        room = max(float(np.ptp(self.values)), 2 * fault)
-        size = 10.0 ** math.floor(math.log10(room))
-        ends = (self.values.min() - room) // size, -(-(self.values.max() + room) // size)
-        span = [float(f"{end * size:.12g}") for end in ends]
-        return {
-            "name": self.name,
-            "column": self.column,
-            "unit": next(iter(re.findall(_UNIT, str(self.column))), "").strip(),
-            "bits": 12,
-            "range": span,
-            "missing": self.missing,
-        }
 
 
 def _key(text: str) -> str:
@@ -72,76 +46,77 @@ def toml(value: object) -> str:
 
 
 def first_guess(
-    patterns: Sequence[str], label: str | None, fault: Sequence[str] | None
+    patterns: Sequence[str], label: str | None, fault: Sequence[str] | None, watch: str | None
 ) -> tuple[dict[str, Any], list[tuple[str, str]]]:
     """What the starter's template needs, and what to tell the user."""
-    paths, guesses, where = find_logs(patterns, Path()), [], {}
-    numeric, titles = columns_of(paths[0])
-    label_was_given = bool(label)
-    named = (name for name in titles if name in numeric and re.fullmatch(_LABELS, name))
-    if not label and (label := next(named, None)):
-        guesses.append(
-            f"By its name, column {label!r} is the label: 1 is a fault and 0 is healthy."
-        )
-    elif not label:
-        guesses.append(
-            "Every row is taken as healthy. If there are labels, name them with --label COLUMN, "
-            "and --fault LABEL if they are not 0 and 1."
-        )
-    wanted = [c for c in numeric if c != label and not re.fullmatch(_COUNTERS, str(c))]
-    try:
-        read_log(paths[0], wanted[:1], time=False)
-    except MixedError as mixed:
-        where = {mixed.column: mixed.kinds[:1]}
-        guesses.append(f"The log mixes {', '.join(mixed.kinds)}; data.where picks the first.")
-    columns = _columns(paths[0], wanted[:_MOST_LISTED], where)
-    columns.sort(key=lambda each: each.switches)
-    if not columns or columns[0].switches:
+    paths = find_logs(patterns, Path())
+    found = read_columns(paths, watch, label, fault)
+    guesses, labelled = list(found.guesses), bool(found.label)
+    readings = [each for each in found.columns if each.varies and not each.switches]
+    readings = (
+        found.columns[:1] + [c for c in readings if c is not found.columns[0]]
+        if watch
+        else readings
+    )
+    if not readings:
         raise InputError(
-            f"{paths[0]} has no column of readings that vary; start from a preset instead"
+            f"{paths[0]} has no column of readings that vary; name one with --watch, or start "
+            "from a preset instead"
         )
-    by_name = {each.name: each for each in columns}
-
-    @cache
-    def in_all_files(name: str) -> Column:
-        if len(paths) == 1:
-            return by_name[name]
-        return _read(name, by_name[name].column, paths[:_MOST_LISTED], where)
-
-    names, signal = [each.name for each in columns if not each.switches][:_MOST_IN_USE], None
-    if not label:
-        lined_up = _together(paths[0], columns, where)
-        names, signal = suggested(lined_up, names[0], in_all_files(names[0]).files)
+    signal, switches = None, list[Column]()
+    if labelled:
+        used = [c for c in readings if c is readings[0] or not c.counts][:_MOST_IN_USE]
+    else:
+        used, signal = _watched(found.columns, readings[0], chosen=bool(watch))
+        if not watch and sum(not each.counts for each in readings) > 1:
+            guesses.append(
+                f"Which column to watch is a guess: {used[0].column!r}. Name another with "
+                "--watch COLUMN."
+            )
         guesses += [signal.why] if signal else []
-    used = list(map(in_all_files, names))
+        switches = [
+            each
+            for each in found.columns
+            if each.is_switch and (each in used or each.filled[used[0].filled].all())
+        ][:_MOST_SWITCHES]
+        guesses += [
+            f"{each.name} is a switch; to judge only while it is on, enable the rule's `when`."
+            for each in switches
+        ]
+    sensors = [*used, *(each for each in switches if each not in used)]
+    if found.interleaved:  # The spec must list each, in the order of the rows.
+        sensors = sorted(found.columns, key=lambda each: each.column)
     guesses += [
         f"In {each.name}, {' and '.join(f'{value:g}' for value in each.missing)} lies far from all "
         "else, so it is listed as missing."
         for each in used
         if each.missing
     ]
-    others = [each.column for each in columns if each.name not in names]
-    guesses += (
-        [f"To keep it simple, it leaves out {', '.join(map(str, others))}."] if others else []
-    )
+    others = [each.column for each in found.columns if each.varies and each not in sensors]
+    if others:
+        guesses.append(f"To keep it simple, it leaves out {', '.join(map(str, others))}.")
     kinds = _rule_names(fault or ())
     guesses += ["Each kind of fault has a rule of its own."] if kinds else []
-    data = {"files": list(patterns), "label": label, "fault": fault and list(fault), "where": where}
-    data = {key: value for key, value in data.items() if value}
+
     shift = _GUESSED_CHANGE * signal.spread if signal else _GUESSED_FAULT * used[0].values.std()
-    tables = [each.table(shift * (each is used[0] and not label)) for each in used]
-    trial = {"name": "trial", "sensor": tables, "data": data, "decision": {"max_false_alarm": 0.1}}
-    spec = load_spec(trial | ({} if label else {"fault": {"shift": [1] * len(tables)}}))
-    logged = read_rows(paths, sensors_of(spec), spec)
-    account = logged.account
-    found = {each.label.casefold() for each in account.labels if each.meaning == "fault"}
-    if label_was_given and len(found) < max(len({kind.casefold() for kind in fault or ()}), 1):
-        labels = ", ".join(repr(each.label) for each in account.labels[:_MOST_LISTED])
-        what = "a label in --fault is on no row" if found else "no row is labelled a fault"
-        raise InputError(
-            f"{what}: column {label!r} holds {labels}; name a fault's label with --fault, or leave "
-            "--label out if every row is healthy"
-        )
+    tables = [
+        _table(each, shift * (each is used[0] and not labelled), found, switch=each in switches)
+        for each in sensors
+    ]
+    data: dict[str, Any] = {
+        "files": list(patterns),
+        "label": found.label,
+        "fault": fault and list(fault),
+        "where": found.where,
+        "rows": found.interleaved and "windows",
+    }
+    data = {key: value for key, value in data.items() if value}
+    account = _tried(paths, tables, data, used[0], timed=found.timed and not labelled)
+    if label:
+        _refuse_absent_faults(account, label, fault)
+    data |= {"time_unit": account.guessed_time_unit} if account.guessed_time_unit else {}
+    if not (account.interval or labelled):
+        guesses.append("There are no times, so the sample rate of 1 Hz is a guess.")
     fits = (
         f"{c.name} has mean {c.values.mean():.4g} and sigma {c.values.std():.3g}." for c in used
     )
@@ -149,8 +124,11 @@ def first_guess(
     context = {
         "toml": toml,
         "sensors": tables,
+        "watched": used[0].name,
+        "switches": [each.name for each in switches],
         "others": others,
         "data": data,
+        "guessed": ("where", "rows", "time_unit"),
         "signal": signal,
         "shift": shift,
         "kinds": kinds,
@@ -163,52 +141,103 @@ def first_guess(
     ]
 
 
-def _columns(path: Path, wanted: Sequence[str | int], where: dict[str, list[str]]) -> list[Column]:
-    """One at a time, so that a column that cannot be read costs no other."""
-    found: list[Column] = []
-    for title in wanted:
-        name = _identifier(title, [each.name for each in found], "sensor")
-        with suppress(*([InputError] if len(wanted) > 1 else [])):
-            column = _read(name, title, [path], where)
-            counts_up = (np.diff(column.values) > 0).all()
-            if len(np.unique(column.values[:100_000])) > 1 and not counts_up:
-                found.append(column)
-    return found
+def _watched(
+    columns: Sequence[Column], first: Column, *, chosen: bool
+) -> tuple[list[Column], Suggestion | None]:
+    """The watched column and then its context, and the signal that joins them."""
+    causes = [
+        each
+        for each in columns
+        if each is not first
+        and each.varies
+        and not (each.counts or each.is_setting)
+        and each.filled[first.filled].mean() >= _WHOLE
+    ]
+    # Under its heading, as in `extruder: temp=… pwm=…`, a reading has its own drive beside it.
+    near = [each for each in causes if each.heading == first.heading != ""]
+    alike = [first, *(near if near and chosen else causes)]
+    # Lags are judged in the one file that shows the most of the watched column's range.
+    file = int(np.argmax([run.std() * len(run) if len(run) else 0 for run in first.files]))
+    kept = np.all([~np.isnan(each.rows[file]) for each in alike], axis=0)
+    lined_up = [Candidate(each.name, each.rows[file][kept]) for each in alike]
+    lined_up = [each for each in lined_up if len(each.values) and np.ptp(each.values)]
+    names, signal = suggested(lined_up, first.name, first.files, chosen=chosen)
+    used = [next(each for each in alike if each.name == name) for name in names]
+    steady = [each for each in columns if each not in used and _explains_levels(each, used[0])]
+    if not steady:
+        return used, signal
+    used = [*used, *steady][: _MOST_IN_USE + 1]
+    of, *context = (each.name for each in used)
+    why = (
+        f"{' and '.join(each.name for each in steady if each in used)} is constant within each "
+        f"file and differs between them, so it is kept to say what to expect of {of}."
+    )
+    keys: dict[str, object] = {"of": of, "from": context}
+    if signal and signal.kind == "residual":
+        return used, replace(signal, keys=keys, why=f"{signal.why} {why}")
+    spread = float(np.mean([run.std() for run in used[0].files if len(run)]))
+    return used, Suggestion(f"{of}_excess", "residual", keys, spread, why)
 
 
-def _read(
-    name: str, title: str | int, paths: Sequence[Path], where: dict[str, list[str]]
-) -> Column:
-    files = [read_log(path, [title], time=False, where=where).values[0] for path in paths]
-    missing = strays(np.concatenate(files))
-    files = [values[~np.isin(values, missing)] for values in files]
-    return Column(name, np.concatenate(files), title, missing, files)
+def _explains_levels(column: Column, watched: Column) -> bool:
+    """Whether it is constant within each file, as an ambient may be, and goes with their levels."""
+    if column.varies or not all(map(len, (*column.files, *watched.files))):
+        return False
+    constants, levels = ([run.mean() for run in each.files] for each in (column, watched))
+    if not np.ptp(column.values) or not np.ptp(levels):
+        return False
+    return bool(re.search(_AMBIENT, str(column.column))) or (
+        len(levels) >= _FEWEST_TO_CORRELATE
+        and abs(np.corrcoef(constants, levels)[0, 1]) > _EXPLAINS
+    )
 
 
-def _together(
-    path: Path, columns: Sequence[Column], where: dict[str, list[str]]
-) -> list[Candidate]:
-    """The rows of the first file in which all have a reading, so that they line up."""
-    fullest = max(len(each.values) for each in columns)
-    whole = [each for each in columns if len(each.values) >= _WHOLE * fullest]
-    log = read_log(path, [each.column for each in whole], time=False, where=where)
-    pairs = list(zip(whole, log.values, strict=True))
-    kept = ~np.any([np.isin(values, each.missing) for each, values in pairs], axis=0)
-    return [Candidate(each.name, values[kept]) for each, values in pairs]
+def _table(column: Column, fault: float, found: Found, *, switch: bool) -> dict[str, Any]:
+    """The range leaves room for twice so large a fault."""
+    table: dict[str, Any] = {"name": column.name, "unit": column.unit, "missing": column.missing}
+    table |= {} if found.interleaved else {"column": column.column}
+    if switch:
+        return table | {"bits": 1}
+    values = column.values
+    room = max(float(np.ptp(values)), 2 * fault) or 1.0
+    size = 10.0 ** math.floor(math.log10(room))
+    ends = (values.min() - room) // size, -(-(values.max() + room) // size)
+    return table | {"bits": 12, "range": [float(f"{end * size:.12g}") for end in ends]}
+
+
+def _tried(
+    paths: Sequence[Path],
+    sensors: list[dict[str, Any]],
+    data: dict[str, Any],
+    watched: Column,
+    *,
+    timed: bool,
+) -> Account:
+    """Reads the logs as `solve` will."""
+    trial: dict[str, Any] = {"name": "trial", "sensor": sensors, "data": data}
+    if "label" in data:
+        trial["decision"] = {"max_false_alarm": 0.1}
+    else:
+        trial["stream"] = {} if timed else {"sample_rate": 1}
+        trial["rule"] = [{"name": "rule_0", "watch": watched.name, "above": watched.values.max()}]
+    spec = load_spec(trial)
+    return read_rows(paths, sensors_of(spec), spec).account
+
+
+def _refuse_absent_faults(account: Account, label: str, fault: Sequence[str] | None) -> None:
+    found = {each.label.casefold() for each in account.labels if each.meaning == "fault"}
+    if len(found) < max(len({kind.casefold() for kind in fault or ()}), 1):
+        labels = ", ".join(repr(each.label) for each in account.labels[:_MOST_LISTED])
+        what = "a label in --fault is on no row" if found else "no row is labelled a fault"
+        raise InputError(
+            f"{what}: column {label!r} holds {labels}; name a fault's label with --fault, or leave "
+            "--label out if every row is healthy"
+        )
 
 
 def _rule_names(labels: Sequence[str]) -> dict[str, str]:
     """One for each of several labels. A single rule would look for their average."""
     found: dict[str, str] = {}
     for label in labels if 1 < len(labels) <= _MOST_KINDS else ():
-        found[_identifier(label, ["limit", *found], "fault")] = label
+        found[identifier(label, ["limit", *found], "fault")] = label
     return found
-
-
-def _identifier(text: str | int, taken: Sequence[str], otherwise: str) -> str:
-    words = re.findall(r"[a-z0-9]+", re.split(r"[,(\[]", str(text).lower())[0])
-    name = "_".join(words)[:30].strip("_")
-    with suppress(ValueError):
-        if name not in ("gauge", "reason", "filter", *taken):
-            return check_name(name)
-    return f"{otherwise}_{len(taken) + 1}"
