@@ -52,12 +52,11 @@ def first_guess(
     paths = find_logs(patterns, Path())
     found = read_columns(paths, watch, label, fault)
     guesses, labelled = list(found.guesses), bool(found.label)
-    readings = [each for each in found.columns if each.varies and not each.switches]
-    readings = (
-        found.columns[:1] + [c for c in readings if c is not found.columns[0]]
-        if watch
-        else readings
-    )
+    readings = [
+        each
+        for each in found.columns
+        if (watch and each is found.columns[0]) or (each.varies and not each.switches)
+    ]
     if not readings:
         raise InputError(
             f"{paths[0]} has no column of readings that vary; name one with --watch, or start "
@@ -186,10 +185,10 @@ def _explains_levels(column: Column, watched: Column) -> bool:
     constants, levels = ([run.mean() for run in each.files] for each in (column, watched))
     if not np.ptp(column.values) or not np.ptp(levels):
         return False
-    return bool(re.search(_AMBIENT, str(column.column))) or (
-        len(levels) >= _FEWEST_TO_CORRELATE
-        and abs(np.corrcoef(constants, levels)[0, 1]) > _EXPLAINS
-    )
+    if re.search(_AMBIENT, str(column.column)):
+        return True
+    enough = len(levels) >= _FEWEST_TO_CORRELATE
+    return enough and abs(float(np.corrcoef(constants, levels)[0, 1])) > _EXPLAINS
 
 
 def _table(column: Column, fault: float, found: Found, *, switch: bool) -> dict[str, Any]:

@@ -72,7 +72,7 @@ class Column:
 
     @property
     def is_switch(self) -> bool:
-        return self.switches and (self.values.min(), self.values.max()) == (0, 1)
+        return bool(self.switches and self.values.min() == 0 and self.values.max() == 1)
 
     @property
     def is_setting(self) -> bool:
@@ -115,8 +115,8 @@ def read_columns(
         logs = [read_log_of_windows(path, count) for path in paths[:_MOST_FILES]]
         table = [[log.values[place - 1] for log in logs] for place in places]
         found.guesses.append(
-            f"Each row seems to be a window of samples, of {count} sensor{'s' if count > 1 else ''}. "
-            "If it has another number of sensors, list that many."
+            f"Each row seems to be a window of samples. That it holds {count} "
+            f"{'sensors' if count > 1 else 'sensor'} is a guess; the spec must list each."
         )
     elif offered:
         logs = [_read(path, offered, found, fault) for path in paths[:_MOST_FILES]]

@@ -15,6 +15,9 @@ from .cells import DIGITS, GROUPED, MAYBE_THOUSANDS, NUMBER, Label, is_number, s
 from .layout import Layout, split
 
 type Lines = range | NDArray[np.uint32]
+type Cells = pl.Series
+type Table = pl.DataFrame
+"""A dataclass looks at its annotations, which would import polars. An alias waits."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class LabelCount:
 class Column:
     layout: Layout
     field: int
-    cells: pl.Series
+    cells: Cells
     lines: Lines
 
     def refuse(self, where: pl.Series, reason: str) -> None:

@@ -15,7 +15,7 @@ from ..common.errors import InputError
 from ..common.parallel import in_parallel, side_by_side
 from . import series
 from .cells import SWITCH_WORDS, Label
-from .columns import Column, LabelCount, Lines, joined, labels_in, readings, why_skipped
+from .columns import Column, LabelCount, Lines, Table, joined, labels_in, readings, why_skipped
 from .files import load
 from .layout import Layout, sniff
 from .table import cut_lines, read_text, read_typed, summary_lines
@@ -54,7 +54,7 @@ class _Rows:
     """Those that are still kept, and why the others are not."""
 
     layout: Layout
-    table: pl.DataFrame
+    table: Table
     lines: Lines
     skipped: dict[str, int] = field(default_factory=dict)
 

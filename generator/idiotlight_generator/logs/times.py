@@ -192,6 +192,6 @@ def _stated_interval(layout: Layout) -> Clock | None:
             unit = _unit_in(_words(f"{name} {re.sub(DIGITS, '', value)} {after}"))
             # With no unit, 0.004 is seconds, but 10 may be anything.
             if is_number(value) and 0 < _number(value) < (np.inf if unit else 1):
-                title = f"the {name.rstrip(':')!r} that it states"
+                title = f"the log's {name.rstrip(':')!r}"
                 return Clock((), title, "interval", unit, "s", _number(value))
     return None

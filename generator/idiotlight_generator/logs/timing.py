@@ -74,7 +74,7 @@ def read_times(clock: Clock, column: Column) -> Times:
     elif clock.kind == "clock":
         ticks, two_parts = read_clocks(column.cells)
         times = Times(ticks, clock.unit if two_parts else "s", two_parts=two_parts)
-        times.highest = np.fmax.reduce(ticks, initial=0) // 60
+        times.highest = float(np.fmax.reduce(ticks, initial=0)) // 60
     else:
         ticks = readings(column).to_numpy()
         times = Times(ticks, clock.unit, dated=bool(len(ticks) and ticks[0] >= _EPOCHS[0]))
@@ -84,12 +84,15 @@ def read_times(clock: Clock, column: Column) -> Times:
     unread = np.isnan(ticks)
     if unread.any():
         _refuse_unread(column, unread)
-    steps = np.diff(ticks[~unread])
-    times.newest_first = bool(steps.any() and np.mean(steps[steps != 0] < 0) >= MOST)
+    known = ticks[~unread]
+    turn = _turn(known, column) if clock.kind == "clock" else np.inf
+    steps = np.diff(known)
+    changes = steps[(steps != 0) & (np.abs(steps) < turn / 2)]
+    times.newest_first = bool(changes.size and np.mean(changes < 0) >= MOST)
     if times.newest_first:
-        ticks, unread = ticks[::-1], unread[::-1]
+        known, unread = known[::-1], unread[::-1]
         times.notes.append("The newest row comes first, so the rows are read from the end.")
-    known = _unwrapped(ticks[~unread]) if clock.kind == "clock" else ticks[~unread]
+    known = _unwrapped(known, turn) if turn < np.inf else known
     times.untimed = int(unread.sum())
     times.ticks = _placed(known, unread) if times.untimed else known
     times.rising = bool((np.diff(times.ticks) > 0).all())
@@ -109,15 +112,18 @@ def _refuse_unread(column: Column, unread: Mask) -> None:
         )
 
 
-def _unwrapped(ticks: Floats) -> Floats:
-    """A clock with no date starts again after 23:59, 59:59 or 23:59:59."""
-    for turn in (24 * 60, HOUR, DAY):
-        if ticks.size and ticks.max() < turn:
-            steps = np.diff(ticks, prepend=ticks[0])
-            # A device that restarts goes back too, but seldom from just short of a full turn.
-            short = _GAP * np.median(np.abs(steps)) if turn < DAY else turn / 2
-            return ticks + turn * np.cumsum(steps < min(short - turn, -turn / 2))
-    return ticks
+def _turn(ticks: Floats, column: Column) -> float:
+    """A clock with no date starts again after 23:59, 59:59 or 23:59:59, unless it passes them."""
+    one_colon = ticks.size and column.cells.drop_nulls()[-1].count(":") == 1
+    turns = (24 * 60, HOUR, DAY) if one_colon else (DAY,)
+    return next((turn for turn in turns if ticks.size and ticks.max() < turn), np.inf)
+
+
+def _unwrapped(ticks: Floats, turn: float) -> Floats:
+    steps = np.diff(ticks, prepend=ticks[0])
+    # A stopwatch that is reset goes back too, but seldom from just short of a full turn.
+    short = min(_GAP * float(np.median(np.abs(steps))), turn / 2) if turn < DAY else turn / 2
+    return np.asarray(ticks + turn * np.cumsum(steps < short - turn))
 
 
 def _placed(known: Floats, unread: Mask) -> Floats:
