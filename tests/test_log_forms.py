@@ -57,6 +57,11 @@ CONSOLES = {
         "temp",
         1,
     ),
+    "pairs and JSON in a table's notes": (
+        "seconds;temp;note\n" + lines(lambda i: f'{i};{temp(i)};x=1 {{"a": 1}}'),
+        "temp",
+        1,
+    ),
     "JSON Lines": (lines(lambda i: json.dumps({"t": i, "temp": temp(i)})), "temp", 1),
     "nested JSON with NaN": (
         lines(lambda i: json.dumps({"ms": 20 * i, "a b": {"temp": [temp(i)]}, "x": np.nan})),

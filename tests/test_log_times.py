@@ -61,6 +61,10 @@ CERTAIN = {
     "newest first": (table("timestamp,temp", counting(-1, 1_770_000_000)), 1),
     "wrapped header": (table('"Time\n(s)","Temp\n(C)"', counting(5)), 5),
     "time before date": (table("time,date,temp", dated("%T,%F", 86400)), 86400),
+    "beside the session's start": (
+        table("began,lap,seconds,temp", [f"{START},1:3{i % 7},{2 * i}" for i in range(30)]),
+        2,
+    ),
     "hours past 23": (
         "".join(f"[{3 * i:02}:00:00.000,000] <inf> app: temp: {temp(i)}\n" for i in range(30)),
         3 * 3600,
@@ -216,8 +220,7 @@ SPELLINGS = st.one_of(
 )
 
 
-@settings(max_examples=60)
-@given(
+SAVINGS = given(
     spelling=SPELLINGS,
     start=st.datetimes(datetime(2015, 1, 1), datetime(2035, 1, 1)),
     midnight=st.booleans(),
@@ -230,7 +233,14 @@ SPELLINGS = st.one_of(
     ending=st.sampled_from(["\n", "\r\n"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_three_timed_samples_are_never_misread_in_silence(
+
+
+@pytest.mark.parametrize("examples", [40, pytest.param(600, marks=pytest.mark.slow)])
+def test_three_timed_samples_are_never_misread_in_silence(tmp_path, examples):
+    settings(max_examples=examples)(SAVINGS(read_three_samples))(tmp_path)
+
+
+def read_three_samples(
     tmp_path,
     spelling,
     start,

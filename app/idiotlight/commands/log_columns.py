@@ -22,7 +22,10 @@ from idiotlight_generator.logs import (
 from idiotlight_generator.model.dropouts import strays
 from idiotlight_generator.spec.fields import check_name
 
-_COUNTERS = r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
+_COUNTERS = (
+    r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
+    r"|year|month|day|hour|minute|sec(?:ond)?"
+)
 _LABELS = r"(?i)(?:is.?)?(?:labels?|faults?|faulty|anomal(?:y|ous)|alarm|fail(?:ed|ure)?|class)"
 _SETTINGS = r"(?i)target|set.?point"
 """A controller's aim goes with its reading, but does not cause it."""

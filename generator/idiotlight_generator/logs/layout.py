@@ -158,23 +158,35 @@ def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     def as_pairs() -> Layout | None:
         return by_name(lines_across(data, _PROBES, PAIR) if longer else raw, json=False)
 
-    if records := by_name([*raw, *across] if longer else raw, json=True):
-        return records
-    if re.match(rb'\s*(?:\[\s*)?\{\s*"', data):
+    named = by_name([*raw, *across] if longer else raw, json=True)
+    if not named and re.match(rb'\s*(?:\[\s*)?\{\s*"', data):
         raise InputError(f"{path}: is one JSON document; save it as JSON Lines, an object a line")
-    if mostly_pairs(list(map(tidy, across))) and (pairs := as_pairs()):
-        return pairs
+    if not named and mostly_pairs(list(map(tidy, across))):
+        named = as_pairs()
     try:
         table = _table(path, raw, wanted, stamped)
     except InputError:
-        if pairs := as_pairs():
-            return pairs
+        if named := named or as_pairs():
+            return named
         raise
-    # Among other chatter, a console's pairs may be few, and the chatter may hold numbers.
     lacks = not all(map(table.has, wanted))
+    if named:  # unless it is only a table's column of notes that holds the pairs
+        return table if not lacks and _fills(table, across) else named
+    # Among other chatter, a console's pairs may be few, and the chatter may hold numbers.
     chatter = table.separator in (SPACES, WIDE_SPACES, ONE_COLUMN) and not wanted and _wordy(table)
     pairs = as_pairs() if lacks or chatter else None
     return pairs if pairs and (chatter or all(map(pairs.has, wanted))) else table
+
+
+def _fills(table: Layout, lines: list[str]) -> bool:
+    """Whether most lines are rows of numbers under its header."""
+    separator = table.separator
+    if not separator or len(separator) > 1 or len(table.names) < 2:
+        return False
+    rows = (split(tidy(line), separator) for line in lines)
+    return 2 * sum(len(row) >= table.width and any(map(is_number, row)) for row in rows) > len(
+        lines
+    )
 
 
 def _wordy(table: Layout) -> bool:

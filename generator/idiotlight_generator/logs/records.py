@@ -17,7 +17,8 @@ def _leaves(value: object, name: str, path: str) -> Iterator[tuple[tuple[str, st
     """The name, the JSON path and the text of each."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _leaves(item, f"{name}.{key}" if name else key, f'{path}["{key}"]')
+            if not {'"', "\\"} & set(key):  # which a JSON path cannot spell
+                yield from _leaves(item, f"{name}.{key}" if name else key, f'{path}["{key}"]')
     elif isinstance(value, list):
         for i, item in enumerate(value):
             yield from _leaves(item, f"{name}[{i}]", f"{path}[{i}]")

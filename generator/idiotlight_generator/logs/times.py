@@ -96,7 +96,7 @@ def find_clock(layout: Layout, stated: str | int | None, taken: Sequence[int]) -
     return min(ranked, key=lambda each: each[0])[1] if ranked else _stated_interval(layout)
 
 
-_PLAIN, _PREFIXED, _DOUBTFUL, _DAYS_ONLY = range(4)
+_JOINED, _PLAIN, _PREFIXED, _DOUBTFUL, _STILL, _DAYS_ONLY = range(6)
 """Of several clocks the first in this order is used, and then the leftmost."""
 
 
@@ -121,20 +121,23 @@ def _ranked(
     if not bare and len(cells) < MOST * len(columns[at]):
         return
     unit = _unit_in(name) or _unit_in(_words("".join(layout.units[at : at + 1])))
+    # A column may only note when the session began.
+    rank = _PLAIN if len(set(cells)) > 1 else _STILL
     if _mostly(map(is_bare_date, cells), cells):
         for other in sorted(free, key=lambda other: other != at + 1):
             joined = [f"{a} {b}" for a, b in zip(columns[at], columns[other], strict=True)]
             if _mostly((is_date(each) and ":" in each for each in joined), joined):
-                yield _PLAIN - 1, Clock((at, other), title, "date")
+                yield _JOINED, Clock((at, other), title, "date")
                 return
         if not cells[-1].isdigit() or "date" in name:
             yield _DAYS_ONLY, Clock((at,), title, "date")
             return
     elif _mostly(map(is_date, cells), cells) and (bare or not cells[-1].isdigit()):
-        yield _PLAIN, Clock((at,), title, "date")
+        yield rank, Clock((at,), title, "date")
         return
     if _mostly(map(is_clock, cells), cells):
-        yield _PLAIN, Clock((at,), title, "clock", unit)
+        sole_colon = cells[-1].count(":") == 1 and not bare  # as a lap time or a ratio has too
+        yield max(rank, _DOUBTFUL) if sole_colon else rank, Clock((at,), title, "clock", unit)
     elif (bare or re.fullmatch(_QUALIFIED, name)) and _mostly(map(is_numeric, cells), cells):
         rising = _rising(cells)
         # Only a bare name may fall, newest row first: `time left` counts down in a forward log.
