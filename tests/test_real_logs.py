@@ -58,7 +58,8 @@ def started(log, folder, monkeypatch):
 def test_init_and_then_solve_work_on_each_log(name, tmp_path, monkeypatch):
     spec, advice = started(FAULTS / name, tmp_path, monkeypatch)
     result = idiotlight.solve(spec)
-    assert (result.shortfall, result.defect, result.logs.counts.onsets) == (None, None, 0)
+    counts = result.logs if "rule" in spec else result.logs.counts
+    assert (result.shortfall, result.defect, counts.onsets) == (None, None, 0)
     assert f"{result.read.rows:,} rows of {name}" in advice and "mean" in advice
 
 
