@@ -5,7 +5,6 @@ import ctypes
 import gc
 import io
 import os
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -240,6 +239,10 @@ def init(
         list[str] | None,
         typer.Option("--from", metavar="LOG", help="Start from logs: a file or glob."),
     ] = None,
+    watch: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column to protect, by name or position."),
+    ] = None,
     label: Annotated[str | None, typer.Option(help="The logs' label column.")] = None,
     fault: Annotated[list[str] | None, typer.Option(help="A label that means fault.")] = None,
     as_json: Json = False,
@@ -248,7 +251,7 @@ def init(
     if more_logs and not logs:
         raise typer.BadParameter(f"{more_logs[0]} is one too many; name logs with --from")
     every = [*(logs or ()), *(more_logs or ())]
-    path, advice = starter.write_starter(name, preset, every, label, fault)
+    path, advice = starter.write_starter(name, preset, every, label, fault, watch)
     terminal.show(
         {"files": [path]}, [advice, f"{path}: written. Next: idiotlight solve {path}"], as_json
     )
@@ -285,8 +288,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Handing each large array back to the system, and asking again, costs a tenth of a solve.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_TOP_PAD, _SPARE_BYTES)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
+        libc.mallopt(_M_TOP_PAD, _SPARE_BYTES)
     # A terminal that lacks a character of a unit gets its escape instead.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
