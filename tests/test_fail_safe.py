@@ -157,6 +157,9 @@ def test_a_dead_context_sensor_shows_but_a_stopped_motor_does_not():
     drive, noise = idiotlight.load(EXAMPLES / "drive.toml"), np.arange(9000) % 2 * 0.1
     stopped = {"winding": 22 + noise, "current": 0 * noise, "ambient": 22 + noise}
     assert Level.SENSOR_FAULT not in drive.run(stopped).level
+    # A winding 62 °C over a true ambient would be a fault, and an alarm outranks a sensor fault.
+    assert drive.run([[22, 0, -40]] * 12).level[-1] in (Level.ALARM, Level.SENSOR_FAULT)
+    drive.reset()
     assert drive.run([[22, 0, -40]] * 12).level[-1] == Level.SENSOR_FAULT
 
 

@@ -27,10 +27,8 @@ _FEWEST_TO_CORRELATE = 3
 _WHOLE = 0.9
 """A column is compared with others if it is filled in this share of the watched one's rows."""
 _MOST_IN_USE, _MOST_LISTED, _MOST_KINDS, _MOST_SWITCHES = 4, 20, 15, 3
-_GUESSED_FAULT = 10
-"""Standard deviations."""
-_GUESSED_CHANGE = 4
-"""Standard deviations of a signal, which is rid of what made its sensor vary."""
+_ROOM = 20
+"""Standard deviations that a guessed range leaves on either side of the logs, for a fault."""
 _BUDGETS = {"1/month": 3600, "1/year": math.inf}
 """Each is proposed for logs with up to so many seconds between rows."""
 
@@ -97,9 +95,9 @@ def first_guess(
     kinds = _rule_names(fault or ())
     guesses += ["Each kind of fault has a rule of its own."] if kinds else []
 
-    shift = _GUESSED_CHANGE * signal.spread if signal else _GUESSED_FAULT * used[0].values.std()
+    room = 0.0 if labelled else _ROOM * (signal.spread if signal else used[0].values.std())
     tables = [
-        _table(each, shift * (each is used[0] and not labelled), found, switch=each in switches)
+        _table(each, room if each is used[0] else 0.0, found, switch=each in switches)
         for each in sensors
     ]
     data: dict[str, Any] = {
@@ -129,7 +127,6 @@ def first_guess(
         "data": data,
         "guessed": ("where", "rows", "time_unit"),
         "signal": signal,
-        "shift": shift,
         "kinds": kinds,
         "interval": account.interval,
         "budget": next(budget for budget, most in _BUDGETS.items() if interval <= most),
@@ -191,14 +188,14 @@ def _explains_levels(column: Column, watched: Column) -> bool:
     return enough and abs(float(np.corrcoef(constants, levels)[0, 1])) > _EXPLAINS
 
 
-def _table(column: Column, fault: float, found: Found, *, switch: bool) -> dict[str, Any]:
-    """The range leaves room for twice so large a fault."""
+def _table(column: Column, room: float, found: Found, *, switch: bool) -> dict[str, Any]:
+    """The range leaves at least that room on either side of the logs."""
     table: dict[str, Any] = {"name": column.name, "unit": column.unit, "missing": column.missing}
     table |= {} if found.interleaved else {"column": column.column}
     if switch:
         return table | {"bits": 1}
     values = column.values
-    room = max(float(np.ptp(values)), 2 * fault) or 1.0
+    room = max(float(np.ptp(values)), room) or 1.0
     size = 10.0 ** math.floor(math.log10(room))
     ends = (values.min() - room) // size, -(-(values.max() + room) // size)
     return table | {"bits": 12, "range": [float(f"{end * size:.12g}") for end in ends]}

@@ -283,6 +283,7 @@ def read_sentences(account: Account) -> Iterator[str]:
             + (f", with {counted(gaps, 'gap')}" if gaps else "")
             + "."
         )
+    yield from account.notes
     if account.hold > 1:
         yield f"Each stands for {account.hold:.3g} samples, whose noise may be fresh or frozen."
     for title, reasons in (("Skipped", account.skipped), ("Not fitted", account.unfitted)):

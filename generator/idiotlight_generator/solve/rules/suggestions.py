@@ -49,23 +49,24 @@ class Suggestion:
 
 
 def suggested(
-    columns: Sequence[Candidate], first: str, files: Sequence[Floats]
+    columns: Sequence[Candidate], first: str, files: Sequence[Floats], *, chosen: bool = False
 ) -> tuple[list[str], Suggestion | None]:
     """The columns to use, the watched one first. Their rows line up.
 
-    If none follows another, `first` is watched, whose values are in `files`.
+    `first`, whose values are in `files`, is watched if the user has `chosen` it, or else if no
+    column follows another.
     """
     alike = [each for each in columns if len(each.values) >= _FEWEST_ROWS]
-    fits = [
-        _explained(each, [o for o in alike if o is not each]) for each in alike if not each.switches
-    ]
+    targets = [each for each in alike if (each.name == first if chosen else not each.switches)]
+    fits = [_explained(each, [o for o in alike if o is not each]) for each in targets]
     # Columns that move together at once explain each other, so the one best explained is watched.
     good = sorted((fit for fit in fits if fit[1] < _LEFT), key=lambda fit: 0 if fit[2] else fit[1])
     if good:
         used, _, late, spread = good[0]
         of, *causes = (each.name for each in used)
         why = f"{of} follows {' and '.join(causes)}, so the rule watches what is left of it."
-        why += " If cause and effect are the other way round, swap of and from." if not late else ""
+        if not (late or chosen):
+            why += " If cause and effect are the other way round, swap of and from."
         return [of, *causes], Suggestion(
             f"{of}_excess", "residual", {"of": of, "from": causes}, spread, why
         )
