@@ -7,7 +7,6 @@ from measure import ROOT, table
 from slow_sensors import Trial
 
 SETS = ("machine", "office", "mote", "compressor", "water")
-SETS += ("well", "turbine", "transformer", "solar", "train-air", "boiler")
 
 
 def cell(outcome):

@@ -13,8 +13,6 @@ from idiotlight_generator.spec import load_spec
 ADDED = {
     "compressor": [lambda x: 0 * x + 76, lambda x: 0 * x],
     "water": [lambda x: x + 0.5, lambda x: x + 0.1],
-    "transformer": [lambda x: x + 20],
-    "solar": [lambda x: 0 * x],
 }
 """Synthetic faults for the logs that have no real ones."""
 _BEFORE, _AFTER, _PLACES = 1000, 1200, 20

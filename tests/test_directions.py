@@ -118,7 +118,7 @@ def test_what_the_logs_prove_is_counted_on_rows_that_the_fit_did_not_see(tmp_pat
         (500, {"fault": "hot"}, r"rule\.r\.fault is 'hot', but it should be 'high', 'low' or"),
         (500, {"fault": {"shfit": 1}}, r"unknown key rule\.r\.fault\.shfit"),
         (500, {"fault": "low", "detect_within": 9}, "so detect_within has no effect"),
-        (50, {"fault": "low"}, "only 50 healthy samples"),
+        (9, {"fault": "low"}, "only 9 healthy samples"),
     ],
 )
 def test_mistakes_are_named(rows, rule, message, tmp_path):

@@ -174,6 +174,6 @@ def test_windows_that_do_not_divide_among_the_sensors_are_refused():
     np.savetxt("log.csv", np.arange(96).reshape(3, 32) % 9, "%d", ",")
     spec, _ = started("log.csv")
     spec["sensor"] = [spec["sensor"][0] | {"name": f"sensor_{i}"} for i in (1, 2, 3)]
-    spec["fault"] = {"shift": [1, 1, 1]}
+    spec["rule"][0]["watch"] = [sensor["name"] for sensor in spec["sensor"]]
     with pytest.raises(InputError, match="32 values is no window of 3 sensors"):
         read_by(spec)

@@ -16,7 +16,8 @@ from ..common.arrays import Codes, Floats, Mask
 
 _BLOCKS, _TAIL_BLOCKS = 12, 4
 """The logs are cut into so many blocks. The worst few show how fast worse ones become rare."""
-FEWEST_ROWS = 8 * _BLOCKS
+FEWEST_ROWS = 10
+"""Fewer would say nothing of the noise."""
 _LONGEST_SHARE = 2 * _BLOCKS
 """A duration must fit twice into a block, or the blocks say nothing of it."""
 _WAIT = 1.25
@@ -120,12 +121,14 @@ def _candidates(
     span = int(rows.max()) - lowest
     readings = _joined(runs, restart(len(rows)))
     filled = _bridged(readings, restart(len(rows)))
+    # No step lies within the noise of the usual reading. A healthy unit may well be that far off.
+    nearest = usual + float(np.median(np.abs(np.diff(rows))))
     for octave, unbroken, bridged in zip(
         range(octaves), _held(readings), _held(filled), strict=False
     ):
         duration = 2 << octave
         held = bridged if restart(duration) > 1 else unbroken
-        worst = np.array([max(int(b.max()), lowest) for b in np.array_split(held, _BLOCKS)], float)
+        worst = np.array([b.max(initial=lowest) for b in np.array_split(held, _BLOCKS)], float)
         # What is held for long is nearly the slow level of the reading itself, which drifts with
         # the season or the unit. The quarters of the logs show by how much.
         drift = float(np.ptp(worst.reshape(4, -1).max(axis=1))) * octave / (octaves - 1)
@@ -134,8 +137,7 @@ def _candidates(
             margin = max(margin, _LEAST_MARGIN * span)
             yield Step(math.floor(min(worst.max() + margin, gross)), duration)
             continue
-        # No step lies below the usual reading, so a reading that stays there never alarms.
-        seen = max(float(worst.max()), usual - margin)
+        seen = max(float(worst.max()), nearest - margin)
         level = math.floor(min(seen + margin, gross))
         yield Step(level, _wait(readings, math.floor(seen), level, rarer, restart))
 
