@@ -240,6 +240,9 @@ class Proven:
     """In so much of the logs, each part judged by a rule that was fitted to the others."""
     needed: float
     """So long without one would prove the budget, with 95% confidence."""
+    samples_to_detect: float | None = None
+    samples_to_detect_99: float | None = None
+    """Of the stated fault, if there is one, added to the logs: on average, and for 99% of them."""
 
 
 @dataclass(frozen=True)
@@ -261,7 +264,7 @@ class RuleFigures:
     gross: list[str]
     """When a rule that is solved for one fault comes on for a far worse one, in words."""
     proven: Proven | None
-    """For a rule that states only a direction."""
+    """For a rule whose timers were drawn from logs, in place of a filter."""
 
 
 @dataclass(frozen=True)

@@ -97,4 +97,5 @@ def _rule(made: Made, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
 def _proven(curves: TripCurves) -> Proven:
     found = curves.held_out
     needed = poisson_interval(0, one_sided=True)[1] * curves.between
-    return Proven(curves.between, found.samples, found.onsets, found.lit, needed)
+    delays = (curves.delay.mean, curves.delay.p99) if curves.delay else ()
+    return Proven(curves.between, found.samples, found.onsets, found.lit, needed, *delays)

@@ -30,7 +30,8 @@ def _parts(result: AlarmFigures, details: bool) -> Iterator[tuple[str, Iterable[
     checks = [check for rule in result.rules for check in rule.checks.values()]
     yield from (("Signal", [text]) for text in result.signals.values())
     if sole := result.unnamed:
-        yield "When", sole.light or ["The light comes on for no steady reading near the fault."]
+        light = sole.light or ["The light comes on for no steady reading near the fault."]
+        yield "When", [*light, *result.rules[0].gross]
         yield "Wrongly", _wrongly(sole)
         yield "Rightly", rightly(sole)
         yield "Margin", sole.margin
@@ -75,6 +76,8 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
     yield f"{rule.name}:"
     if not rule.checks:
         yield from rule.light
+    if rule.proven and rule.proven.samples_to_detect:
+        yield _timers_delay(rule.proven, result.sample_rate or 1)
     checks = list(rule.checks.values())
     for check in checks if details else checks[:1]:
         yield from (*check.light, *rightly(check), *check.margin)
@@ -95,6 +98,17 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
     if result.logs and (counts := result.logs.rules[rule.name]).onsets:
         share = percent(counts.rows / (result.logs.samples + result.logs.unlabelled), 2)
         yield f"On the logs it came on {counted(counts.onsets, 'time')}, for {share} of the time."
+
+
+def _timers_delay(proven: Proven, rate: float) -> str:
+    mean, most = (
+        seconds(samples, rate)
+        for samples in (proven.samples_to_detect, proven.samples_to_detect_99)
+    )
+    return (
+        f"The fault, added to the logged readings, is caught in {mean} on average, and 99% "
+        f"within {most}."
+    )
 
 
 def _wrongly_together(result: AlarmFigures) -> Iterator[str]:

@@ -14,12 +14,12 @@ from ..theory.gaussian import Gaussian
 from ..theory.series import leaky_sum
 from .on_logs import OnLogs
 from .over_time import OverTime
-from .runner import Runner
+from .runner import Integers, Runner
 
 _SAMPLES, _FEWEST_PLACES, _MOST_PLACES = 300_000, 100, 2000
 _HORIZONS = (4, 40)
 """A fault is followed for so many times its expected delay; for longer, if some are missed."""
-_LONGEST_HORIZON = 100_000
+LONGEST_HORIZON = 100_000
 _LEAST_CAUGHT = 0.99
 
 
@@ -39,9 +39,9 @@ def injected(model: OverTime, runner: Runner, rho: float) -> Detection:
     expected = model.to_detect(design.timing.filter)
     found = Detection(expected + course.over, math.log(100) * expected + course.over)
     for horizon in _HORIZONS:
-        if (length := math.ceil(horizon * expected) + 2 * course.over) > _LONGEST_HORIZON:
+        if (length := math.ceil(horizon * expected) + 2 * course.over) > LONGEST_HORIZON:
             break
-        places = int(np.clip(_SAMPLES // length, _FEWEST_PLACES, _MOST_PLACES))
+        places = places_for(length)
         healthy = _healthy(model, rho, rng, places, length)
         share = (course.at(np.arange(1.0, length + 1)) / course.peak)[:, None]
         # The worst unit for a delay is the one that reads low throughout.
@@ -52,15 +52,25 @@ def injected(model: OverTime, runner: Runner, rho: float) -> Detection:
         )
         readings = before + share * (normal.onto(fault, healthy) - before)
         codes = codes_of(design.problem.signals, readings.reshape(places * length, -1))
-        waits = runner.first_alarms(codes, length)
-        caught = waits[waits > 0]
-        if len(caught) >= _LEAST_CAUGHT * places:
-            late = np.where(waits > 0, waits, length)
-            return Detection(float(late.mean()), float(np.quantile(late, 0.99, method="higher")))
-        found = Detection(
-            float(caught.mean()) if caught.size else LONGEST, LONGEST, len(caught) / places
-        )
+        found = detection(runner.first_alarms(codes, length), length)
+        if found.caught == 1:
+            break
     return found
+
+
+def places_for(length: int) -> int:
+    """At how many places a fault is added, if it is followed for so many samples."""
+    return int(np.clip(_SAMPLES // length, _FEWEST_PLACES, _MOST_PLACES))
+
+
+def detection(waits: Integers, length: int) -> Detection:
+    """From the samples that each fault took, or 0 if it was not caught within `length`."""
+    caught = waits[waits > 0]
+    if len(caught) >= _LEAST_CAUGHT * len(waits):
+        late = np.where(waits > 0, waits, length)
+        return Detection(float(late.mean()), float(np.quantile(late, 0.99, method="higher")))
+    mean = float(caught.mean()) if caught.size else LONGEST
+    return Detection(mean, LONGEST, len(caught) / len(waits))
 
 
 def _healthy(

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from ...common.errors import InputError
+from ...common.errors import GoalError, InputError
 from ...common.parallel import in_parallel
 from ...model.alarm import Alarm, Check, Rule
 from ...model.derived import Source
@@ -15,7 +14,7 @@ from ...model.logged import Logged, load_logs
 from ...model.rows import Progress, silent
 from ...model.sensors import sensors_of
 from ...model.timers import Timers
-from ...spec import Spec, blaming, tables, units
+from ...spec import Spec, blaming, tables
 from ...spec.alarm import MAIN_RULE, key_of, rules_of, stands_alone
 from ...spec.rules import LIMIT_RULE, Names
 from ...spec.tables import Stream
@@ -24,14 +23,15 @@ from ..check import SolvedCheck, solve_check
 from ..runner import Runner
 from ..steady import samples_to_light
 from .flats import flats_of
+from .logged_timers import LoggedTimers
 from .opposite_side import with_opposite_sides
-from .other_faults import other_faults
+from .races import Entry, may_race
 from .sensor_uses import guards_and_typical
 from .signals import with_signals
 from .stated import limit_check, stated_checks
-from .subproblems import Subproblem, shared_problem, wanted_checks, whole_problem
+from .subproblems import Subproblem, WantedCheck, shared_problem, wanted_checks, whole_problem
 from .traces import Tracer, Traces
-from .trip_curves import HealthyRuns, TripCurves
+from .trip_curves import TripCurves
 from .typical import running_typical
 from .users import users_of
 
@@ -59,17 +59,21 @@ def assemble[R: Runner](
     with blaming(spec.path):
         if logged := logged or load_logs(spec, progress):
             spec = logged.spec
-        if stands_alone(spec):
-            return Assembly(spec, *_with_guards(spec, logged, compile, progress), logged)
-        return _behind_guards(spec, logged, compile, tracer, progress)
+        build = _with_guards if stands_alone(spec) else _behind_guards
+        return build(spec, logged, compile, tracer, progress)
 
 
 def _with_guards[R: Runner](
-    spec: Spec, logged: Logged | None, compile: Callable[[Alarm], R], progress: Progress
-) -> tuple[Alarm, dict[str, SolvedCheck[R]]]:
+    spec: Spec,
+    logged: Logged | None,
+    compile: Callable[[Alarm], R],
+    tracer: Tracer,
+    progress: Progress,
+) -> Assembly[R]:
     """One check is the whole alarm, so every candidate is measured as all of it."""
     (rule,) = rules_of(spec)
-    (wanted,) = wanted_checks(rule, [Source(sensor) for sensor in sensors_of(spec)])
+    watched = [Source(sensor) for sensor in sensors_of(spec)]
+    (wanted,) = wanted_checks(rule, watched)
     flats = flats_of(spec, sensors_of(spec), logged)
 
     def whole(design: Design) -> Alarm:
@@ -83,9 +87,24 @@ def _with_guards[R: Runner](
     progress("solving", 0, 0)
     with blaming(key_of(spec, rule.name)):
         own = whole_problem(spec, wanted, logged)
-        solved = solve_check(own.problem, own.blocks, lambda d: compile(whole(d)), progress)
-    alarm = solved.compiled.alarm
-    return replace(alarm, has_read=False) if spec.rule else alarm, {rule.name: solved}
+    outcome = _attempt(spec, rule, own, lambda design: compile(whole(design)), progress)
+    races = logged and may_race(spec, rule, watched)
+    if logged and races:
+        named = spec.model_copy(update={"rule": [rule], "fault": None})
+        front = _front(named, Names(named), logged, tracer)
+        logs = LoggedTimers(named, front, Traces(front, logged.rows, tracer))
+        entry = Entry(front.sources[watched[0].name], own, outcome)
+        if curves := logs.race(rule, [entry], 1, compile):
+            return _finished(named, front, {rule.name: logs.timers(curves)}, {}, logged, [curves])
+    if isinstance(outcome, GoalError):
+        raise outcome
+    alarm = outcome.compiled.alarm
+    if logged and races:
+        logs, check = LoggedTimers(spec, alarm, Traces(alarm, logged.rows, tracer)), alarm.checks[0]
+        if others := logs.other_faults(rule, check, outcome):
+            alarm = replace(alarm, rules=_rules(spec, alarm, {rule.name: [check, *others]}, set()))
+    alarm = replace(alarm, has_read=False) if spec.rule else alarm
+    return Assembly(spec, alarm, {rule.name: outcome}, logged)
 
 
 def _behind_guards[R: Runner](
@@ -109,10 +128,8 @@ def _behind_guards[R: Runner](
         for r in spec.rule
         if r.stated
     }
-    sized, directed = (
-        [r for r in spec.rule if not (r.stated or r.sides)],
-        [r for r in spec.rule if r.sides],
-    )
+    sized = [rule for rule in spec.rule if not (rule.stated or rule.sides)]
+    directed = [rule for rule in spec.rule if rule.sides]
     wanted = [each for rule in sized for each in wanted_checks(rule, watched[rule.name])]
     sharers = len(wanted) + len(directed)
     progress("solving", 0, 0)
@@ -122,45 +139,72 @@ def _behind_guards[R: Runner](
     for each in wanted:
         with blaming(key_of(spec, each.rule.name)):
             problems.append(shared_problem(spec, each, sharers, traces, names.gate_of(each.rule)))
-
-    def healthy(rule: tables.Rule, source: Source) -> HealthyRuns:
-        assert traces
-        return HealthyRuns.of(source, traces, names.gate_of(rule), stream.confirming)
-
-    curves = {}
+    logs, curves = LoggedTimers(spec, front, traces), list[TripCurves]()
     for rule in directed:
-        between = units.samples_between(stream.false_alarms or "", stream.sample_rate) * sharers
-        own_logs = [healthy(rule, source) for source in watched[rule.name]]
-        curves[rule.name] = TripCurves(rule, own_logs, between)
+        curves.append(logs.curves(rule, rule.sides, watched[rule.name], sharers))
+        checks[rule.name] = logs.timers(curves[-1])
+
+    def attempt(each: WantedCheck, own: Subproblem) -> Entry[R]:
+        found = _attempt(spec, each.rule, own, lambda d: compile(_trial(spec, MAIN_RULE, d)))
+        return Entry(each.inputs[0], own, found)
+
+    entries = dict(zip(wanted, in_parallel(attempt, wanted, problems), strict=True))
+    solved = dict[str, SolvedCheck[R]]()
+    for rule in sized:
+        own = {each: entry for each, entry in entries.items() if each.rule is rule}
+        if may_race(spec, rule, watched[rule.name]) and (
+            won := logs.race(rule, list(own.values()), sharers, compile)
+        ):
+            curves.append(won)
+            checks[rule.name] = logs.timers(won)
+            continue
+        checks[rule.name] = []
+        for each, entry in own.items():
+            if isinstance(entry.solved, GoalError):
+                raise entry.solved
+            solved[each.name], place = entry.solved, watched[rule.name].index(entry.source)
+            check = Check(each.name, each.inputs, entry.solved.design, place=place)
+            checks[rule.name] += [check, *logs.other_faults(rule, check, entry.solved)]
+    return _finished(spec, front, checks, solved, logged, curves)
+
+
+def _attempt[R: Runner](
+    spec: Spec,
+    rule: tables.Rule,
+    own: Subproblem,
+    compile: Callable[[Design], R],
+    progress: Progress = silent,
+) -> SolvedCheck[R] | GoalError:
+    """A refusal is returned, since timers may yet do what no filter can."""
+    try:
         with blaming(key_of(spec, rule.name)):
-            checks[rule.name] = curves[rule.name].checks(front, stream)
+            return solve_check(own.problem, own.blocks, compile, progress)
+    except GoalError as refusal:
+        return refusal
 
-    def solve(rule: str, own: Subproblem) -> SolvedCheck[R]:
-        with blaming(key_of(spec, rule)):
-            return solve_check(
-                own.problem, own.blocks, lambda design: compile(_trial(spec, MAIN_RULE, design))
-            )
 
-    solved = list(in_parallel(solve, (each.rule.name for each in wanted), problems))
-    fading = set()
-    for each, own in zip(wanted, solved, strict=True):
-        place = watched[each.rule.name].index(each.inputs[0])
-        check = Check(each.name, each.inputs, own.design, place=place)
-        checks.setdefault(each.rule.name, []).append(check)
-        if own.blocks and len(each.inputs) == 1:
-            logs = partial(healthy, each.rule)
-            checks[each.rule.name] += other_faults(front, stream, each.rule, check, own, logs)
-        if _fades(own):
-            fading.add(each.rule.name)
+def _finished[R: Runner](
+    spec: Spec,
+    front: Alarm,
+    checks: dict[str, list[Check]],
+    solved: dict[str, SolvedCheck[R]],
+    logged: Logged | None,
+    curves: Sequence[TripCurves],
+) -> Assembly[R]:
+    fading = {
+        rule
+        for rule, own in checks.items()
+        if any(check.name in solved and _fades(solved[check.name]) for check in own)
+    }
+    fading |= {each.rule.name for each in curves if each.fades}
     alarm = replace(
         front,
         rules=with_opposite_sides(_rules(spec, front, checks, fading)),
-        typical=_correlated(front, solved),
+        typical=_correlated(front, list(solved.values())),
         persists=spec.persists,
     )
     _refuse_same_names(alarm)
-    by_name = {each.name: own for each, own in zip(wanted, solved, strict=True)}
-    return Assembly(spec, alarm, by_name, logged, curves)
+    return Assembly(spec, alarm, solved, logged, {each.rule.name: each for each in curves})
 
 
 def _front(spec: Spec, names: Names, logged: Logged | None, tracer: Tracer) -> Alarm:

@@ -1,4 +1,4 @@
-"""Rules that state only a direction: timers just outside all that the healthy logs did."""
+"""Timers just outside all that the healthy logs did."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,13 @@ from ...spec.checks import MAX_TIMER
 from ...spec.tables import Rule, Stream
 from ...theory.held_levels import FEWEST_ROWS, Step, gross_level, lit, trip_curve
 from ..counts import starts
+from ..delays import Detection
 from .traces import Traces
 
 _MOST_STEPS = {1: 4, 2: 3}
 """On each side, by the number of sides. Each takes about 130 bytes of an AVR's flash."""
 _FOLDS = 4
-_SIDE_NAMES = {1: "high", -1: "low"}
+SIDE_NAMES = {1: "high", -1: "low"}
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,25 @@ class TripCurves:
     """Of one rule: a curve for each thing that it watches, and each side."""
 
     rule: Rule
+    sides: tuple[int, ...]
     watched: Sequence[HealthyRuns]
     between: float
     """Calls of `step` between the false alarms of the whole rule."""
+    delay: Detection | None = None
+    """In calls of `step`, if the rule states the size of its fault."""
 
     def _curve(self, own: HealthyRuns, runs: Sequence[Codes]) -> list[Step]:
-        sides = self.rule.sides
-        rows = self.between * len(self.watched) * len(sides) / own.source.period / own.hold
-        return trip_curve(runs, rows, _MOST_STEPS[len(sides)], own.restart)
+        rows = self.between * len(self.watched) * len(self.sides) / own.source.period / own.hold
+        return trip_curve(runs, rows, _MOST_STEPS[len(self.sides)], own.restart)
+
+    @property
+    def fades(self) -> bool:
+        """Whether a signal follows its reading, so that the rule could go dark in a fault."""
+        return any(own.source.derived and own.source.derived.lasting for own in self.watched)
+
+    def stem(self, own: HealthyRuns) -> str:
+        """What the names of one input's checks start with."""
+        return self.rule.name + (f"_{own.source.name}" if self.watched[1:] else "")
 
     def checks(self, front: Alarm, stream: Stream) -> list[Check]:
         found = list[Check]()
@@ -87,14 +99,13 @@ class TripCurves:
                     f"the logs give it only {rows} healthy samples of {own.source.name}, and it "
                     f"needs {FEWEST_ROWS}; log for longer"
                 )
-            stem = self.rule.name + (f"_{own.source.name}" if self.watched[1:] else "")
             before = len(found)
-            for side in self.rule.sides:
+            for side in self.sides:
                 tests = _timers(
                     front, stream, self.rule, own, side, self._curve(own, own.toward(side))
                 )
                 for number, test in enumerate(tests, 1):
-                    name = f"{stem}_{_SIDE_NAMES[side]}_{number}"
+                    name = f"{self.stem(own)}_{SIDE_NAMES[side]}_{number}"
                     found.append(Check(name, (own.source,), test, place=place))
             if len(found) == before:
                 raise GoalError(
@@ -111,7 +122,7 @@ class TripCurves:
         for own in self.watched:
             rows = sum(map(len, own.runs))
             on = np.zeros(rows, bool)
-            for side in self.rule.sides:
+            for side in self.sides:
                 parts = [
                     lit(run, curve, own.restart)
                     for rest, part in _folds(own.toward(side))
