@@ -1,4 +1,4 @@
-"""Rules that state only a direction, on public logs, beside a plain limit and a plain timer."""
+"""Rules with a direction or a size of fault, on public logs, beside a plain limit and a plain timer."""
 
 import numpy as np
 
@@ -6,7 +6,13 @@ from idiotlight_generator.spec import units
 from measure import ROOT, table
 from slow_sensors import Trial
 
-SETS = ("machine", "office", "mote", "compressor", "water")
+SIZES = {
+    "machine": {"shift": -30},
+    "office": {"change": 10},
+    "mote": {"shift": 20},
+    "compressor": {"change": 35},
+    "water": {"shift": 0.5},
+}
 
 
 def cell(outcome):
@@ -17,10 +23,9 @@ def cell(outcome):
 
 def main():
     rows = []
-    for name in SETS:
-        trial = Trial(ROOT.parent / "shared", name)
-        rows.append(
-            [name, *(cell(trial.judge(each)) for each in (trial.ours, *trial.plain_rules()))]
-        )
+    for name, size in SIZES.items():
+        trial, sized = (Trial(ROOT.parent / "shared", name, fault) for fault in (None, size))
+        alarms = trial.ours, sized.ours, *trial.plain_rules()
+        rows.append([name, *(cell(trial.judge(each)) for each in alarms)])
     title = "Faults caught and their median delay; false onsets, and healthy time lit"
-    table(title, ["", "idiotlight", "a limit", "a timer"], rows)
+    table(title, ["", "a direction", "a size", "a limit", "a timer"], rows)

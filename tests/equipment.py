@@ -147,7 +147,14 @@ def printer(folder, jobs):
     """The spec of an alarm that is fitted to these print jobs."""
     for i, rows in enumerate(jobs):
         pl.DataFrame(rows, ["nozzle_C", "pwm_percent"]).write_csv(Path(folder, f"job{i}.csv"))
-    return tomllib.loads(HOT_END.read_text("utf-8")) | {"data": {"files": f"{folder}/job*.csv"}}
+    return without_fan(f"{folder}/job*.csv")
+
+
+def without_fan(files):
+    """The hot end's spec, for logs that lack the part fan."""
+    spec = tomllib.loads(HOT_END.read_text("utf-8"))
+    excess = {"name": "excess", "residual": {"of": "nozzle", "from": ["pwm"]}}
+    return spec | {"sensor": spec["sensor"][:2], "signal": [excess], "data": {"files": files}}
 
 
 def shut_off(device, mishap, seed):
@@ -156,8 +163,8 @@ def shut_off(device, mishap, seed):
     device.reset()
     for t in range(-600, 300):
         setattr(plant, mishap, t >= 0)
-        reading, duty, _ = plant.second(powered=ours is None)
-        if device.step(reading, duty).level == Level.ALARM and ours is None:
+        readings = plant.second(powered=ours is None)
+        if device.step(*readings).level == Level.ALARM and ours is None:
             ours = t + 1
     plant = HotEnd(np.random.default_rng(seed))
     for t in range(-600, 300):

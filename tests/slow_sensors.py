@@ -1,4 +1,4 @@
-"""Rules that state only a direction, fitted to some public logs and judged on others."""
+"""Rules on slow sensors, fitted to some public logs and judged on others."""
 
 from dataclasses import dataclass
 
@@ -32,8 +32,12 @@ class Outcome:
 
 
 class Trial:
-    def __init__(self, shared, name):
-        self.name, self.made = name, make(load_spec(shared / "specs" / f"{name}.toml"))
+    def __init__(self, shared, name, fault=None):
+        """A `fault` with a size takes the place of the spec's direction."""
+        spec = load_spec(shared / "specs" / f"{name}.toml")
+        if fault:
+            spec = load_spec(spec.path, {f"rule.{spec.rule[0].name}.fault": fault})
+        self.name, self.made = name, make(spec)
         spec, (self.sensor,) = self.made.spec, self.made.alarm.sensors
         self.tests = []
         for path in sorted((shared / "data" / name).glob("test*.csv")):

@@ -77,7 +77,7 @@ def test_an_extrapolated_rate_carries_no_error_bar(tmp_path):
     assert (
         result.unnamed.stream.false_alarm_error is None
         and "±" not in said
-        and "extrapolated" in said
+        and "designed for one false alarm in" in said
     )
 
 

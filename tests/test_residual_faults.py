@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from equipment import HotEnd, motor_rows
+import idiotlight
+from equipment import HOT_END, HotEnd, motor_rows
 from idiotlight import Level
 from idiotlight.commands.device import Device
 from idiotlight_sim.checks.sequences import check_sequences
@@ -33,6 +34,20 @@ def test_a_thermistor_that_works_loose_over_minutes_is_caught(tmp_path):
     rows, device = heated(rng, [210] * 1500, loose=600), Device(made)
     lit = first(device.run(rows[:, :2]).level == Level.ALARM)
     assert lit > 600 and rows[lit, 2] < 250
+
+
+def test_the_example_shuts_off_at_any_speed_of_slipping():
+    device = idiotlight.load(HOT_END)
+    for seconds in (30, 300, 3000):
+        plant = HotEnd(np.random.default_rng(1))
+        device.reset()
+        for t in range(-900, seconds):
+            slipped = 150 * max(t, 0) / seconds
+            plant.target = 210 + slipped
+            reading, duty, fan = plant.second()
+            if device.step(reading - slipped, duty, fan).level == Level.ALARM:
+                break
+        assert t > 0 and plant.block < 245
 
 
 def test_outside_the_logs_a_fault_alarms_and_health_does_not(tmp_path):

@@ -157,7 +157,7 @@ def test_a_hot_end_is_shut_off_in_half_the_time_of_klippers_rule():
     for seed in range(3):
         ours, klipper = equipment.shut_off(device, "fallen", seed)
         assert 0 < 2 * ours <= klipper
-    log = equipment.hot_end_log(np.random.default_rng(9), 30_000)[:, :2]
+    log = equipment.hot_end_log(np.random.default_rng(9), 30_000)
     assert not any(equipment.lit(device, log[start:]).any() for start in range(0, 3000, 130))
 
 
@@ -227,7 +227,7 @@ def test_a_residual_refuses_logs_in_which_the_heater_never_ran(tmp_path):
             tmp_path / "log.csv"
         )
         with pytest.raises(InputError, match=f"signal.excess: .*{words}"):
-            idiotlight.solve(HOT_END, overrides={"data.files": [tmp_path / "log.csv"]})
+            idiotlight.solve(equipment.without_fan(str(tmp_path / "log.csv")))
 
 
 def test_scenarios_drive_the_context_and_plots_show_the_signals(tmp_path):

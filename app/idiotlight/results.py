@@ -289,7 +289,9 @@ class AlarmFigures:
     defect: str | None
     shortfall: str | None
     named: bool
-    """Whether the spec names its rules."""
+    """Whether its rules have names of their own."""
+    budget: float | None
+    """Samples between the false alarms of the whole light that the spec asks for."""
 
     @property
     def unnamed(self) -> Solved | None:

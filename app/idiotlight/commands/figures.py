@@ -34,6 +34,9 @@ def figures(made: Made, *, brief: bool = False) -> AlarmFigures:
     }
     rules = [_rule(made, rule, checks) for rule in alarm.rules]
     between = _together([r.samples_to_false_alarm for r in rules if r.checks or r.proven])
+    stream, budget = made.spec.stream, None
+    if stream and stream.false_alarms:
+        budget = units.samples_between(stream.false_alarms, stream.sample_rate)
     # A top-level spec's own figures have the counts, held out where that can be.
     counts = logged and not alarm.has_read
     return AlarmFigures(
@@ -52,6 +55,7 @@ def figures(made: Made, *, brief: bool = False) -> AlarmFigures:
         made.defect,
         made.shortfall,
         named=not alarm.has_read,
+        budget=budget,
     )
 
 

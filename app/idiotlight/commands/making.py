@@ -1,11 +1,12 @@
 """Joins the solver to the simulator, which is its runner."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.logged import Logged
-from idiotlight_generator.model.rows import Progress, silent
+from idiotlight_generator.model.rows import Progress, Rows, silent
 from idiotlight_generator.solve.check import SolvedCheck
 from idiotlight_generator.solve.rules.assembly import assemble
 from idiotlight_generator.solve.rules.counts import overspent
@@ -15,6 +16,7 @@ from idiotlight_generator.spec import Spec, blaming
 from idiotlight_generator.spec.alarm import key_of
 from idiotlight_sim.backends.toolchain import host_compiler
 from idiotlight_sim.compiled import Compiled
+from idiotlight_sim.measure.raw_faults import raw_delay
 
 CompiledCheck = SolvedCheck[Compiled]
 
@@ -72,7 +74,10 @@ class Made:
 
     @property
     def defect(self) -> str | None:
-        return next((_about(key, why) for key, each in self._blamed if (why := each.defect)), None)
+        why = next((_about(key, why) for key, each in self._blamed if (why := each.defect)), None)
+        if why and any(check.design and check.baselines for check in self.alarm.checks):
+            return f"{why}; some units learn a baseline wrongly, so let it learn for longer"
+        return why
 
     @property
     def shortfall(self) -> str | None:
@@ -96,7 +101,23 @@ def make(spec: Spec, progress: Progress = silent, logged: Logged | None = None) 
     # The solver may have compiled this very alarm already.
     known = (each.compiled for each in found.solved.values() if each.compiled.alarm is found.alarm)
     compiled = next(known, Compiled(found.alarm))
-    made = Made(found.spec, compiled, found.solved, found.logged, found.curves)
     with blaming(spec.path):
-        _ = made.compiled.headers  # Planning and rendering can still find fault with the spec.
-    return made
+        _ = compiled.headers  # Planning and rendering can still find fault with the spec.
+    solved = found.solved
+    if found.logged:
+        solved = solved | dict(_with_raw_delays(compiled, solved, found.logged.rows))
+    return Made(found.spec, compiled, solved, found.logged, found.curves)
+
+
+def _with_raw_delays(
+    compiled: Compiled, solved: dict[str, CompiledCheck], logs: Rows
+) -> Iterator[tuple[str, CompiledCheck]]:
+    """Each check on a signal that answers late, with the delay of the whole alarm."""
+    for rule in compiled.alarm.rules:
+        for check in rule.checks:
+            lineage = (each.derived for source in check.inputs for each in source.lineage())
+            if not (check.design and any(each and each.answers_late for each in lineage)):
+                continue
+            own = solved[check.name]
+            if own.blocks and own.choice and (delay := own.choice.figures.delay).caught == 1:
+                yield check.name, own.with_delay(raw_delay(compiled, rule, check, logs, delay))

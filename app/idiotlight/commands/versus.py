@@ -18,6 +18,7 @@ from idiotlight_generator.solve.delays import logged_stretches, noise_stretches
 from idiotlight_generator.solve.steady import onset_along
 from idiotlight_generator.spec import Spec, blaming, units
 from idiotlight_generator.spec.checks import need
+from idiotlight_generator.spec.quantities import contradict
 from idiotlight_generator.theory.gaussian import Gaussian
 from idiotlight_generator.theory.intervals import poisson_interval
 
@@ -56,6 +57,7 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
         with blaming(spec.path):
             need(spec.stream, "has no [stream], so it has no delay to compare; add its sample_rate")
     alarms = [make(spec, progress) for spec in specs]
+    _refuse_other_units(alarms)
     progress("comparing", 0, 0)
     model = next(filter(None, map(_model, reversed(alarms))), None)
     fitted = next((a.spec for a in reversed(alarms) if a.spec.logs), None)
@@ -91,6 +93,19 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
         sides,
         list(dict.fromkeys(notes)),
     )
+
+
+def _refuse_other_units(alarms: Sequence[Made]) -> None:
+    """Both are given the same numbers, which must then mean the same."""
+    first, *others = alarms
+    stated = {sensor.name: sensor.unit for sensor in first.alarm.sensors}
+    for made in others:
+        for sensor in made.alarm.sensors:
+            need(
+                not contradict(unit := stated.get(sensor.name, ""), sensor.unit),
+                f"{sensor.name} is in {unit} in {first.spec.path}, but in {sensor.unit} in "
+                f"{made.spec.path}; state both in one unit",
+            )
 
 
 def _model(made: Made) -> Model | None:

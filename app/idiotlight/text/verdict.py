@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from idiotlight_generator.model.logged import Account
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import LONGEST, UNMEASURABLE
+from idiotlight_generator.theory.intervals import poisson_interval
 
 from ..results import AlarmFigures, Proven, Replayed, RuleFigures, Solved, StreamFigures
 from .cells import counted, number, percent, seconds
@@ -32,7 +33,7 @@ def _parts(result: AlarmFigures, details: bool) -> Iterator[tuple[str, Iterable[
     if sole := result.unnamed:
         light = sole.light or ["The light comes on for no steady reading near the fault."]
         yield "When", [*light, *result.rules[0].gross]
-        yield "Wrongly", _wrongly(sole)
+        yield "Wrongly", _wrongly(sole, result.budget)
         yield "Rightly", rightly(sole)
         yield "Margin", sole.margin
         yield "Assumes", assumes(sole)
@@ -92,7 +93,8 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
     yield from rule.warns_if
     if rule.latch:
         yield "It latches until it is acknowledged."
-    if rule.samples_to_false_alarm and sum(bool(each.checks) for each in result.rules) > 1:
+    several = sum(bool(each.checks) for each in result.rules) > 1
+    if rule.samples_to_false_alarm and several and not any(check.logs for check in checks):
         own = often(rule.samples_to_false_alarm, result.sample_rate or 1, 2)
         yield f"Its own false alarms: {own}."
     if result.logs and (counts := result.logs.rules[rule.name]).onsets:
@@ -118,23 +120,37 @@ def _wrongly_together(result: AlarmFigures) -> Iterator[str]:
     for rule in result.rules:
         if rule.proven:
             yield from _proven(rule.name, rule.proven, result.sample_rate)
-    if between := result.samples_to_false_alarm:
+    from_logs = result.budget if any(check.logs for check in checks) else None
+    if from_logs:
+        yield _designed("The light", from_logs, result.sample_rate)
+    elif checks and (between := result.samples_to_false_alarm):
         whose = " of the solved rules" * stated
-        source = ", extrapolated from the logs: roughly" if any(c.logs for c in checks) else ":"
-        yield f"False alarms{whose}{source} {often(between, result.sample_rate, 2)}."
+        yield f"False alarms{whose}: {often(between, result.sample_rate, 2)}."
     elif checks and not any(rule.proven for rule in result.rules):
         yield "No rate of false alarms can be given from these logs."
     if result.logs and result.read:
         yield lit_on_logs(result.logs, result.read.hold / result.sample_rate)
+        if from_logs:
+            yield _to_prove(result.logs, result.read.hold, from_logs, result.sample_rate)
     elif stated:
         yield "Nothing says how often healthy equipment trips a stated rule; logs would."
 
 
+def _designed(subject: str, budget: float, rate: float) -> str:
+    """Logs are seldom long enough to show a rate, so none is printed for them."""
+    return f"{subject} is designed for one false alarm in {units.spoken(budget / rate)}."
+
+
+def _to_prove(counts: Replayed, hold: float, budget: float, rate: float) -> str:
+    needed = poisson_interval(0, one_sided=True)[1] * budget
+    if not counts.false_onsets and (counts.true_quiet or 0) * hold >= needed:
+        return ""
+    return f"To prove that budget takes {units.spoken(needed / rate)} of logs without one."
+
+
 def _proven(name: str, proven: Proven, rate: float) -> Iterator[str]:
-    budget, logs, needed = (
-        units.spoken(samples / rate) for samples in (proven.budget, proven.held_out, proven.needed)
-    )
-    yield f"{name} is designed for one false alarm in {budget}."
+    logs, needed = (units.spoken(samples / rate) for samples in (proven.held_out, proven.needed))
+    yield _designed(name, proven.budget, rate)
     came = "never came on"
     if proven.onsets:
         came = (
@@ -169,7 +185,7 @@ def often(samples: float, rate: float, digits: int = 3) -> str:
     return f"once in {number(years, digits)} years" if years < _AGES else "practically never"
 
 
-def _wrongly(result: Solved) -> Iterator[str]:
+def _wrongly(result: Solved, budget: float | None) -> Iterator[str]:
     shipped, stream, logs = result.shipped, result.stream, result.logs
     if not stream:
         chance = shipped.p_false_alarm
@@ -181,7 +197,9 @@ def _wrongly(result: Solved) -> Iterator[str]:
             yield f"1 healthy reading in {number(1 / shipped.p_sensor_fault, 3)} is a sensor fault."
         return
     rate, between = stream.sample_rate, stream.samples_to_false_alarm
-    if stream.basis == "withheld":
+    if logs and budget:
+        yield _designed("It", budget, rate)
+    elif stream.basis == "withheld":
         yield "No rate of false alarms can be given from these logs."
     elif between and stream.basis == "extrapolated":
         yield f"False alarms, extrapolated from the logs: roughly {often(between, rate, 2)}."
@@ -191,6 +209,7 @@ def _wrongly(result: Solved) -> Iterator[str]:
         yield f"False alarms: {often(between, rate)}{within}."
     if logs and result.read:
         yield lit_on_logs(logs.counts, result.read.hold / rate, stream.basis)
+        yield _to_prove(logs.counts, result.read.hold, budget, rate) if budget else ""
     if limits := stream.limits:
         share = "Besides, by extrapolation," if logs else "Of those,"
         together = sum(1 / min(limit.samples_to_false_alarm, LONGEST) for limit in limits)

@@ -111,8 +111,18 @@ def read_rows(
             f"{paths[labelled.index(True)]} has; replay labelled and unlabelled logs apart"
         )
     rows = sifted(Rows(tuple(pieces), all(labelled)), sensors, account.unfitted, spec.context)
+    if spec.stream and (startup := spec.stream.samples(spec.stream.startup)):
+        pieces = [_after_startup(piece, startup, account) for piece in rows.pieces]
+        rows = replace(rows, pieces=tuple(pieces))
     account.rows, account.runs = len(rows), len(pieces)
     return Logged(spec, rows, account)
+
+
+def _after_startup(piece: Piece, startup: int, account: Account) -> Piece:
+    """No rule judges those first samples, so an inrush there must widen no fit."""
+    judged = np.arange(len(piece)) * piece.hold >= startup
+    _add(account.unfitted, "within stream.startup", int(np.count_nonzero(~judged)))
+    return replace(piece, sound=judged if piece.sound is None else piece.sound & judged)
 
 
 def _read(

@@ -16,6 +16,7 @@ from . import log_filters
 from .budgets import within_budget
 from .calibrate import Choice, choose_filter, shortfall
 from .counts import replay
+from .delays import Detection
 from .on_logs import OnLogs
 from .over_time import UNKNOWN_NOISE, OverTime
 from .run_lengths import delay
@@ -77,6 +78,12 @@ class SolvedCheck[R: Runner]:
             if self.model
             else 0.0
         )
+
+    def with_delay(self, delay: Detection) -> SolvedCheck[R]:
+        """With a truer measure of its delay, by which `detect_within` is judged again."""
+        assert self.choice and self.model
+        choice = replace(self.choice, figures=replace(self.choice.figures, delay=delay))
+        return replace(self, choice=choice, late=shortfall(self.model, delay) or self.late)
 
     @cached_property
     def nuisance(self) -> Nuisance:

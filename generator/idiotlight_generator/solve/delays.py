@@ -31,6 +31,11 @@ class Detection:
     caught: float = 1.0
     """Their share."""
 
+    def times(self, factor: float) -> Detection:
+        """In other samples."""
+        mean, p99 = (min(each * factor, LONGEST) for each in (self.mean, self.p99))
+        return Detection(mean, p99, self.caught)
+
 
 def injected(model: OverTime, runner: Runner, rho: float) -> Detection:
     design, rng = runner.design, np.random.default_rng(0)

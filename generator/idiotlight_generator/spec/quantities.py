@@ -21,7 +21,15 @@ _FIXED = {
     "volts.reference": "V",
     "volts.at_zero": "V",
 }
-_RIVALS = ({"c", "f", "k"}, {"pa", "bar", "psi", "atm", "mmhg"}, {"v"}, {"a"}, {"w"}, {"hz", "rpm"})
+_RIVALS = (
+    {"c", "f", "k"},
+    {"pa", "bar", "psi", "atm", "mmhg"},
+    {"v"},
+    {"a"},
+    {"w"},
+    {"hz", "rpm"},
+    {"m/s", "in/s", "ips"},
+)
 """Each set measures one quantity, so two of its units cannot both be right."""
 
 
@@ -41,7 +49,7 @@ def _known(unit: str) -> tuple[int, str] | None:
     plain = _spelled(unit).lower()
     for quantity, units in enumerate(_RIVALS):
         if plain in units or (quantity and plain[:1] in tuple("khmuμ") and plain[1:] in units):
-            return quantity, plain.replace("hpa", "mbar").replace("μ", "u")
+            return quantity, plain.replace("hpa", "mbar").replace("ips", "in/s").replace("μ", "u")
     return None
 
 

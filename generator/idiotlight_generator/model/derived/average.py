@@ -31,6 +31,7 @@ class AverageSignal(Derived):
     """The time constant, in its samples."""
 
     kind = "average"
+    answers_late = True
     knows_level = noise_lasts = True
 
     @classmethod

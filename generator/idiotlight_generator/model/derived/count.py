@@ -35,6 +35,7 @@ class CountSignal(ConditionSignal):
     over: int
 
     kind = "count"
+    answers_late = True
     noise_lasts = True
 
     @classmethod

@@ -61,6 +61,8 @@ class Derived(ABC):
     """Whether it is 0 for any steady reading."""
     noise_lasts: ClassVar[bool] = False
     """Whether its noise lasts too long for a stated `normal` to describe it."""
+    answers_late: ClassVar[bool] = False
+    """Whether a change in its inputs takes more than a sample to show in it."""
     hidden: ClassVar[bool] = False
     """Whether the tool made it for its own use, so that no list of signals shows it."""
     signed: ClassVar[bool] = True

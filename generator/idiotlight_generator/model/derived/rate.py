@@ -26,6 +26,7 @@ class RateSignal(Derived):
     over: int
 
     kind = "rate"
+    answers_late = True
     is_change = noise_lasts = True
 
     @classmethod

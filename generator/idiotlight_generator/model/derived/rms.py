@@ -24,6 +24,7 @@ class RmsSignal(Derived):
     window: int
 
     kind = "rms"
+    answers_late = True
     is_size = True
 
     @classmethod

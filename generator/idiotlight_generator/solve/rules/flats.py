@@ -23,6 +23,8 @@ from .users import any_runs, stopping, users_of
 _LOGGED_MARGIN, _FEWEST_SAMPLES = 10, 100
 """By default, a sensor may stay put so many times as long as it did in the healthy logs. Short logs
 of a noisy sensor may show no repeat at all, so it may always do so for some samples."""
+_SETTING_CHANGES, _SETTING_JUMP = 0.1, 0.1
+"""A setting changes in at most this share of the rows, and usually by this share of its span."""
 
 
 def flats_of(
@@ -42,7 +44,8 @@ def flats_of(
                 traces.opened(counts) if traces else [np.ones(len(p), bool) for p in rows.pieces]
             )
             longest = math.ceil(_longest_flat(rows, i, counted) * logged.account.hold)
-        if sensor.is_switch or (context and stated):
+        is_setting = context and logged and _is_setting(logged.rows, i)
+        if sensor.is_switch or is_setting or (context and stated):
             continue
         if 0 < stated < longest:
             raise InputError(
@@ -60,6 +63,16 @@ def flats_of(
         if samples:
             found[sensor.name] = Flat(samples, counts, resting)
     return found
+
+
+def _is_setting(rows: Rows, column: int) -> bool:
+    """Whether it is commanded, as a fan's speed is, and so may rightly stay put for ever."""
+    runs = [piece.codes[column] for piece in rows.pieces]
+    steps = np.concatenate([np.abs(np.diff(run)) for run in runs])
+    jumps, span = steps[steps > 0], np.ptp(np.concatenate(runs))
+    if len(jumps) > _SETTING_CHANGES * len(steps):
+        return False
+    return not len(jumps) or bool(np.median(jumps) >= _SETTING_JUMP * span)
 
 
 def _rested_rails(sensor: Sensor, rows: Rows, column: int) -> Region:

@@ -23,7 +23,9 @@ def with_opposite_sides(rules: Sequence[Rule]) -> tuple[Rule, ...]:
         for reach in _reaches(check, source.name)
     }
 
-    def guarded(check: Check) -> Check:
+    def guarded(check: Check, rule: Rule) -> Check:
+        if check is not next(each for each in rule.checks if each.inputs == check.inputs):
+            return check
         derived = check.inputs[0].derived if len(check.inputs) == 1 else None
         if not derived or derived.noise_reach is None or check.inputs[0] is derived.lasting:
             return check
@@ -40,7 +42,9 @@ def with_opposite_sides(rules: Sequence[Rule]) -> tuple[Rule, ...]:
             replace(check, opposite=((bound,),)) if Cells.every([signal]) & ((bound,),) else check
         )
 
-    return tuple(replace(rule, checks=tuple(map(guarded, rule.checks))) for rule in rules)
+    return tuple(
+        replace(rule, checks=tuple(guarded(check, rule) for check in rule.checks)) for rule in rules
+    )
 
 
 def _reaches(check: Check, name: str) -> Iterator[float]:

@@ -51,9 +51,9 @@ def may_race(spec: Spec, rule: tables.Rule, watched: Sequence[Source]) -> bool:
     settings = stream.on_delay, stream.hysteresis, stream.autocorrelation
     if stream.filter != "auto" or any(setting is not None for setting in settings):
         return False
-    # Timers allow neither for what a signal forgets, nor for what each unit learns wrongly.
-    signals = (source.derived for source in watched if source.derived)
-    return not any(signal.lasting or signal.learning_samples for signal in signals)
+    # The race allows for no signal that is late, that forgets, or that each unit learns wrongly.
+    signals = (each.derived for source in watched for each in source.lineage() if each.derived)
+    return not any(each.answers_late or each.lasting or each.learning_samples for each in signals)
 
 
 def winning_timers[R: Runner](
@@ -83,7 +83,7 @@ def winning_timers[R: Runner](
         if found.caught < 1 or found.p99 > (problem.schedule.deadline or math.inf):
             return None
         cost += found.mean + (0 if latch else _lit_after(runner, entry, length))
-        delays.append(Detection(found.mean * entry.source.period, found.p99 * entry.source.period))
+        delays.append(found)
     if cost >= to_beat:
         return None
     return replace(curves, delay=max(delays, key=lambda each: each.mean))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -25,9 +26,8 @@ from .traces import Traces
 
 _FEWEST_BETWEEN = 10
 """Samples between a check's false alarms."""
-_UNLUCKY = 2
-"""The budget holds for a unit that learns its baseline so many standard errors wrongly. Logs show
-some of that error for themselves, so with n of them this is divided by the cube root of n."""
+_LEAST_UNLUCKY = 2
+"""Standard errors by which a unit may learn its baseline wrongly, whatever the budget."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +172,8 @@ def _unguarded(spec: Spec, wanted: WantedCheck, i: int, pieces: list[Piece] | No
     source = wanted.inputs[i]
     signal, (offset, gain) = source.signal, source.signal.tolerance
     if (learner := source.derived) and learner.learning_samples:
-        errors = _UNLUCKY / math.cbrt(len(pieces) if pieces else 1)
+        # Logs of many units show some of that error for themselves.
+        errors = _unlucky(spec.stream, wanted) / math.cbrt(len(pieces) if pieces else 1)
         offset += errors * _learning_error(spec, wanted, i, pieces, learner.learning_samples)
         gain += errors * learner.learning_gain_error
     changes = {
@@ -182,6 +183,18 @@ def _unguarded(spec: Spec, wanted: WantedCheck, i: int, pieces: list[Piece] | No
         "tolerance": tables.Tolerance.model_construct(offset=offset, gain=gain),
     }
     return sensor_of(signal.stated.model_copy(update=changes))
+
+
+def _unlucky(stream: Stream | None, wanted: WantedCheck) -> float:
+    """By how many standard errors a unit may learn both its level and its spread wrongly.
+
+    A unit that learns worse still may alarm all the time, so it must be as rare as a false alarm.
+    """
+    if not (stream and stream.false_alarms):
+        return _LEAST_UNLUCKY
+    between = units.samples_between(stream.false_alarms, stream.sample_rate) / wanted.period
+    together = -NormalDist().inv_cdf(1 / max(between, _FEWEST_BETWEEN))
+    return max(together / math.sqrt(2), _LEAST_UNLUCKY)
 
 
 def _learning_error(

@@ -76,7 +76,7 @@ class TripCurves:
     between: float
     """Calls of `step` between the false alarms of the whole rule."""
     delay: Detection | None = None
-    """In calls of `step`, if the rule states the size of its fault."""
+    """If the rule states the size of its fault."""
 
     def _curve(self, own: HealthyRuns, runs: Sequence[Codes]) -> list[Step]:
         rows = self.between * len(self.watched) * len(self.sides) / own.source.period / own.hold
