@@ -1,4 +1,4 @@
-"""Rules with a direction or a size of fault, on public logs, beside a plain limit and a plain timer."""
+"""A direction or a size of fault on public logs, beside a plain limit and a plain timer."""
 
 import numpy as np
 
