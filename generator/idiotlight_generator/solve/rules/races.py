@@ -25,8 +25,9 @@ from ..runner import Player, Runner
 from .subproblems import Subproblem
 from .trip_curves import TripCurves
 
-_WORTH = 10
-"""Samples that the timers must save. Short of that the filter stays, as it has fuller figures."""
+_LEAD, _SPARE = 1.5, 10
+"""The filter stays unless it takes so many times as long as the timers, and so many samples more.
+It rests on a model of rare noise, and so it is the likelier to keep the budget."""
 _HORIZON = 10
 """A fault is followed for so many times the longest that a check should take."""
 
@@ -65,7 +66,7 @@ def winning_timers[R: Runner](
 ) -> TripCurves | None:
     """The curves with their delay, if they are quicker to light and to go out than the filters."""
     latch = stream.latch if curves.rule.latch is None else curves.rule.latch
-    to_beat = sum(_filter_cost(entry, latch) - _WORTH for entry in entries)
+    to_beat = sum(_filter_cost(entry, latch) - _SPARE for entry in entries) / _LEAD
     if to_beat <= 0:
         return None
     try:
