@@ -3,7 +3,7 @@
 from idiotlight_generator.common.errors import GoalError, InputError
 from idiotlight_generator.model.answers import Level, Reason
 
-lazy from .api import build, compare, explain, load, replay, report, simulate, solve, verify
+lazy from .api import build, compare, decode, explain, load, replay, report, simulate, solve, verify
 
 __all__ = [
     "GoalError",
@@ -12,6 +12,7 @@ __all__ = [
     "Reason",
     "build",
     "compare",
+    "decode",
     "explain",
     "load",
     "replay",

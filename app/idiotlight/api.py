@@ -16,6 +16,7 @@ from idiotlight_generator.model.logged import Account, Logged, read_rows
 from idiotlight_generator.model.rows import Piece, Progress, Rows, silent
 from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.spec import Spec, blaming, load_spec
+from idiotlight_generator.spec.checks import need
 from idiotlight_sim.backends.places import check_place, open_firmware
 from idiotlight_sim.compiled import play
 
@@ -27,8 +28,10 @@ from .commands.evidence import first_alarms, replayed
 from .commands.explanation import explained
 from .commands.figures import figures
 from .commands.making import make
+from .commands.saved_bytes import read_saved, why_refused
 from .commands.simulation import long_run, played_scenarios, scenario_result
 from .commands.versus import versus
+from .decoded import Decoded
 from .results import AlarmFigures, Built, Explained, Replayed, Simulated, Solved, Verified, Versus
 lazy from .review.page import page
 
@@ -224,6 +227,24 @@ def report(
     text, check = page(made)
     files.write({Path(out): text.encode()})
     return check
+
+
+@_own_errstate
+def decode(
+    spec: Source, saved: File | bytes, *, overrides: Overrides = None, progress: Progress = silent
+) -> Decoded:
+    """A unit's saved bytes, or a file of them in binary or hex, through the C's `restore`."""
+    parsed = _spec(spec, overrides)
+    with blaming(parsed.path):
+        need(parsed.persists, "it saves no bytes, having no stream.persist = true and no baseline")
+    if isinstance(saved, str | PathLike):
+        data, source = read_saved(Path(saved)), f"{saved}: "
+    else:
+        data, source = bytes(saved), ""
+    made = make(parsed, progress)
+    if not (state := Device(made).restore(data)):
+        raise InputError(source + why_refused(data, made.compiled.headers))
+    return state
 
 
 @_own_errstate

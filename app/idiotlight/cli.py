@@ -21,6 +21,7 @@ lazy from idiotlight_generator.spec import Spec, parse_override
 lazy from . import api, text
 lazy from .commands import starter
 lazy from .text import terminal
+lazy from .text.saved import decode_blocks
 lazy from .text.terminal import progress_bar
 
 app = typer.Typer(
@@ -224,6 +225,19 @@ def report(
         as_json,
     )
     raise typer.Exit(int(not check.passed))
+
+
+@app.command()
+def decode(
+    spec: SpecPath,
+    saved: Annotated[Path, typer.Argument(metavar="FILE", help="The bytes, in binary or hex.")],
+    sets: Sets = None,
+    as_json: Json = False,
+) -> None:
+    """A unit's saved bytes in words: what is on, and what last tripped."""
+    with _common(sets) as common:
+        result = api.decode(spec, saved, **common)
+    terminal.show(result, decode_blocks(result), as_json)
 
 
 @app.command()

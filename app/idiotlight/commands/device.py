@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cache
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,10 @@ from idiotlight_generator.spec import Spec
 from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_sim.backends.calls import Op
 
+from ..decoded import Decoded
+from .decoding import decoded
 from .making import Made
+from .saved_bytes import of_this_build
 
 Values = ArrayLike | Mapping[str, ArrayLike]
 """Physical values: an array with a column for each sensor in use, or an array for each name."""
@@ -175,12 +178,15 @@ class Device:
         places = self._arguments(range(self._saved_size))
         return self._host.resume(self._state, Op.SAVE, places).value.astype(np.uint8).tobytes()
 
-    def restore(self, saved: bytes) -> bool:
-        """False if the bytes are refused. Those of another build may be longer or shorter."""
+    def restore(self, saved: bytes) -> Decoded | Literal[False]:
+        """What the bytes held, or False. Those of another build may be longer or shorter."""
         padded = bytes(saved[: self._saved_size]).ljust(self._saved_size, b"\xff")
         ops = np.array([*[Op.PUT] * len(padded), Op.RESTORE], np.uint8)
         calls = self._arguments([*(at << 8 | byte for at, byte in enumerate(padded)), 0])
-        return bool(self._host.resume(self._state, ops, calls).value[-1])
+        if not self._host.resume(self._state, ops, calls).value[-1]:
+            return False
+        fields, ours = self._host.saved_fields(self._state), self._compiled.headers
+        return decoded(self._spec, self._alarm, fields, same_build=of_this_build(padded, ours))
 
     @property
     def _saved_size(self) -> int:

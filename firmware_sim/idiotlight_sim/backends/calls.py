@@ -118,6 +118,14 @@ class Interface:
         return [*events, "trip_rule", "trip_sensor"]
 
     @property
+    def saved_fields(self) -> list[str]:
+        """The paths of all that `save` keeps of the state."""
+        saving = self.headers.header.saving
+        assert saving
+        answer = (f"reading.{part}" for part in ("level", "reason", "gauge"))
+        return [*(field.name for _, field in saving.fields), *answer]
+
+    @property
     def evidence(self) -> str:
         """The field in which the check behind `read` gathers its evidence; empty if none does."""
         header = self.headers.header

@@ -36,6 +36,7 @@ _FUNCTIONS = """
 size_t il__state_size(void);
 void il__run(void *, const void *, size_t, const void *, size_t, double, void *, void *, void *);
 uint32_t il__one(void *, const int32_t *);
+void il__saved_fields(const void *, void *);
 void il__first_alarms(const void *, size_t, size_t, void *);
 void il__hold(const void *, size_t, int64_t, void *, void *, void *);
 void il__trials(const void *, size_t, const void *, const void *, const void *, size_t, void *);
@@ -123,6 +124,12 @@ class HostFirmware:
         self._library.il__run(state, given[0], each.size > 1, given[1], count, hold, *taken)
         level, reason, gauge, flags = planes
         return Answers(level, reason, gauge, flags, values)
+
+    def saved_fields(self, state: Any) -> dict[str, int]:
+        names = self.interface.saved_fields
+        values = np.empty(len(names), np.int64)
+        self._library.il__saved_fields(state, *buffers(values))
+        return dict(zip(names, values.tolist(), strict=True))
 
     def stepper(self, state: Any) -> tuple[Any, Callable[[], int]]:
         """An array for one sample's codes, and a call that takes them with the least overhead."""

@@ -11,14 +11,14 @@ from .parts import LessonRecord, Record, RuleParts, Saving
 from .scope import Scope
 
 VERSION = 1
-_FIRST_RECORD = 7
+FIRST_RECORD = 7
 """After the version (1 byte), the length of the lasting part (2) and the fingerprint (4)."""
 _RECORD_HEAD, _RULE_SIZE = 5, 1
 """A record is a tag (4 bytes), a size (1), and then so many bytes."""
 _LESSON_SIZE = 18
 _MANTISSA_BITS, _EXPONENT_BIAS = 30, 128
 """With 30 bits, a mantissa times a level fits 64."""
-_CRC_SIZE, _READING_SIZE = 2, 3
+CRC_SIZE, _READING_SIZE = 2, 3
 _UNNAMED = "rule"
 """What the tag of a rule is made from, if its spec did not name it."""
 _FLAGS = {
@@ -29,12 +29,16 @@ _FLAGS = {
 }
 
 
+def crc_seed(name: str) -> int:
+    return zlib.crc32(name.encode()) & U16.high
+
+
 def saving(scope: Scope, stream: StepCode, rules: RuleParts) -> Saving | None:
     alarm, constants = scope.alarm, scope.constants
     if not alarm.persists:
         return None
     constants.start("saved", "The saved bytes.")
-    records, at = [], _FIRST_RECORD
+    records, at = [], FIRST_RECORD
 
     def tag(suffix: str, identity: str) -> str:
         number = zlib.crc32(identity.encode())
@@ -64,13 +68,13 @@ def saving(scope: Scope, stream: StepCode, rules: RuleParts) -> Saving | None:
     if heir and not alarm.has_read:
         unnamed = tag("unnamed", _UNNAMED)
     lasting, fields = at, []
-    at += _CRC_SIZE
+    at += CRC_SIZE
     for field in stream.fields:
         fields.append((at, field))
         at += field.word.bits // 8
-    seed = zlib.crc32(alarm.name.encode()) & U16.high
+    seed = crc_seed(alarm.name)
     for suffix, value, word, note in (
-        ("size", size := at + _READING_SIZE + _CRC_SIZE, U16, "bytes"),
+        ("size", size := at + _READING_SIZE + CRC_SIZE, U16, "bytes"),
         ("version", VERSION, U8, "of their format"),
         ("lasting", lasting, U16, "bytes that outlive a retuning; their CRC follows"),
         ("seed", seed, U16, "starts each CRC, so that another alarm's bytes are refused"),
