@@ -24,7 +24,7 @@ from idiotlight_generator.spec.fields import check_name
 
 _COUNTERS = (
     r"(?i)#|id|index|row|n|no|record|samples?|cycle|serial number|entry.id|table"
-    r"|year|month|day|hour|minute|sec(?:ond)?"
+    r"|year|month|day|hour|minute|sec(?:ond)?|ms|milli(?:s|seconds?)"
 )
 _LABELS = r"(?i)(?:is.?)?(?:labels?|faults?|faulty|anomal(?:y|ous)|alarm|fail(?:ed|ure)?|class)"
 _SETTINGS = r"(?i)target|set.?point"

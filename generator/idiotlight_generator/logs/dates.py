@@ -30,7 +30,7 @@ _CLOCK = (
 _SUMMER = r"[A-Z]+DT|[CEW]EST|MESZ|BST"
 """Names of zones that are an hour ahead of their winter. Only differences in time matter."""
 _ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
-_LEAP_YEAR = "2024 "
+LEAP_YEAR = "2024"
 """For dates that have no year, so that each of them exists."""
 _MOST_SPELLINGS = 12
 """Each costs a pass over the cells that are still unread."""
@@ -104,7 +104,7 @@ def _in_order(cells: pl.Series, order: str) -> Floats:
         tried.add(new)
         form, ahead = new
         if "%y" not in form.lower():
-            form, rest = f"%Y {form}", _LEAP_YEAR + rest
+            form, rest = f"%Y {form}", f"{LEAP_YEAR} " + rest
         parsed = rest.str.to_datetime(form, time_unit="us", strict=False, cache=False)
         found = (parsed.to_physical() - ahead * 10**6).to_numpy() / 1e6
         if unread is None:

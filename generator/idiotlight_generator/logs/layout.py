@@ -143,6 +143,8 @@ def tidy(line: str) -> str:
 
 def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     """The layout; the `wanted` names help to tell the header from titles and units."""
+    if not data or data.isspace():
+        raise InputError(f"{path}: is empty, with no numbers to read; leave it out")
     raw = data[:HEAD_BYTES].decode(errors="replace").split("\n")
     longer = len(raw) > HEAD_LINES or len(data) > HEAD_BYTES
     raw = raw[:HEAD_LINES]

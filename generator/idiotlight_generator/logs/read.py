@@ -18,6 +18,7 @@ from .cells import SWITCH_WORDS, Label
 from .columns import Column, LabelCount, Lines, Table, joined, labels_in, readings, why_skipped
 from .files import load
 from .layout import Layout, sniff
+from .split_times import WHOLE
 from .table import cut_lines, read_text, read_typed, summary_lines
 from .times import Clock, find_clock, unread_clock
 from .timing import Times, in_seconds, read_times
@@ -231,8 +232,10 @@ def _times(rows: _Rows, clock: Clock, taken: Sequence[int]) -> Times:
     layout = rows.layout
     if not clock.fields:
         return Times(np.arange(len(rows.lines)) * clock.interval, clock.unit)
-    first, *second = (rows.table[str(at)] for at in clock.fields)
-    cells = first + " " + second[0] if second else first
+    cells = rows.table[str(clock.fields[0])]
+    if len(clock.fields) > 1:
+        parts = (pl.col(str(at)).str.replace(WHOLE, "") for at in clock.fields)
+        cells = rows.table.select(pl.format(clock.form, *parts)).to_series()
     times = read_times(clock, Column(layout, clock.fields[0], cells, rows.lines))
     others = (
         [] if times.rising else [at for at in series.possible_fields(layout) if at not in taken]

@@ -11,6 +11,7 @@ from ..common.errors import InputError
 from .cells import DIGITS, NO_READING, is_number, is_numeric
 from .dates import is_bare_date, is_clock, is_date
 from .layout import Layout, plain, split
+from .split_times import find_split_time
 
 PREFIX = -1
 """Stands for the field of the time that a console prints at the start of each line."""
@@ -47,7 +48,7 @@ MOST = 0.8
 @dataclass(frozen=True)
 class Clock:
     fields: tuple[int, ...]
-    """A date and a time may have a column each. There are none if the log states its interval."""
+    """Its parts may have a column each. There are none if the log states its interval."""
     title: str
     kind: Literal["number", "date", "clock", "interval"]
     unit: str | None = None
@@ -55,6 +56,8 @@ class Clock:
     likely: str | None = None
     """The unit that such a clock usually has."""
     interval: float = 0.0
+    form: str = "{} {}"
+    """How several fields are put together."""
 
 
 def _words(name: str) -> str:
@@ -84,7 +87,15 @@ def find_clock(layout: Layout, stated: str | int | None, taken: Sequence[int]) -
     free = [at for at in range(layout.fields) if at not in taken]
     cells = {at: [row[at] if at < len(row) else "" for row in rows] for at in range(layout.fields)}
     tried = free if stated is None else [layout.field(stated)]
-    ranked = [each for at in tried for each in _ranked(layout, at, cells, free, stated is not None)]
+    ranked = []
+    names = {at: _words(layout.names[at]) for at in free if at < len(layout.names) and rows}
+    if (parts := find_split_time(names, cells)) and parts.covers & {*tried}:
+        title = f"columns {', '.join(repr(layout.names[at]) for at in parts.fields)}"
+        clock = Clock(parts.fields, title, "date" if parts.dated else "clock", "s", form=parts.form)
+        ranked, tried = [(_SPLIT, clock)], [at for at in tried if at not in parts.covers]
+    ranked += [
+        each for at in tried for each in _ranked(layout, at, cells, free, stated is not None)
+    ]
     if stated is not None and not ranked:
         raise InputError(
             f"{layout.path}: {layout.title(tried[0])} holds no rising times; write "
@@ -92,11 +103,11 @@ def find_clock(layout: Layout, stated: str | int | None, taken: Sequence[int]) -
         )
     if stated is None and (layout.stamped or layout.named):
         lines = [layout.lines[i] for i in kept] if layout.named else layout.lines
-        ranked += [(_PREFIXED, clock)] if (clock := _prefix(lines, len(rows))) else []
+        ranked += [(_PREFIXED, prefix)] if (prefix := _prefix(lines, len(rows))) else []
     return min(ranked, key=lambda each: each[0])[1] if ranked else _stated_interval(layout)
 
 
-_JOINED, _PLAIN, _PREFIXED, _DOUBTFUL, _STILL, _DAYS_ONLY = range(6)
+_JOINED, _PLAIN, _SPLIT, _PREFIXED, _DOUBTFUL, _STILL, _DAYS_ONLY = range(7)
 """Of several clocks the first in this order is used, and then the leftmost."""
 
 
