@@ -26,19 +26,21 @@ def table(title, columns, rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
-def process(command, repeats=3, cwd=None):
-    """Median seconds and peak megabytes of a whole process, with BLAS threads at their default."""
+def timed(command, cwd=None):
+    """Wall seconds, CPU seconds and peak megabytes, with BLAS threads at their default."""
     environment = {k: v for k, v in os.environ.items() if k != "OPENBLAS_NUM_THREADS"}
-    times, peak = [], 0
-    for _ in range(repeats):
-        start = time.perf_counter()
-        child = subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        times.append(time.perf_counter() - start)
-        peak = max(peak, usage.ru_maxrss / 1024)
-        if status:
-            sys.exit(f"{command} failed")
-    return statistics.median(times), peak
+    start = time.perf_counter()
+    child = subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def process(command, repeats=3, cwd=None):
+    """Median wall seconds and peak megabytes of a whole process."""
+    walls, _, peaks = zip(*(timed(command, cwd) for _ in range(repeats)), strict=True)
+    return statistics.median(walls), max(peaks)
 
 
 def compiled_for(spec, core, **overrides):
