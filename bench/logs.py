@@ -1,12 +1,13 @@
 """Long synthetic logs as whole processes, beside pandas with scikit-learn."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from measure import IDIOTLIGHT, table, timed
+from measure import IDIOTLIGHT, ROOT, table, timed
 
 SPEC = """name = "big"
 sensor = [{ name = "a", bits = 12, range = [0, 100] }, { name = "b", bits = 12, range = [0, 100] }]
@@ -51,6 +52,9 @@ def side_by_side(commands, rounds, folder):
 
 
 def main():
+    # The peer has its bytecode from being installed. A checkout may never get to write any.
+    for package in ("app", "firmware_sim", "generator", "templates"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     quadratic = "strategy=quadratic"
     tables = {
         "`solve`, quadratic": solve(quadratic),
