@@ -16,6 +16,9 @@ NUMBER = f"^{DIGITS}(?:{UNIT})?$"
 MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 GROUPED = r"^[-+\u2212]?[0-9]{1,3}(?:[.,'\u2019\s][0-9]{2,3})+(?:[.,][0-9]+)?$"
 
+_FEWEST_FOR_FORMAT = 5
+"""Fewer numbers than this may have as many decimals by chance."""
+
 Label = str | int | float | bool
 
 
@@ -77,7 +80,7 @@ def looks_cut(cell: str, above: Sequence[str]) -> bool:
     numbers = [other for other in above if is_number(other)]
     if not is_number(cell):
         return is_number(cell + "0") or any(other.startswith(cell) for other in above)
-    if len(numbers) < 5:  # too few to show a format
+    if len(numbers) < _FEWEST_FOR_FORMAT:
         return False
     # Firmware prints a fixed number of decimals, so `41.2` below `40.75` has lost a digit.
     tails = {len(re.sub(r"^[-+]?\d*", "", number)) for number in numbers}

@@ -1,6 +1,7 @@
 """One column's cells, as checked readings or as labels."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -114,7 +115,7 @@ def labels_in(
 ) -> tuple[Mask, Mask | None, list[LabelCount]]:
     """Which rows are faults, which have a label at all, and how many have each."""
     cells = column.cells
-    rows = dict(cells.alias("label").value_counts(sort=True).iter_rows())
+    rows = _counts(cells)
     fault, normal, unclear = sort_labels(
         [label for label in rows if label is not None], fault_labels
     )
@@ -141,6 +142,15 @@ def labels_in(
         None if len(fault + normal) == len(rows) else among(fault + normal),
         counted,
     )
+
+
+def _counts(cells: pl.Series) -> dict[Any, int]:
+    """The rows that have each label, the most common first."""
+    if cells.dtype == pl.UInt8 and not cells.has_nulls() and cells.max() == 1:
+        ones = int(cells.sum())  # which is many times quicker than grouping the rows
+        counts = Counter({0: len(cells) - ones, 1: ones})
+        return {label: rows for label, rows in counts.most_common() if rows}
+    return dict(cells.alias("label").value_counts(sort=True).iter_rows())
 
 
 def joined(column: pl.Series) -> NDArray[Any]:

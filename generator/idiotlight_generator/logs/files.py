@@ -15,6 +15,8 @@ from ..common.text import decoded
 
 MAX_BYTES = 2 * 10**9
 HEAD_BYTES = 1 << 18
+LINE_BYTES = HEAD_BYTES // 32
+"""Room for the longest line of a console, or for the last few rows of a table."""
 _CONTROLS = rb"[\x00-\x08\x0e-\x19]"
 _SNIFFED, _MOST_CONTROLS = 4096, 0.05
 """A file is no text if over this share of its first bytes are control characters."""
@@ -101,7 +103,7 @@ def lines_across(data: bytes, probes: int, holding: bytes = b"") -> list[str]:
     for at in range(0, len(data), stride):
         if found := pattern.search(data, at, at + min(stride, HEAD_BYTES // 8)):
             starts.add(data.rfind(b"\n", 0, found.start()) + 1)
-    lines = (data[start : start + HEAD_BYTES // 32].partition(b"\n")[0] for start in sorted(starts))
+    lines = (data[start : start + LINE_BYTES].partition(b"\n")[0] for start in sorted(starts))
     return [line.decode(errors="replace") for line in lines]
 
 

@@ -57,11 +57,14 @@ class Layout:
         """Whether this is serial output, which starts and stops anywhere in a line."""
         return self.stamped or self.separator is None or not self.names
 
+    def name(self, field: int) -> str:
+        """Empty if it has none."""
+        return self.names[field] if field < len(self.names) else ""
+
     def title(self, field: int) -> str:
         if field < 0:
             return "the start of the line"
-        named = field < len(self.names) and self.names[field]
-        return f"column {named!r}" if named else f"column {field + 1}"
+        return f"column {self.name(field) or field + 1!r}"
 
     def has(self, column: str | int) -> bool:
         if isinstance(column, int):

@@ -52,10 +52,6 @@ def _wordy(layout: Layout, at: int) -> bool:
     return bool(cells := _cells(layout, at)) and all(map(is_word, cells))
 
 
-def _name(layout: Layout, at: int) -> str:
-    return plain(layout.names[at]) if at < len(layout.names) else ""
-
-
 def naming_fields(layout: Layout, timed: bool) -> list[int]:
     """Those that say what each row measures, by their name or by the first rows."""
 
@@ -67,14 +63,18 @@ def naming_fields(layout: Layout, timed: bool) -> list[int]:
         at
         for at in range(layout.fields)
         if _wordy(layout, at)
-        and (re.fullmatch(_KINDS, _name(layout, at)) or (timed and in_turns(_cells(layout, at))))
+        and (
+            re.fullmatch(_KINDS, plain(layout.name(at))) or (timed and in_turns(_cells(layout, at)))
+        )
     ]
 
 
 def possible_fields(layout: Layout) -> list[int]:
     """Those that could, whatever they are called."""
     fields = range(layout.fields)
-    return [at for at in fields if _wordy(layout, at) or re.fullmatch(_NUMBERED, _name(layout, at))]
+    return [
+        at for at in fields if _wordy(layout, at) or re.fullmatch(_NUMBERED, plain(layout.name(at)))
+    ]
 
 
 def side_by_side(column: Column, times: Times) -> bool:
@@ -98,9 +98,7 @@ def side_by_side(column: Column, times: Times) -> bool:
 def refuse_mixed(column: Column) -> None:
     kinds = column.cells.unique(maintain_order=True).drop_nulls().head(_LISTED).to_list()
     if len(kinds) > 1:
-        names = column.layout.names
-        name = names[column.field] if column.field < len(names) else ""
-        name = name or str(column.field + 1)
+        name = column.layout.name(column.field) or str(column.field + 1)
         error = MixedError(
             f"{column.layout.path} mixes the rows of {', '.join(map(repr, kinds))}; choose with "
             f'data.where = {{ "{name}" = "{kinds[0]}" }}'

@@ -49,7 +49,7 @@ def survey(path: Path, first: str | int | None = None) -> Survey:
         return numbers > max(words, len(rows) // _SPARSEST) and not timed
 
     def offered(at: int) -> Offered:
-        own = at < len(names) and names[at] and names.count(names[at]) == 1
+        own = layout.name(at) and names.count(names[at]) == 1
         heading = layout.named.headings[at] if layout.named else ""
         return Offered(names[at] if own else at + 1, heading, "".join(layout.units[at : at + 1]))
 

@@ -13,7 +13,7 @@ lazy import polars as pl
 
 from ..common.errors import InputError
 from .cells import is_numeric, looks_cut
-from .files import HEAD_BYTES, count
+from .files import LINE_BYTES, count
 from .layout import ONE_COLUMN, PADDING, STAMP, Layout, field_pattern, split, tidy, too_many_fields
 from .pairs import read_pairs
 from .records import read_records
@@ -28,7 +28,7 @@ _OFTEN = 0.05
 
 def summary_lines(data: bytes, layout: Layout) -> list[int]:
     """The last few lines, if they are what people add in a spreadsheet and the others are not."""
-    tail = data[-HEAD_BYTES // 32 :].decode(errors="replace").rstrip().split("\n")
+    tail = data[-LINE_BYTES:].decode(errors="replace").rstrip().split("\n")
     found = [back for back, line in enumerate(reversed(tail)) if re.match(_SUMMARY, line)]
     if not found or found != list(range(min(len(found), _SUMMARY_LINES))):
         return []
@@ -38,7 +38,7 @@ def summary_lines(data: bytes, layout: Layout) -> list[int]:
 def cut_lines(data: bytes, layout: Layout, fields: Sequence[int]) -> list[int]:
     """Which of the first and last lines may have lost digits, though no field is missing."""
     cut = [1] if not layout.names and 0 in fields else []
-    tail = data[-HEAD_BYTES // 32 :].decode(errors="replace").split("\n")[1:]
+    tail = data[-LINE_BYTES:].decode(errors="replace").split("\n")[1:]
     if not tail or not tidy(tail[-1]) or (layout.named and layout.named.json):
         return cut
     if layout.separator is not None and not layout.capture:
@@ -66,7 +66,7 @@ def read_typed(
     start, end = 0, len(data)
     for _ in layout.preamble:
         start = data.index(b"\n", start) + 1
-    tail = data[-4096:]
+    tail = data[-LINE_BYTES:]
     end -= len(tail) - len(tail.rstrip(b"\r\n"))
     rows = count(data, "\n", start, end) + 1
     if count(data, separator, start, end) != rows * (width - 1):

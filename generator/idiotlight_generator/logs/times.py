@@ -88,7 +88,7 @@ def find_clock(layout: Layout, stated: str | int | None, taken: Sequence[int]) -
     cells = {at: [row[at] if at < len(row) else "" for row in rows] for at in range(layout.fields)}
     tried = free if stated is None else [layout.field(stated)]
     ranked = []
-    names = {at: _words(layout.names[at]) for at in free if at < len(layout.names) and rows}
+    names = {at: _words(layout.name(at)) for at in free if rows}
     if (parts := find_split_time(names, cells)) and parts.covers & {*tried}:
         title = f"columns {', '.join(repr(layout.names[at]) for at in parts.fields)}"
         clock = Clock(parts.fields, title, "date" if parts.dated else "clock", "s", form=parts.form)
@@ -126,7 +126,7 @@ def _ranked(
     layout: Layout, at: int, columns: dict[int, list[str]], free: Sequence[int], sure: bool
 ) -> Iterator[tuple[int, Clock]]:
     title = layout.title(at)
-    name = _words(layout.names[at]) if at < len(layout.names) else ""
+    name = _words(layout.name(at))
     cells = [cell for cell in columns[at] if cell.casefold() not in NO_READING]
     bare = sure or bool(re.fullmatch(_BARE, name))
     if not bare and len(cells) < MOST * len(columns[at]):
