@@ -101,14 +101,16 @@ def _readings(alarm: Alarm, fields: Fields, event: str) -> dict[str, SavedReadin
 
 
 def _reading(guard: Guard, code: int) -> SavedReading:
-    sensor, codes = guard.sensor, {guard.sensor.name: np.array([code])}
-    rated = sensor.rated[0] <= code <= sensor.rated[1]
+    sensor = guard.sensor
+    if not sensor.rated[0] <= code <= sensor.rated[1]:
+        return SavedReading(code, None, sensor.unit, "invalid")
+    codes = {sensor.name: np.array([code], np.int32)}
     condition: Literal["valid", "invalid", "at_rail"] = "valid"
-    if not rated or inside(guard.invalid + guard.missing, codes):
+    if inside(guard.invalid + guard.missing, codes):
         condition = "invalid"
     elif inside(guard.rail, codes):
         condition = "at_rail"
-    return SavedReading(code, float(sensor.value(code)) if rated else None, sensor.unit, condition)
+    return SavedReading(code, float(sensor.value(code)), sensor.unit, condition)
 
 
 def _unread(alarm: Alarm, readings: Mapping[str, SavedReading] | None) -> bool:
