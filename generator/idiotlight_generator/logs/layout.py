@@ -57,11 +57,14 @@ class Layout:
         """Whether this is serial output, which starts and stops anywhere in a line."""
         return self.stamped or self.separator is None or not self.names
 
+    def name(self, field: int) -> str:
+        """Empty if it has none."""
+        return self.names[field] if field < len(self.names) else ""
+
     def title(self, field: int) -> str:
         if field < 0:
             return "the start of the line"
-        named = field < len(self.names) and self.names[field]
-        return f"column {named!r}" if named else f"column {field + 1}"
+        return f"column {self.name(field) or field + 1!r}"
 
     def has(self, column: str | int) -> bool:
         if isinstance(column, int):
@@ -143,6 +146,8 @@ def tidy(line: str) -> str:
 
 def sniff(path: Path, data: bytes, wanted: Sequence[str]) -> Layout:
     """The layout; the `wanted` names help to tell the header from titles and units."""
+    if not data or data.isspace():
+        raise InputError(f"{path}: is empty, with no numbers to read; leave it out")
     raw = data[:HEAD_BYTES].decode(errors="replace").split("\n")
     longer = len(raw) > HEAD_LINES or len(data) > HEAD_BYTES
     raw = raw[:HEAD_LINES]
