@@ -4,21 +4,21 @@
  * wear is shake in standard deviations from its level in the first 80 s.
  * rise is outlet less inlet.
  * surge is the change in rise per second, over about 20 s. All is ready 88 s after init.
- * Alarm worn: It comes on when wear stays at or above 4.016 sigmas: in 24 s at 8 sigmas, in 24 s at
- * 16 sigmas. A fault is caught in 114 s on average, and 99% within 5.6 min. Healthy wear may rise
- * by 0.919 sigmas, beyond its tolerance, before the false-alarm budget breaks. It latches until it
- * is acknowledged.
+ * Alarm worn: It comes on when wear stays at or above 4.031 sigmas: in 16 s at 8 sigmas, in 16 s at
+ * 16 sigmas. A fault is caught in 11.9 days on average, and 99% within 54.7 days. Healthy wear may
+ * rise by 0.043 sigmas, beyond its tolerance, before the false-alarm budget breaks. It latches
+ * until it is acknowledged.
  * Alarm hot: It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
  * back down to 35 degC for 3 s. Between the two, the timer runs back.
  * Warning surging: It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
  * Alarm limit: It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
  * once that is back down to 119.96 degC for 2 s.
- * False alarms of the solved rules: once in 950 years. Nothing says how often healthy equipment
- * trips a stated rule; logs would.
+ * False alarms of the solved rules: 9.9 a year. Nothing says how often healthy equipment trips a
+ * stated rule; logs would.
  * It shows a sensor fault if x is below -5.01 g or above 5 g in over one sample in 33, or if inlet
  * is below 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
  * Healthy: wear 0 sigmas with sigma 1. The figures are for the worst unit within tolerance (wear
- * may be off by 0.632 sigmas and 45%). The noise is Gaussian, with independent samples at 0.125 Hz.
+ * may be off by 1.01 sigmas and 72%). The noise is Gaussian, with independent samples at 0.125 Hz.
  *
  *     static shaker_state_t state;
  *     shaker_init(&state);
@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x5E4E7363U
+#if SHAKER_FINGERPRINT != 0x2D6550E9U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -93,13 +93,9 @@ static inline int32_t shaker_rule_worn_score(int16_t wear_code)
 static inline uint8_t shaker_rule_worn_gauge_of_evidence(uint16_t value)
 {
     uint8_t gauge = 0U;
-    if (value >= SHAKER_RULE_WORN_EVIDENCE_FULL) {
-        gauge = 255U;
-    } else if (value > SHAKER_RULE_WORN_EVIDENCE_ZERO) {
-        const uint_fast16_t rise = (uint_fast16_t)(value - SHAKER_RULE_WORN_EVIDENCE_ZERO) >> 1;
+    if (value > 0U) {
+        const uint_fast16_t rise = (uint_fast16_t)value;
         gauge = (uint8_t)((rise * SHAKER_RULE_WORN_EVIDENCE_SLOPE) >> 8);
-    } else {
-        /* At or below a typical normal reading. */
     }
     return gauge;
 }
@@ -257,13 +253,13 @@ static inline void shaker_signal_surge_start(volatile shaker_signal_surge_t *sta
 
 /* The state of the rule worn. */
 typedef struct {
-    uint16_t evidence; /* 4 times the average input: 0..6800 */
+    uint16_t evidence; /* the sum of each input less the drain: 0..1347 */
     uint8_t verdict; /* its gauge, or one of the VERDICT values */
 } shaker_rule_worn_t;
 
 static inline void shaker_rule_worn_start(volatile shaker_rule_worn_t *state)
 {
-    state->evidence = SHAKER_RULE_WORN_FIRST_EVIDENCE;
+    state->evidence = 0U;
     state->verdict = SHAKER_VERDICT_UNKNOWN;
 }
 
@@ -694,7 +690,7 @@ static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint
         ? (status | SHAKER_STATUS_WAITING) : status);
 }
 
-/* Takes one valid sample into the filter of the rule worn: a moving average over 4 samples. */
+/* Takes one valid sample into the filter of the rule worn: a running sum of the excess. */
 static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_t score,
     bool implausible)
 {
@@ -708,13 +704,18 @@ static inline void shaker_rule_worn_judge(shaker_rule_worn_t *state, int_fast16_
         held = SHAKER_RULE_WORN_SCORE_CEILING;
     }
     const uint16_t input = (uint16_t)(held - SHAKER_RULE_WORN_SCORE_FLOOR);
-    const uint16_t sum =
-        (uint16_t)((state->evidence - (state->evidence >> SHAKER_RULE_WORN_LENGTH_BITS)) + input);
+    const uint16_t drain = SHAKER_RULE_WORN_DRAIN;
+    uint16_t sum = (uint16_t)(state->evidence + input);
+    sum = (sum > drain) ? (uint16_t)(sum - drain) : 0U;
+    /* The sum stops at full scale, so a long fault takes no longer to clear than a short one. */
+    if (sum > SHAKER_RULE_WORN_EVIDENCE_MAX) {
+        sum = SHAKER_RULE_WORN_EVIDENCE_MAX;
+    }
     state->evidence = sum;
     const uint8_t gauge = shaker_rule_worn_gauge_of_evidence(sum);
     const bool high = sum >= SHAKER_RULE_WORN_ALARM_EVIDENCE;
     const bool nearly = sum >= SHAKER_RULE_WORN_WARNING_EVIDENCE;
-    const bool low = sum < SHAKER_RULE_WORN_CLEAR_EVIDENCE;
+    const bool low = sum == 0U;
     bool on = high;
     if (was_on) {
         on = !low;
@@ -741,10 +742,8 @@ static inline void shaker_rule_worn_pause(shaker_rule_worn_t *state, uint8_t sta
         if (state->verdict < SHAKER_GAUGE_ALARM) {
             if (status >= SHAKER_STATUS_HELD) {
                 state->evidence =
-                    (state->evidence
-                    > (SHAKER_RULE_WORN_FIRST_EVIDENCE + SHAKER_RULE_WORN_PAUSE_DRAIN))
-                    ? (uint16_t)(state->evidence - SHAKER_RULE_WORN_PAUSE_DRAIN)
-                    : SHAKER_RULE_WORN_FIRST_EVIDENCE;
+                    (state->evidence > SHAKER_RULE_WORN_PAUSE_DRAIN)
+                    ? (uint16_t)(state->evidence - SHAKER_RULE_WORN_PAUSE_DRAIN) : 0U;
             }
             state->verdict = SHAKER_VERDICT_UNKNOWN;
         }

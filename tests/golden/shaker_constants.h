@@ -48,29 +48,27 @@
     defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || \
     defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || \
     defined(SHAKER_RULE_WORN_SCORE_FLOOR) || defined(SHAKER_RULE_WORN_SCORE_CEILING) || \
-    defined(SHAKER_RULE_WORN_LENGTH_BITS) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_CLEAR_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || defined(SHAKER_RULE_WORN_FIRST_EVIDENCE) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_ZERO) || defined(SHAKER_RULE_WORN_EVIDENCE_FULL) || \
-    defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || defined(SHAKER_RULE_HOT_FOR) || \
-    defined(SHAKER_RULE_HOT_SLOPE) || defined(SHAKER_RULE_HOT_OFF_DELAY) || \
-    defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || \
-    defined(SHAKER_RULE_SURGING_FOR) || defined(SHAKER_RULE_SURGING_SLOPE) || \
-    defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || defined(SHAKER_RULE_LIMIT_FOR) || \
-    defined(SHAKER_RULE_LIMIT_SLOPE) || defined(SHAKER_RULE_LIMIT_OFF_DELAY) || \
-    defined(SHAKER_TAG_RULE_WORN) || defined(SHAKER_TAG_RULE_HOT) || \
-    defined(SHAKER_TAG_RULE_SURGING) || defined(SHAKER_TAG_RULE_LIMIT) || \
-    defined(SHAKER_SAVED_WEAR_MANTISSA) || defined(SHAKER_SAVED_WEAR_EXPONENT) || \
-    defined(SHAKER_SAVED_WEAR_ZERO) || defined(SHAKER_TAG_BARE_WEAR) || \
-    defined(SHAKER_TAG_SIGNAL_WEAR) || defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) \
-    || defined(SHAKER_SAVED_VERSION) || defined(SHAKER_SAVED_LASTING) || \
-    defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) || defined(SHAKER_SAVED_SEEN) || \
-    defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
+    defined(SHAKER_RULE_WORN_DRAIN) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
+    defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_MAX) || \
+    defined(SHAKER_RULE_WORN_PAUSE_DRAIN) || defined(SHAKER_RULE_WORN_EVIDENCE_SLOPE) || \
+    defined(SHAKER_RULE_HOT_FOR) || defined(SHAKER_RULE_HOT_SLOPE) || \
+    defined(SHAKER_RULE_HOT_OFF_DELAY) || defined(SHAKER_RULE_HOT_RISE_ABOVE_CODE) || \
+    defined(SHAKER_RULE_HOT_RISE_CLEAR_ABOVE_CODE) || defined(SHAKER_RULE_SURGING_FOR) || \
+    defined(SHAKER_RULE_SURGING_SLOPE) || defined(SHAKER_RULE_SURGING_SURGE_ABOVE_CODE) || \
+    defined(SHAKER_RULE_LIMIT_FOR) || defined(SHAKER_RULE_LIMIT_SLOPE) || \
+    defined(SHAKER_RULE_LIMIT_OFF_DELAY) || defined(SHAKER_TAG_RULE_WORN) || \
+    defined(SHAKER_TAG_RULE_HOT) || defined(SHAKER_TAG_RULE_SURGING) || \
+    defined(SHAKER_TAG_RULE_LIMIT) || defined(SHAKER_SAVED_WEAR_MANTISSA) || \
+    defined(SHAKER_SAVED_WEAR_EXPONENT) || defined(SHAKER_SAVED_WEAR_ZERO) || \
+    defined(SHAKER_TAG_BARE_WEAR) || defined(SHAKER_TAG_SIGNAL_WEAR) || \
+    defined(SHAKER_TAG_UNNAMED) || defined(SHAKER_SAVED_SIZE) || defined(SHAKER_SAVED_VERSION) || \
+    defined(SHAKER_SAVED_LASTING) || defined(SHAKER_SAVED_SEED) || defined(SHAKER_SAVED_LATCHED) \
+    || defined(SHAKER_SAVED_SEEN) || defined(SHAKER_SAVED_DISABLED) || defined(SHAKER_SAVED_FIRST)
 #error "one of these names is taken; rename the alarm or its sensor"
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0x5E4E7363UL
+#define SHAKER_FINGERPRINT  0x2D6550E9UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -211,25 +209,22 @@
 #define SHAKER_SIGNAL_SURGE_LEVEL_MAX  INT32_C(262128)    /* the highest input */
 
 /* The rule worn, on wear. */
-/* 9.4766 sigmas: healthy equipment stays within it */
-#define SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX  INT16_C(1213)
-/* -5.883 sigmas: a lower score counts as this */
-#define SHAKER_RULE_WORN_SCORE_FLOOR         (-INT16_C(753))
-/* 7.391 sigmas: a higher score counts as this */
-#define SHAKER_RULE_WORN_SCORE_CEILING       INT16_C(946)
-/* in bits: a moving average over 4 samples */
-#define SHAKER_RULE_WORN_LENGTH_BITS         UINT8_C(2)
-#define SHAKER_RULE_WORN_WARNING_EVIDENCE    UINT16_C(4635)  /* in evidence: a warning from here */
-#define SHAKER_RULE_WORN_ALARM_EVIDENCE      UINT16_C(5068)  /* in evidence: an alarm from here */
-/* in evidence: the alarm clears below it */
-#define SHAKER_RULE_WORN_CLEAR_EVIDENCE      UINT16_C(4203)
+/* 11.492 sigmas: healthy equipment stays within it */
+#define SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX  INT16_C(1471)
+/* 1.773 sigmas: a lower score counts as this */
+#define SHAKER_RULE_WORN_SCORE_FLOOR         INT16_C(227)
+/* 6.32 sigmas: a higher score counts as this */
+#define SHAKER_RULE_WORN_SCORE_CEILING       INT16_C(809)
+/* in evidence: taken off each sample: the threshold's input */
+#define SHAKER_RULE_WORN_DRAIN               UINT16_C(288)
+#define SHAKER_RULE_WORN_WARNING_EVIDENCE    UINT16_C(432) /* in evidence: a warning from here */
+/* in evidence: an alarm from here, until it is 0 again */
+#define SHAKER_RULE_WORN_ALARM_EVIDENCE      UINT16_C(576)
+#define SHAKER_RULE_WORN_EVIDENCE_MAX        UINT16_C(765) /* in evidence: where the sum stops */
 /* in evidence: taken off each paused sample: what one sample of the fault adds */
 #define SHAKER_RULE_WORN_PAUSE_DRAIN         UINT16_C(1)
-#define SHAKER_RULE_WORN_FIRST_EVIDENCE      UINT16_C(3338)  /* in evidence: of a fresh state */
-#define SHAKER_RULE_WORN_EVIDENCE_ZERO       UINT16_C(3338)  /* in evidence: gauge 0 */
-#define SHAKER_RULE_WORN_EVIDENCE_FULL       UINT16_C(5630)  /* in evidence: gauge 255 */
-/* counts of the gauge for each unit, times 2^9 */
-#define SHAKER_RULE_WORN_EVIDENCE_SLOPE      UINT16_C(57)
+/* counts of the gauge for each unit, times 2^8 */
+#define SHAKER_RULE_WORN_EVIDENCE_SLOPE      UINT16_C(85)
 
 /* The rule hot, on rise. */
 /* 5 s: so long past the bound trips it */

@@ -120,4 +120,5 @@ def _with_raw_delays(
                 continue
             own = solved[check.name]
             if own.blocks and own.choice and (delay := own.choice.figures.delay).caught == 1:
-                yield check.name, own.with_delay(raw_delay(compiled, rule, check, logs, delay))
+                found = raw_delay(compiled, compiled.traces, rule, check, logs, delay)
+                yield check.name, own.with_delay(found)

@@ -5,15 +5,17 @@ and only a run from the raw readings counts that time.
 """
 
 import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from idiotlight_generator.model.alarm import Check, Rule
 from idiotlight_generator.model.rows import Piece, Rows
 from idiotlight_generator.solve.delays import Detection, detection, logged_stretches
+from idiotlight_generator.solve.rules.traces import Trace
+from idiotlight_generator.solve.runner import Player
 
 from ..checks.synthetic import add_fault, as_codes
-from ..compiled import Compiled
 
 _SAMPLES, _FEWEST_PLACES, _MOST_PLACES = 2_000_000, 10, 300
 _HORIZON = 2
@@ -21,7 +23,12 @@ _HORIZON = 2
 
 
 def raw_delay(
-    compiled: Compiled, rule: Rule, check: Check, logs: Rows, on_signal: Detection
+    compiled: Player,
+    traces: Callable[[Piece], Mapping[str, Trace]],
+    rule: Rule,
+    check: Check,
+    logs: Rows,
+    on_signal: Detection,
 ) -> Detection:
     """In the check's own samples, as `on_signal` is. Time in which its rule does not run, and
     places where it was already on, do not count."""
@@ -42,7 +49,7 @@ def raw_delay(
         add_fault(check, readings, np.clip((np.arange(length) - start + 1) / growing, 0, 1))
         piece = Piece(as_codes(alarm, readings), np.zeros(length, bool))
         on = compiled.play(piece).value & rule.bit != 0
-        running = compiled.traces(piece)[rule.gate][0] != 0 if rule.gate else np.ones(length, bool)
+        running = traces(piece)[rule.gate][0] != 0 if rule.gate else np.ones(length, bool)
         if on[:start].any():
             continue
         if on.any():

@@ -41,6 +41,11 @@ class Noise:
     def drifts(self) -> bool:
         return self.drift > _DRIFTS
 
+    @property
+    def is_bell(self) -> bool:
+        """Whether a Gaussian describes it. Readings that are on or off have too light tails."""
+        return not self.drifts and 1 / _HEAVY <= self.tails <= _HEAVY
+
     def findings(self) -> Iterator[str]:
         if self.drifts:
             yield (

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...common.arrays import Floats
@@ -52,13 +53,13 @@ class Source:
         """Calls of `step` for each of its values."""
         return self.derived.period if self.derived else 1
 
-    @property
+    @cached_property
     def gain(self) -> float:
         """The physical value is offset + gain * the whole number."""
         signal = self.signal
         return signal.direction * signal.step(0) if signal.linear else 10.0**-signal.decimals
 
-    @property
+    @cached_property
     def offset(self) -> float:
         return float(self.signal.value(0)) if self.signal.linear else 0.0
 

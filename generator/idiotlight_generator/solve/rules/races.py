@@ -65,6 +65,8 @@ def winning_timers[R: Runner](
     compile: Callable[[Alarm], Player],
 ) -> TripCurves | None:
     """The curves with their delay, if they are quicker to light and to go out than the filters."""
+    if all(_stands(entry.solved) for entry in entries):
+        return None
     latch = stream.latch if curves.rule.latch is None else curves.rule.latch
     to_beat = sum(_filter_cost(entry, latch) - _SPARE for entry in entries) / _LEAD
     if to_beat <= 0:
@@ -88,6 +90,13 @@ def winning_timers[R: Runner](
     if cost >= to_beat:
         return None
     return replace(curves, delay=max(delays, key=lambda each: each.mean))
+
+
+def _stands[R: Runner](solved: SolvedCheck[R] | GoalError) -> bool:
+    """Whether the filter meets its goals on logs that are as its theory assumes."""
+    if isinstance(solved, GoalError) or solved.late or solved.defect:
+        return False
+    return all(noise.is_bell for noise in solved.noise)
 
 
 def _filter_cost[R: Runner](entry: Entry[R], latch: bool) -> float:

@@ -32,7 +32,7 @@ class Edge:
 
     @property
     def room(self) -> int:
-        return abs(self.influence.source.ends[self.outward > 0] - self.at)
+        return abs(self.influence.source.proven[self.outward > 0] - self.at)
 
     def pushes(self, side: int) -> float:
         """The most by which each whole number past it can move the reading up (1) or down (-1)."""

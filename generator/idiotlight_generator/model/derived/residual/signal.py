@@ -57,6 +57,7 @@ class ResidualSignal(Derived):
     """The standard deviation that the model leaves on the healthy logs."""
 
     kind = "residual"
+    narrows_inputs = True
 
     @classmethod
     def make(cls, request: Request) -> Self:

@@ -35,7 +35,7 @@ class Influence:
     @property
     def ends(self) -> tuple[int, int]:
         """`trusted`, in whole numbers."""
-        low, high = np.clip(sorted(map(self.source.whole, self.trusted)), *self.source.ends)
+        low, high = np.clip(sorted(map(self.source.whole, self.trusted)), *self.source.proven)
         return math.floor(low), math.ceil(high)
 
     @property
