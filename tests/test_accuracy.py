@@ -46,6 +46,7 @@ def test_the_screening_score_differs_from_float64_only_within_one_code(screening
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["screening", "triage"])
 def test_the_screening_firmware_passes_on_every_input(name, tmp_path):
     check = idiotlight.build(EXAMPLES / f"{name}.toml", tmp_path).verified
@@ -56,6 +57,7 @@ def test_the_screening_firmware_passes_on_every_input(name, tmp_path):
     assert not re.search(r"int64|long|float|double|/|%|while|for \(", code, re.I)
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=30)
 def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
@@ -126,6 +128,7 @@ def test_random_specs_keep_the_promise_and_the_guards_under_ubsan(seed):
         assert np.any(reached, axis=0).all()
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=12)
 def test_monte_carlo_through_the_c_agrees_with_shipped(seed):
@@ -166,6 +169,7 @@ def test_shipped_is_the_sum_over_the_cells_that_alarm(bits):
     assert solved(alarm, brief=True).shipped.p_false_alarm == approx(x @ lit @ y[::-1], rel=1e-6)
 
 
+@pytest.mark.slow
 def test_the_last_resort_follows_a_parabola_on_narrow_24_bit_populations():
     sensors = [{"name": name, "bits": 24, "range": [0, 2**24 - 1]} for name in "xy"]
     populations = {

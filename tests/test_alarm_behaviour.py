@@ -67,6 +67,7 @@ class TestEveryFilter:
 
         assert clearing(1_000_000) == clearing(200) < 30
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("fault", "ends"), [(90, [-40, 125]), (30, [125, -40])])
     def test_a_constant_input_never_flaps(self, kind, fault, ends):
         spec = lone(

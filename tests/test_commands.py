@@ -193,6 +193,7 @@ def test_a_spec_as_windows_saves_it(cli, tmp_path, encoding, newline):
     assert cli("solve", "b.toml", "--json") == cli("solve", "a.toml", "--json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_builds_as_written(cli, preset):
     assert (
@@ -200,6 +201,7 @@ def test_every_preset_builds_as_written(cli, preset):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labelled", [True, False])
 def test_init_from_a_log_builds_as_written(cli, tmp_path, labelled):
     rng = np.random.default_rng(0)
@@ -248,6 +250,7 @@ def test_users_text_stays_text_in_headers_and_csv(tmp_path):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_scenarios_exit_1_when_an_expectation_fails(cli):
     tyre = EXAMPLES / "tyre.toml"
     status, result, _ = cli(
@@ -262,6 +265,7 @@ def test_scenarios_exit_1_when_an_expectation_fails(cli):
     assert status == 1 and [s["passed"] for s in result["scenarios"]] == [True, False, True, True]
 
 
+@pytest.mark.slow
 def test_a_long_run_measures_what_was_predicted():
     spec = lone(
         (60, 8),
@@ -281,6 +285,7 @@ def test_a_long_run_measures_what_was_predicted():
     ]
 
 
+@pytest.mark.slow
 def test_the_plant_model_example_cuts_the_power_in_time():
     out = subprocess.run(
         [sys.executable, EXAMPLES / "plant_model.py"], check=True, capture_output=True, text=True
@@ -338,6 +343,7 @@ def test_init_takes_what_a_shell_made_of_a_glob_and_refuses_a_label_that_is_not_
     assert '["u.csv", "v.csv"]' in written and 'unit = "kPa"' in written
 
 
+@pytest.mark.slow
 def test_solve_fits_one_screen_even_with_eight_sensors_that_have_limits(cli, tmp_path):
     sensor = '{{ name = "winding_{}", unit = "°C", bits = 12, range = [0, 100], limit = 95 }}'
     (tmp_path / "b.toml").write_text(

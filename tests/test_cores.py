@@ -25,6 +25,7 @@ REQUIRED = {
 """The bare rule's worst time and flash, and the worst time of `read`: within 5% of 0.1.0's."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core", REQUIRED)
 def test_the_screening_rule_is_within_its_cycles_and_flash(core):
     """Emulators count, so unlike a clock these figures are the same on every run."""
@@ -46,6 +47,7 @@ def test_a_plain_threshold_costs_what_it_would_written_directly(core, most, monk
     assert 10 < worst <= most[0] and 50 < flash <= most[1]
 
 
+@pytest.mark.slow
 def test_the_bearing_step_is_within_its_cycles_and_state():
     need("avr-gcc", "arm-none-eabi-gcc")
     alarm = alarm_of(EXAMPLES / "bearing.toml")
@@ -56,6 +58,7 @@ def test_the_bearing_step_is_within_its_cycles_and_state():
         assert CoreFirmware(CORES[core], alarm.compiled.interface).state_bytes <= 32
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=10)
 def test_random_specs_are_bit_identical_on_every_core(seed):

@@ -51,6 +51,7 @@ def test_a_table_is_joined_by_straight_lines():
     assert shown[[0, 550, 2000, 3500]] == approx([0, 25, 65, 105], abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_curve_among_two_sensors_follows_the_reference():
     spec = lone(range=[-20, 140], ntc=BETA, bits=10) | {
         "normal": {"mean": [60, 5], "sigma": [8, 1], "correlation": 0.7},

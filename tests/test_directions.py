@@ -33,6 +33,7 @@ def cycling(rng, count):
     return on * rng.normal(80, 1, count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "caught", "within", "onsets", "share"),
     [
@@ -90,6 +91,7 @@ def test_a_slow_log_and_a_tolerance_do_not_trip_it(tmp_path):
     assert first(device.run([90] * 99).level == Level.ALARM) <= 11
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=6)
 def test_the_held_out_count_runs_the_timers_as_the_c_does(tmp_path_factory, seed):

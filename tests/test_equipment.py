@@ -41,6 +41,7 @@ def test_a_dry_pump_is_locked_out_once():
     assert first(pump.run(cycle * 30).level == Level.WARNING) == approx(19_000, abs=1000)
 
 
+@pytest.mark.slow
 def test_the_battery_cuts_a_cold_charge_off_once_and_sees_its_spread():
     battery, charger, cut_offs = load("battery"), 1, 0
     for _ in range(6000):
@@ -79,6 +80,7 @@ def test_the_co_alarm_ignores_30_ppm_and_catches_a_furnace_that_cycles():
     assert first(load("co").run(cycle * 9).level == Level.ALARM) <= 6 * 60
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=15)
 def test_a_curve_trips_in_its_times_and_cools(seed):
@@ -143,6 +145,7 @@ def test_a_window_holds_no_sample_from_before_its_rule_ran():
     assert first(device.run(np.c_[50 + 20 * on * (-1) ** time, on]).level == Level.ALARM) == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [("0", "1"), ("OFF", "ON"), ("False", "True")])
 def test_what_logs_show_while_a_machine_is_off_says_nothing_of_it_running(words, tmp_path):
     on = np.arange(12_000) % 1000 < 400
@@ -175,6 +178,7 @@ def test_the_default_scenarios_last_until_a_dead_sensor_shows():
     assert [end.replace("_", " ") for end in ends] == ["sensor fault"] * 2
 
 
+@pytest.mark.slow
 def test_a_fit_uses_only_the_rows_on_which_the_when_holds(tmp_path):
     rng, time = np.random.default_rng(0), np.arange(20_000)
     on, age = time % 500 < 300, time % 500

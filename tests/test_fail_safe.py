@@ -69,6 +69,7 @@ def test_a_defrost_every_8_hours_only_delays_a_10_hour_rule():
     assert first(np.array(levels) == Level.ALARM) == 120 + 2 * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["delay", "average", "cusum"])
 def test_a_pause_costs_a_solved_rule_about_its_own_length(kind):
     stream = {"sample_rate": 1, "filter": kind, "false_alarms": "1/1e9 samples"}
@@ -153,6 +154,7 @@ def test_the_rules_run_on_while_a_sensor_seems_dead():
     assert level[60] == Level.SENSOR_FAULT and first(level == Level.ALARM) == 99
 
 
+@pytest.mark.slow
 def test_a_dead_context_sensor_shows_but_a_stopped_motor_does_not():
     drive, noise = idiotlight.load(EXAMPLES / "drive.toml"), np.arange(9000) % 2 * 0.1
     stopped = {"winding": 22 + noise, "current": 0 * noise, "ambient": 22 + noise}
@@ -267,6 +269,7 @@ def shaking(size, samples):
     return size * np.sin(np.arange(samples))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", [{"low": -16, "high": 16}, {"low": 2, "high": -2}, {"rate": 104}, {"bits": 16}]
 )
@@ -278,6 +281,7 @@ def test_an_update_converts_a_baseline(change):
     assert got.signals["wear"][-1] == approx(3, rel=0.03) and got.level[-1] == Level.ALARM
 
 
+@pytest.mark.slow
 def test_an_update_converts_a_level_with_an_offset_and_a_spread():
     def device(low, high):
         signals = [{"name": "off", "baseline": {"of": "t", "learn": 200, "as": "sigmas"}}]
@@ -293,6 +297,7 @@ def test_an_update_converts_a_level_with_an_offset_and_a_spread():
     assert beyond.restore(old.save()) and (beyond.run([70] * 999).level == Level.UNKNOWN).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [{"name": "y"}, {"form": "sigmas"}])
 def test_a_baseline_that_cannot_be_kept_waits_for_relearn(change):
     old, new, newer = wear(), wear(**change), wear(**change, rate=104)

@@ -129,6 +129,7 @@ def check_a_state_of_zeros(made):
     assert np.isin(levels, SHOWN).all() or (levels == host.run(Op.STEP, codes).level).all()
 
 
+@pytest.mark.slow
 def test_an_alarm_with_every_kind_of_rule_fails_safe():
     checked = check(EVERYTHING, 0, 20_000)
     shown = {whose for promise, whose in checked if promise == "a lasting fault shows"}
@@ -162,6 +163,7 @@ BROKEN = {
 """Each is a macro that spoils one function, under the promise that it breaks."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("promise", BROKEN)
 def test_a_broken_header_is_caught(promise):
     made = alarm_of(spec_of(PLAIN))

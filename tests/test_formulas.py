@@ -124,6 +124,7 @@ def test_a_bad_condition_is_refused(text, words):
         alarm_of(rig(when=text))
 
 
+@pytest.mark.slow
 def test_no_text_gives_anything_but_an_input_error():
     rng = random.Random(20)
     words = [*"ab()(),+-*/<>.1 ", "and ", " or ", "not ", "min", "abs", "==", "e9", "\n", "é", "#"]
@@ -245,6 +246,7 @@ def random_readings(rng, made, count):
 CANNOT_CHANGE = "is always|is never|names no sensor|always divides"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_a_random_formula_is_as_good_as_its_readings(seed, tmp_path):
     rng, made = random.Random(seed), None

@@ -103,6 +103,7 @@ def paused_near_each_alarm(made, ops, codes):
             yield np.r_[ops[:end], Op.INHIBIT, Op.STEP], np.c_[codes[:, :end], codes[:, :2] | 1]
 
 
+@pytest.mark.slow
 @every_spec
 def test_a_header_is_tidy_and_every_line_can_be_reached(spec, tmp_path):
     need("gcc", "gcov")
@@ -153,6 +154,7 @@ def test_the_banner_says_what_a_reviewer_needs():
         assert words in banner
 
 
+@pytest.mark.slow
 def test_alarms_oil_and_oil_temp_both_work_and_a_true_clash_stops_the_compiler(tmp_path):
     for name in ("oil", "oil_temp", "oil_gauge"):
         write_headers(
@@ -199,6 +201,7 @@ def test_auto_keeps_the_arguments_that_it_ignores(tmp_path):
     ) == [Level.ALARM]
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=7)
 def test_random_headers_compile_clean_two_to_a_file(tmp_path_factory, seed):
@@ -226,6 +229,7 @@ def test_headers_of_different_builds_do_not_compile_together(tmp_path):
     assert done.returncode and "different builds" in done.stderr
 
 
+@pytest.mark.slow
 def test_builds_in_two_folders_are_identical(tmp_path):
     for name in ("a", "deeper/b"):
         (tmp_path / name).mkdir(parents=True)

@@ -52,6 +52,7 @@ def synthetic(tmp_path, rows=6000):
     return from_logs([sensor("a", [0, 100]), sensor("b", [0, 100])], [path], "fault")
 
 
+@pytest.mark.slow
 def test_occupancy_on_files_that_the_fit_did_not_see(shared_data):
     folder, light = shared_data / "occupancy", sensor("Light", [0, 2047.5])
     spec = from_logs([light], [folder / "datatraining.txt"], "Occupancy")
@@ -72,6 +73,7 @@ def test_plant(shared_data):
     assert idiotlight.replay(spec, shared_data / "plant/test-*.csv").cost <= 0.030
 
 
+@pytest.mark.slow
 def test_pump(shared_data):
     flow = sensor("Volume Flow RateRMS", [0, 255.9375])
     spec = from_logs([flow], [shared_data / "pump/[0-3].csv"], "anomaly", stream={"sample_rate": 1})
@@ -94,6 +96,7 @@ def test_gas_drifts_and_shows_no_model_rate(shared_data):
     )
 
 
+@pytest.mark.slow
 def test_healthy_pump_logs_keep_their_budget(shared_data):
     log = shared_data / "pump/anomaly-free.csv"
     spec = from_logs(
@@ -282,6 +285,7 @@ def test_a_handful_of_faults_supports_no_model_figures_and_is_one_event(tmp_path
     assert result.logs.counts.events == 1 and "only 12 fault rows" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_faults_of_two_kinds_get_a_rule_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng, state = (
@@ -301,6 +305,7 @@ def test_faults_of_two_kinds_get_a_rule_each(tmp_path, monkeypatch):
     assert all("amps" in rule.light[0] and "board" not in rule.light[0] for rule in result.rules)
 
 
+@pytest.mark.slow
 def test_an_alarm_that_misses_most_of_the_faults_that_it_learned_from_is_refused(tmp_path):
     rng, fault = np.random.default_rng(2), np.arange(20_000) % 1000 >= 997
     pl.DataFrame({"v": rng.normal(50 + fault, 1), "label": fault * 1}).write_csv(tmp_path / "a.csv")

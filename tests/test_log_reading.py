@@ -214,6 +214,7 @@ def test_heavy_imports_wait_until_a_log_is_read():
 READING = st.integers(-(10**6), 10**6).map(lambda hundredths: hundredths / 100)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150)
 @given(
     table=st.lists(st.tuples(READING, READING, st.booleans()), min_size=1, max_size=12),
@@ -244,6 +245,7 @@ def test_any_spelling_reads_the_same(
     assert (rows(log), sum(log.skipped.values()), log.line(0)) == (table, 0, len(titles + head) + 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "column", "label", "separator", "above", "field"),
     [

@@ -235,6 +235,7 @@ SAVINGS = given(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("examples", [40, pytest.param(600, marks=pytest.mark.slow)])
 def test_three_timed_samples_are_never_misread_in_silence(tmp_path, examples):
     settings(max_examples=examples)(SAVINGS(read_three_samples))(tmp_path)

@@ -38,6 +38,7 @@ def test_the_envelope_of_gaussian_noise_is_the_gaussian_tail(seed, rho, window):
     assert 0.5e-4 < envelope_of([rows], 1e-3).chance(window, level) < 4e-4
 
 
+@pytest.mark.slow
 def test_units_that_differ_make_the_design_stricter_than_the_same_rows_in_one_unit(
     tmp_path_factory,
 ):
@@ -51,6 +52,7 @@ def test_units_that_differ_make_the_design_stricter_than_the_same_rows_in_one_un
     assert apart.samples_to_detect > alike.samples_to_detect
 
 
+@pytest.mark.slow
 def test_stationary_noise_with_a_large_fault_gives_a_design(tmp_path):
     for seed, kind in enumerate(("lag-1 0.9", "heavy and slow", "wander")):
         runs = [KINDS[kind](np.random.default_rng(seed), 3000)]
@@ -58,6 +60,7 @@ def test_stationary_noise_with_a_large_fault_gives_a_design(tmp_path):
         assert result.shortfall is None and result.stream.samples_to_detect < 100
 
 
+@pytest.mark.slow
 def test_logs_that_come_near_the_fault_are_never_said_to_keep_the_budget(tmp_path):
     runs = [lagged(np.random.default_rng(1).standard_normal(30_000), 0.99)]
     spec = spec_of(runs, 1, tmp_path, false_alarms="1/1e15 samples")
@@ -92,6 +95,7 @@ def budgeted(**stream):
     return lone((60, 2), (63, 2), stream, decision={})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gain", [0.99, 1.01])
 def test_a_budget_holds_at_both_ends_of_a_tolerance(gain):
     spec = budgeted()
@@ -100,6 +104,7 @@ def test_a_budget_holds_at_both_ends_of_a_tolerance(gain):
     assert false_alarms(spec, gain) <= 1.1 / 20_000
 
 
+@pytest.mark.slow
 def test_a_tolerance_holds_for_single_readings_and_on_logs(tmp_path):
     spec = lone((60, 2), (66, 2), decision={"max_false_alarm": "1/1000"}, tolerance={"offset": 1})
     values = np.random.default_rng(0).normal(61, 2, 2_000_000)
@@ -111,12 +116,14 @@ def test_a_tolerance_holds_for_single_readings_and_on_logs(tmp_path):
     assert onsets(alarm_of(spec), [np.random.default_rng(1).normal(1, 1, 4_000_000)]) <= 8
 
 
+@pytest.mark.slow
 def test_the_budget_breaks_where_the_margin_says():
     spec = budgeted(detect_within="100 s")
     margin = idiotlight.solve(spec).stream.margin["t"]
     assert false_alarms(spec, offset=margin, samples=8_000_000) == approx(1 / 20_000, rel=0.35)
 
 
+@pytest.mark.slow
 def test_time_to_spare_buys_margin():
     hasty, calm = (
         idiotlight.solve(budgeted(**more)).stream for more in ({}, {"detect_within": 100})
@@ -124,6 +131,7 @@ def test_time_to_spare_buys_margin():
     assert 70 < calm.samples_to_detect_99 <= 100 and calm.margin["t"] > 1 > 10 * hasty.margin["t"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("logged", [False, True])
 def test_delays_are_true_of_a_fault_that_develops(logged, tmp_path):
     rng = np.random.default_rng(4)

@@ -105,11 +105,13 @@ def headers(tmp_path_factory):
     return of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["single", "staged", "oil", "tank", "learner"])
 def test_the_documented_c_names_still_give_the_specs_answers(name, headers):
     run_c(PROGRAMS / f"{name}.c", headers(name, False))
 
 
+@pytest.mark.slow
 @both_builds
 @pytest.mark.parametrize("name", ["oil", "tank"])
 def test_saved_latches_and_rules_still_restore(name, retuned, headers):
@@ -124,6 +126,7 @@ def test_saved_latches_and_rules_still_restore(name, retuned, headers):
     run_c(PROGRAMS / f"{name}_restore.c", folder, f"-DRETUNED={int(retuned)}")
 
 
+@pytest.mark.slow
 @both_builds
 def test_saved_baselines_still_restore(retuned):
     unit = idiotlight.load(PROGRAMS / "unit.toml", overrides=RETUNINGS["unit"] if retuned else None)

@@ -1,6 +1,7 @@
 """Faults that a residual was not solved for: slow ones, and those outside the logged conditions."""
 
 import numpy as np
+import pytest
 
 import idiotlight
 from equipment import HOT_END, HotEnd, motor_rows
@@ -22,6 +23,7 @@ def heated(rng, targets, loose):
     return np.array(rows)
 
 
+@pytest.mark.slow
 def test_a_thermistor_that_works_loose_over_minutes_is_caught(tmp_path):
     rng = np.random.default_rng(0)
     nozzle, duty, _ = heated(rng, np.repeat([210, 0, 240, 190, 0], 700), loose=10**6).T
@@ -36,6 +38,7 @@ def test_a_thermistor_that_works_loose_over_minutes_is_caught(tmp_path):
     assert lit > 600 and rows[lit, 2] < 250
 
 
+@pytest.mark.slow
 def test_the_example_shuts_off_at_any_speed_of_slipping():
     device = idiotlight.load(HOT_END)
     for seconds in (30, 300, 3000):
@@ -50,6 +53,7 @@ def test_the_example_shuts_off_at_any_speed_of_slipping():
         assert t > 0 and plant.block < 245
 
 
+@pytest.mark.slow
 def test_outside_the_logs_a_fault_alarms_and_health_does_not(tmp_path):
     rng = np.random.default_rng(0)
     load = np.repeat(rng.uniform(2, 5, 60), 600)

@@ -43,6 +43,7 @@ def test_one_warm_sample_and_then_a_dead_sensor_is_a_sensor_fault():
         assert set(fridge.run([9] + [85] * 500).level[2:]) == {Level.SENSOR_FAULT}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "past", "back"),
     [
@@ -116,6 +117,7 @@ def test_a_limit_acts_while_the_rules_are_held_off_or_disabled():
     )
 
 
+@pytest.mark.slow
 def test_enable_gives_three_sensitivities_each_with_its_own_figures():
     leak, rules = idiotlight.load(LEAK), idiotlight.solve(LEAK).rules
     assert [rule.name for rule in rules] == ["low", "medium", "high"]
@@ -133,6 +135,7 @@ def test_enable_gives_three_sensitivities_each_with_its_own_figures():
     assert leak.step(450).level == Level.OK
 
 
+@pytest.mark.slow
 def test_three_solved_rules_keep_the_budget_of_the_whole_light():
     spec = {
         "name": "rig",
@@ -157,6 +160,7 @@ def test_three_solved_rules_keep_the_budget_of_the_whole_light():
     assert idiotlight.simulate(spec, long=5e6).long_run.false_alarms == approx(onsets, rel=0.15)
 
 
+@pytest.mark.slow
 def test_rules_learn_their_own_labels(tmp_path):
     rng, kinds = np.random.default_rng(1), np.repeat(["ok", "hot", "ok", "dry"] * 5, 300)
     t, p = (
@@ -236,6 +240,7 @@ def test_bad_rules_get_one_message_with_the_remedy(spec, words):
         idiotlight.solve(spec)
 
 
+@pytest.mark.slow
 def test_fifteen_rules_and_a_limit_fill_sixteen_bits():
     rules = [{"name": f"r{i}", "watch": "v", "above": 100 + i} for i in range(15)]
     spec = stated({"persist": True}, {"limit": 900}) | {"rule": rules}
@@ -270,6 +275,7 @@ def test_scenarios_replay_and_json_name_the_rules(tmp_path):
     assert idiotlight.explain(FRIDGE, {"air": -3}).samples_to_alarm == 12
 
 
+@pytest.mark.slow
 def test_compare_shows_what_a_guessed_threshold_gives_up(tmp_path):
     new = lone(
         (60, 2), (64, 2), {"sample_rate": 1, "false_alarms": "1/year", "autocorrelation": 0}, {}
@@ -293,6 +299,7 @@ def test_compare_shows_what_a_guessed_threshold_gives_up(tmp_path):
     assert before.healthy_share_lit > after.healthy_share_lit == 0 and after.share_caught == 1
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=10)
 def test_random_rule_sets_follow_the_reference_and_compile_clean(tmp_path_factory, seed):
@@ -326,6 +333,7 @@ def test_a_stated_rule_that_breaks_the_budget_on_healthy_logs_is_named(tmp_path)
     assert idiotlight.solve(spec, overrides={"rule.high.above": 125}).shortfall is None
 
 
+@pytest.mark.slow
 def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
     idiotlight.build(PACK, tmp_path, self_test=True)
     constants = tmp_path / "pack_constants.h"
@@ -341,6 +349,7 @@ def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
     assert run_c(tmp_path, "pack_self_test", "P(pack_self_test());") == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["fridge", "engine", "fan", "occupancy", "pump", "bearing"])
 def test_solve_answers_in_one_screen(name, shared_data):
     (text,) = solve_blocks(figures(alarm_of(shared_data.parent / "specs" / f"{name}.toml")), False)

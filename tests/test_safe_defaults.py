@@ -50,6 +50,7 @@ def test_a_wide_fault_does_not_light_the_lamp_when_cold():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["auto", "quadratic", "triage"])
 @pytest.mark.parametrize("stream", [{}, {"stream": {"sample_rate": 1, "filter": "cusum"}}])
 def test_a_cold_start_on_two_sensors_is_ok(strategy, stream):
@@ -66,6 +67,7 @@ def test_a_cold_start_beside_a_sensor_with_no_side_is_ok():
     assert got.level.tolist() == [Level.OK, Level.OK, Level.ALARM]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stream", [{}, {"stream": YEARLY | {"autocorrelation": 0}}])
 @pytest.mark.parametrize(("correlation", "oil"), [(0.9, 125), (0.995, 103)])
 def test_worse_than_the_fault_alarms(correlation, oil, stream):
@@ -76,6 +78,7 @@ def test_worse_than_the_fault_alarms(correlation, oil, stream):
     assert firmware.read([reading]).level == steady(firmware, reading) == Level.ALARM
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("glitch", [125, 85])
 @pytest.mark.parametrize("first", [0, 9])
 def test_one_sample_does_not_latch_the_alarm(glitch, first):
@@ -97,6 +100,7 @@ def test_a_long_delay_keeps_its_margin():
     assert [steady(firmware, volts) == Level.ALARM for volts in (3.79, 3.56, 3.54)] == [0, 0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["auto", "delay", "average", "cusum"])
 def test_a_very_large_fault_takes_two_samples_and_trips_no_nearer_than_halfway(kind):
     firmware = idiotlight.load(
@@ -113,6 +117,7 @@ def test_a_budget_for_one_reading_keeps_its_margin_too():
     assert (got.level == Level.ALARM).tolist() == [0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["auto", "none", "delay"])
 def test_the_budget_holds_whatever_the_correlation(kind):
     spec = lone(
@@ -128,6 +133,7 @@ def test_the_budget_holds_whatever_the_correlation(kind):
     assert result.stream.autocorrelation_range == (0, 0.9)
 
 
+@pytest.mark.slow
 def test_the_output_says_what_stating_the_correlation_would_gain():
     (note,) = idiotlight.solve(EXAMPLES / "bearing.toml", overrides={"autocorrelation": None}).notes
     stated = idiotlight.solve(EXAMPLES / "bearing.toml").stream
@@ -159,6 +165,7 @@ def logged(tmp_path, values):
     return spec | {"data": {"files": str(tmp_path / "log.csv")}, "fault": {"shift": 6}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [slice(100, 3000, 400), slice(500, 508), slice(0, 3000, 40)])
 def test_dropouts_in_the_logs_change_nothing(tmp_path, rows):
     values = np.random.default_rng(0).normal(60, 2, 3000)
@@ -225,6 +232,7 @@ def test_a_missed_read_is_an_invalid_sample(ten_hours):
     )
 
 
+@pytest.mark.slow
 def test_a_wire_past_the_limit_alarms_and_names_the_sensor(tmp_path):
     body = """tyre_state_t s; tyre_init(&s); P(tyre_read(0).level); P(tyre_read(0).reason);
         P(tyre_step(&s, 2).level); P(tyre_step(&s, 3).level); P(tyre_latest(&s).reason);
@@ -237,6 +245,7 @@ def test_a_wire_past_the_limit_alarms_and_names_the_sensor(tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("valid", "words"), [([55, 120], "too close"), ([0, 66], "leaves out the fault")]
 )
@@ -250,6 +259,7 @@ def test_a_valid_range_that_defeats_the_alarm_is_refused(valid, words, goal, tmp
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("low", "rho", "within"), [(55, 0, 0.15), (53.5, 0.9, 0.15), (54, 0, 0.5)])
 def test_the_rate_of_sensor_faults_is_that_of_the_c(low, rho, within):
     spec = lone((60, 2), (70, 2), {"sample_rate": 1, "autocorrelation": rho}, valid=[low, 120])
@@ -260,6 +270,7 @@ def test_the_rate_of_sensor_faults_is_that_of_the_c(low, rho, within):
     assert 15e6 / seen == approx(idiotlight.solve(spec).stream.samples_to_sensor_fault, rel=within)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["auto", "average", "cusum"])
 def test_evidence_does_not_cross_an_inhibit(kind):
     firmware = idiotlight.load(lone((60, 2), (90, 2), YEARLY | {"filter": kind}, {}))
@@ -270,6 +281,7 @@ def test_evidence_does_not_cross_an_inhibit(kind):
     assert Level.ALARM not in firmware.run([60] * 288_000 + [125] * needed).level
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "steps"), [(1 / 300, 1), (10, 20), (1000, 2000)])
 def test_the_lamp_test_lasts_its_time_after_the_first_sample(rate, steps):
     firmware = idiotlight.load(lone(stream={"sample_rate": rate}))

@@ -111,6 +111,7 @@ def test_a_lookup_is_straight_between_its_points_and_level_past_them(seed, tmp_p
     compiles_clean(made, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("over", [1, 2.5, 60, 513, 40_000, 200_000])
 @pytest.mark.parametrize("bits", [10, 24])
 def test_an_average_has_its_time_constant_and_no_dead_band(over, bits):
@@ -141,6 +142,7 @@ def counter(over, above=1):
     return alarm_of(rig({"count": {"of": "on", "over": over}}, SWITCH, above=above))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("over", [4, 7, 9, 17, 40, 100, 999])
 def test_a_count_is_of_the_last_while_give_or_take_an_eighth(over):
     rng, made = np.random.default_rng(over), counter(over)

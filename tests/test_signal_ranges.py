@@ -97,6 +97,7 @@ def signals_of(sensor):
     yield made("residual", (a, c), middle, influences[1:], None, span / 500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sensor", SENSORS)
 def test_z3_proves_that_every_kind_stays_within_its_ranges_and_words(sensor):
     signals = list(signals_of(SENSORS[sensor]))

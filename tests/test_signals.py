@@ -87,6 +87,7 @@ def test_a_baseline_learns_despite_a_glitch_and_relearns(form, expected):
     assert device.run([150] * 300).level[[0, -1]].tolist() == [Level.UNKNOWN, Level.OK]
 
 
+@pytest.mark.slow
 def test_the_budget_covers_a_baseline_learned_from_a_short_stretch():
     spec = watching({"baseline": {"of": "v", "learn": 12}})
     spec["stream"] |= {"false_alarms": "1/3000 samples", "autocorrelation": 0}
@@ -125,6 +126,7 @@ def motor(tmp_path_factory):
     return alarm_of(DRIVE, **{"data.files": [log], "stream.sample_period": 1})
 
 
+@pytest.mark.slow
 def test_a_residual_finds_the_motors_own_law(motor):
     (residual,) = motor.alarm.signals
     current, ambient = residual.influences
@@ -143,6 +145,7 @@ def test_the_motor_trial(motor):
     )
 
 
+@pytest.mark.slow
 def test_invalid_samples_poison_no_residual(motor):
     device, rng = Device(motor), np.random.default_rng(6)
     rows = equipment.motor_rows(rng, equipment.motor_duty(rng, 60_000))
@@ -152,6 +155,7 @@ def test_invalid_samples_poison_no_residual(motor):
     assert check_sequences(motor.compiled.plan, sanitised(motor)).failure is None
 
 
+@pytest.mark.slow
 def test_a_hot_end_is_shut_off_in_half_the_time_of_klippers_rule():
     device = idiotlight.load(HOT_END)
     for seed in range(3):
@@ -168,6 +172,7 @@ def printer(tmp_path_factory):
     return alarm_of(equipment.printer(tmp_path_factory.mktemp("jobs"), jobs))
 
 
+@pytest.mark.slow
 def test_a_fan_that_is_not_logged_hides_neither_the_heaters_gain_nor_its_lags(printer):
     (residual,) = printer.alarm.signals
     (pwm,), lags = residual.influences, residual.lags
@@ -175,6 +180,7 @@ def test_a_fan_that_is_not_logged_hides_neither_the_heaters_gain_nor_its_lags(pr
     assert check_sequences(printer.compiled.plan, sanitised(printer), 3000).failure is None
 
 
+@pytest.mark.slow
 def test_a_heater_that_is_dead_at_power_on_is_caught_before_the_signal_has_settled(printer):
     device, rng = Device(printer), np.random.default_rng(2)
     rows = equipment.first(equipment.lit(device, equipment.print_job(rng, 60, dead=True))) + 1
@@ -199,12 +205,14 @@ def test_logs_of_nothing_but_holding_a_temperature_are_refused(tmp_path):
         idiotlight.solve(spec)
 
 
+@pytest.mark.slow
 def test_one_warm_up_in_a_long_print_still_shows_the_heaters_gain(tmp_path):
     spec = equipment.printer(tmp_path, [equipment.print_job(np.random.default_rng(1), 15_000)])
     (residual,) = alarm_of(spec).alarm.signals
     assert 100 * residual.influences[0].linear * residual.lags.slow == approx(40 / 14, rel=0.3)
 
 
+@pytest.mark.slow
 def test_a_fault_that_the_logs_hide_is_refused_with_a_size_that_can_be_caught(tmp_path):
     wander = np.cumsum(np.random.default_rng(5).normal(0, 0.05, 5000))
     pl.DataFrame({"v": 100 + wander}).write_csv(tmp_path / "log.csv")
@@ -230,6 +238,7 @@ def test_a_residual_refuses_logs_in_which_the_heater_never_ran(tmp_path):
             idiotlight.solve(equipment.without_fan(str(tmp_path / "log.csv")))
 
 
+@pytest.mark.slow
 def test_scenarios_drive_the_context_and_plots_show_the_signals(tmp_path):
     result = idiotlight.simulate(DRIVE, plot=tmp_path / "runs.svg", csv=tmp_path / "runs.csv")
     assert [s.passed for s in result.scenarios] == [True, True]
@@ -287,6 +296,7 @@ def test_the_trials_on_public_logs(shared_data):
     assert wrongly == 0 and rightly >= 10
 
 
+@pytest.mark.slow
 def test_init_offers_a_residual_or_a_baseline_where_the_logs_call_for_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(8)

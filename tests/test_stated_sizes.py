@@ -42,6 +42,7 @@ def test_public_logs(name, fault, caught, within, onsets, share, shared_data):
     assert got.onsets <= onsets and got.lit <= share
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [dict, top_level])
 def test_a_trickle_among_draws_is_caught_as_soon_as_a_timer_would(form, tmp_path):
     rng = np.random.default_rng(0)
@@ -58,12 +59,14 @@ def test_a_trickle_among_draws_is_caught_as_soon_as_a_timer_would(form, tmp_path
     assert figures(made).rules[0].proven.samples_to_detect == pytest.approx(np.mean(delays), 0.2)
 
 
+@pytest.mark.slow
 def test_equipment_that_cycles_is_not_refused(tmp_path):
     rng = np.random.default_rng(0)
     device = idiotlight.load(directed(tmp_path, cycling(rng, 20_000), fault={"change": 20}))
     assert first(device.run(cycling(rng, 500) + 20).level == Level.ALARM) <= 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [dict, top_level])
 def test_a_filter_stays_for_a_small_shift_and_a_gross_one_is_quick(form, tmp_path):
     healthy = wandering(np.random.default_rng(0), 20_000, 0.5)
@@ -73,6 +76,7 @@ def test_a_filter_stays_for_a_small_shift_and_a_gross_one_is_quick(form, tmp_pat
     assert idiotlight.verify(form(directed(tmp_path, healthy, fault={"shift": 1}))).passed
 
 
+@pytest.mark.slow
 def test_the_delay_of_a_rate_counts_the_time_that_it_takes_to_rise(tmp_path):
     rng = np.random.default_rng(0)
     signals = [{"name": "rise", "rate": {"of": "v", "over": 32}}]

@@ -53,6 +53,7 @@ def test_n_in_a_row_has_its_closed_form(count):
     assert found == approx((p**-count - 1) / (1 - p), rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "most", "ideal"),
     [(5.0, 10.7, [14253, 10.9, 9.74]), (4.5, 39.4, [1309278, 39.4, 35.8])],
@@ -194,6 +195,7 @@ def test_a_stuck_time_that_quiet_noise_would_reach_is_refused():
         idiotlight.solve(lone((60, 0.01), (61, 0.01), stream={"sample_rate": 10, "stuck": 1}))
 
 
+@pytest.mark.slow
 def test_an_average_cannot_meet_its_budget_by_starting_far_from_rest():
     """A two-sided score's mean lies above its typical value, so the steady state must be quiet
     too."""

@@ -62,6 +62,7 @@ TABLE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("miss", TABLE)
 def test_every_row_of_the_screening_table(miss):
     results = idiotlight.compare(SCREENING, overrides={"cost.miss": miss})
@@ -154,6 +155,7 @@ def case_spec(case, offset=0.0, scale=1.0):
     return {"name": "hard", "sensor": sensors, "decision": decision, **populations}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_hard_cases(case):
     optimum, expected = idiotlight.solve(case_spec(case)).optimum, case["expected"]

@@ -1,6 +1,7 @@
 """A one-rule alarm is the same alarm, whether it is written at the top level or as a [[rule]]."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
 import idiotlight
@@ -45,6 +46,7 @@ def by_sensor(readings):
     return {f"s{i}": column for i, column in enumerate(readings.T)}
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=8)
 def test_both_forms_give_the_same_levels_and_keep_each_others_latch(seed):
@@ -70,6 +72,7 @@ def test_both_forms_give_the_same_levels_and_keep_each_others_latch(seed):
         assert reader.run(healthy).level[-1] != Level.ALARM
 
 
+@pytest.mark.slow
 @given(seeds)
 @settings(max_examples=4)
 def test_both_forms_cost_the_same(seed):

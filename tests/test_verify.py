@@ -54,6 +54,7 @@ def loaded(name, files):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "constant", "factor"),
     [
@@ -76,6 +77,7 @@ def test_the_float_reference_finds_a_wrong_constant(name, constant, factor):
     assert "gives" in found.failure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "constant",
     ["ALARM_EVIDENCE", "DRAIN", "CONFIRM", "OFF_DELAY", "LAMP_TEST", "PENALTY_STEP", "FLASH_MASK"],
@@ -85,6 +87,7 @@ def test_the_float_machine_finds_a_wrong_constant(constant):
     assert "of the test sequence" in found.failure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
@@ -110,6 +113,7 @@ def test_a_timer_too_long_to_run_is_still_checked_at_its_end():
     assert "gives" in first_difference(own.alarm, own.interface, files)
 
 
+@pytest.mark.slow
 def test_an_edit_that_changes_no_answer_passes(tmp_path):
     path = write_headers(alarm_of(TIMED), tmp_path) / "oil.h"
     text = path.read_text().replace(
@@ -130,6 +134,7 @@ def test_headers_that_crash_or_are_anothers_fail(tmp_path):
     assert "not this spec's" in idiotlight.verify(TIMED, headers=tmp_path).failure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["overheat", "tyre"])
 def test_a_mutant_that_passes_changes_no_answer(name):
     """A slice; `make bench ONLY=mutation` runs every mutant of every example."""
