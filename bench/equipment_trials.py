@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from measure import EXAMPLES, ROOT, compiled_for, table, theirs
 
 SHARED = ROOT.parent / "shared"
 DATA, SPECS = SHARED / "data", SHARED / "specs"
-IN_A_ROW = 2
+IN_A_ROW, SPANS, LEARNED = 2, (10, 20, 40, 100, 300, 600), 20
 ENGINE = ("T50", "P30", "Ps30", "phi", "BPR")
 
 
@@ -41,6 +42,32 @@ def mixture(healthy, _):
     )
     least = model.score_samples(healthy).min()
     return lambda rows: confirmed(model.score_samples(rows) < least)
+
+
+def dynamics(rows, over):
+    """What a user would give the mixture: the reading, its rate, and each input's recent mean."""
+    means = pl.DataFrame(rows).select(pl.all().ewm_mean(span=over, adjust=False)).to_numpy()
+    return np.c_[rows[:, 0], rows[:, 0] - means[:, 0], means[:, 1:]]
+
+
+def tuned_mixture(runs, trial):
+    """The outcome of the span that does best on the judging runs, which flatters the peer."""
+
+    def outcome(over):
+        alarms = mixture(np.vstack([dynamics(rows, over) for rows in runs]), None)
+        return trial(lambda rows: alarms(dynamics(rows, over)))
+
+    def demerit(found):
+        onsets, delays = found
+        found = [delay for delay in delays if delay and delay > 0]
+        return onsets + len(delays) - len(found), np.mean(found or [np.inf])
+
+    return min(map(outcome, SPANS), key=demerit)
+
+
+def since_new(rows):
+    """Each engine against its own first flights, as our spec has it."""
+    return rows - rows[:LEARNED].mean(axis=0)
 
 
 def shake(rows):
@@ -78,24 +105,19 @@ def trials():
         equipment.device_of(SPECS / f"{n}.toml") for n in ("heater", "engine", "fan")
     )
     columns = [sensor["column"] for sensor in tomllib.loads(equipment.SKAB.read_text())["sensor"]]
-    heats = np.vstack(logs("heater/*_run_[12].csv", "T1", "Q1"))
-    young = np.vstack(
-        [rows[rows[:, -1] > 125, :-1] for rows in logs("engine/fit-*.csv", *ENGINE, "flights_left")]
-    )
+    heats = logs("heater/*_run_[12].csv", "T1", "Q1")
+    engines = logs("engine/fit-*.csv", *ENGINE, "flights_left")
+    young = np.vstack([since_new(rows[:, :-1])[rows[:, -1] > 125] for rows in engines])
     shakes = np.vstack(list(map(shake, logs("fan/balanced-??0.csv", "x", "y", "z", "speed_pct"))))
     peers, every = (static, mixture), slice(None)
-    yield [
-        "heater",
-        *(caught(*equipment.heater(DATA, a)) for a in (heater, *(p(heats, [0]) for p in peers))),
-    ]
-    yield [
-        "motor (synthetic)",
-        *(caught(*equipment.motor(a)) for a in (drive, *(p(motor, [0]) for p in peers))),
-    ]
-    yield [
-        "engine",
-        *(flights(equipment.engine(DATA, a)) for a in (engine, *(p(young, every) for p in peers))),
-    ]
+    for name, ours, runs, trial in (
+        ("heater", heater, heats, partial(equipment.heater, DATA)),
+        ("motor (synthetic)", drive, [motor], equipment.motor),
+    ):
+        outcomes = trial(ours), trial(static(np.vstack(runs), [0])), tuned_mixture(runs, trial)
+        yield [name, *(caught(*each) for each in outcomes)]
+    flown = [lambda rows, own=p(young, every): own(since_new(rows)) for p in peers]  # noqa: B008
+    yield ["engine", *(flights(equipment.engine(DATA, each)) for each in (engine, *flown))]
     fans = [fan, *(lambda rows, own=p(shakes, [0]): own(shake(rows)) for p in peers)]  # noqa: B008
     yield [
         "fan",
