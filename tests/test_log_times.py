@@ -235,10 +235,15 @@ SAVINGS = given(
 )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("examples", [40, pytest.param(600, marks=pytest.mark.slow)])
 def test_three_timed_samples_are_never_misread_in_silence(tmp_path, examples):
     settings(max_examples=examples)(SAVINGS(read_three_samples))(tmp_path)
+
+
+def test_dates_without_a_year_run_through_new_year(tmp_path):
+    times = ["Dec 31 23:59:58", "Dec 31 23:59:59", "Jan  1 00:00:00", "Jan  1 00:00:01"]
+    (tmp_path / "log.csv").write_text("Time,temp\n" + "".join(f"{at},21.5\n" for at in times))
+    assert np.diff(read_log(tmp_path / "log.csv", ["temp"]).seconds).tolist() == [1, 1, 1]
 
 
 def read_three_samples(

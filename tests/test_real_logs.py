@@ -262,6 +262,7 @@ def test_a_repeated_name_alone_is_ambiguous():
 def test_a_limit_beyond_the_logs_is_built_and_its_rate_is_shown_apart(tmp_path):
     load = 70 + 24 * np.sin(np.arange(20_000) / 500) + noise(20_000) - 20
     spec = healthy(saved(tmp_path, "temp", zip(load.round(2))), ends=(0, 200), shift=70, limit=120)
+    spec["stream"]["filter"] = "cusum"
     result = idiotlight.solve(spec)
     (limit,) = result.stream.limits
     assert (limit.sensor, limit.basis, result.shortfall) == ("t", "extrapolated", None)

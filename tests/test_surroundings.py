@@ -1,6 +1,7 @@
 """The tool among awkward files, terminals, compilers and boards."""
 
 import os
+import re
 import resource
 import select
 import subprocess
@@ -174,7 +175,8 @@ if __name__ == "__main__":
 
 
 def test_the_unicorn_that_is_required_needs_no_pkg_resources():
-    assert '"unicorn>=2.1.3' in (ROOT / "pyproject.toml").read_text("utf-8")
+    least = re.search(r'"unicorn>=([\d.]+)', (ROOT / "pyproject.toml").read_text("utf-8"))[1]
+    assert list(map(int, least.split("."))) >= [2, 1, 3]
 
 
 def test_windows_paths_keep_their_backslashes_and_their_drive():

@@ -32,6 +32,7 @@ _SUMMER = r"[A-Z]+DT|[CEW]EST|MESZ|BST"
 _ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 LEAP_YEAR = "2024"
 """For dates that have no year, so that each of them exists."""
+_LEAP_DAYS = 366
 _MOST_SPELLINGS = 12
 """Each costs a pass over the cells that are still unread."""
 _PROBES = 50
@@ -96,6 +97,7 @@ def _spelling(cell: str, order: str) -> tuple[str, int] | None:
 
 def _in_order(cells: pl.Series, order: str) -> Floats:
     seconds, unread, tried = np.empty(0), None, set[tuple[str, int]]()
+    yearless = False
     while len(tried) < _MOST_SPELLINGS:
         rest = cells if unread is None else cells.gather(unread)
         spellings = (_spelling(cell, order) for cell in _probes(rest))
@@ -107,6 +109,7 @@ def _in_order(cells: pl.Series, order: str) -> Floats:
             form, rest = f"%Y {form}", f"{LEAP_YEAR} " + rest
         parsed = rest.str.to_datetime(form, time_unit="us", strict=False, cache=False)
         found = (parsed.to_physical() - ahead * 10**6).to_numpy() / 1e6
+        yearless = yearless or "%y" not in new[0].lower()
         if unread is None:
             seconds = found
         else:
@@ -114,6 +117,9 @@ def _in_order(cells: pl.Series, order: str) -> Floats:
         if not parsed.has_nulls():
             break
         unread = np.flatnonzero(np.isnan(seconds) & cells.is_not_null().to_numpy())
+    if yearless:  # A log may run through New Year.
+        known = ~np.isnan(seconds)
+        seconds[known] = np.unwrap(seconds[known], period=_LEAP_DAYS * DAY)
     return seconds if tried else np.full(len(cells), np.nan)
 
 
