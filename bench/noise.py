@@ -44,7 +44,8 @@ def judged(kind):
             codes = alarm.alarm.sensors[0].code(units[:, :HORIZON].reshape(1, -1) + shift)
             waits = alarm.compiled.first_alarms(codes, HORIZON)
             delay = np.median(np.where(waits > 0, waits, HORIZON))
-            said = "refused" if alarm.shortfall else "unproven" if alarm.unproven else "kept"
+            said = "timers" if alarm.curves else "unproven" if alarm.sole.unproven else "kept"
+            said = "refused" if alarm.shortfall else said
             rows.append((kind, shift, onsets(alarm, runs) / FRESH / BUDGET, delay / best, said))
     return rows
 

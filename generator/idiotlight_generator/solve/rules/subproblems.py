@@ -173,7 +173,8 @@ def _unguarded(spec: Spec, wanted: WantedCheck, i: int, pieces: list[Piece] | No
     signal, (offset, gain) = source.signal, source.signal.tolerance
     if (learner := source.derived) and learner.learning_samples:
         # Logs of many units show some of that error for themselves.
-        errors = _unlucky(spec.stream, wanted) / math.cbrt(len(pieces) if pieces else 1)
+        logs = len(pieces) if pieces else 1
+        errors = max(_unlucky(spec.stream, wanted) / logs, _LEAST_UNLUCKY) / math.cbrt(logs)
         offset += errors * _learning_error(spec, wanted, i, pieces, learner.learning_samples)
         gain += errors * learner.learning_gain_error
     changes = {
@@ -191,10 +192,9 @@ def _unlucky(stream: Stream | None, wanted: WantedCheck) -> float:
     A unit that learns worse still may alarm all the time, so it must be as rare as a false alarm.
     """
     if not (stream and stream.false_alarms):
-        return _LEAST_UNLUCKY
+        return 0.0
     between = units.samples_between(stream.false_alarms, stream.sample_rate) / wanted.period
-    together = -NormalDist().inv_cdf(1 / max(between, _FEWEST_BETWEEN))
-    return max(together / math.sqrt(2), _LEAST_UNLUCKY)
+    return -NormalDist().inv_cdf(1 / max(between, _FEWEST_BETWEEN)) / math.sqrt(2)
 
 
 def _learning_error(
