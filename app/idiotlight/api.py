@@ -32,7 +32,8 @@ from .commands.saved_bytes import read_saved, why_refused
 from .commands.simulation import long_run, played_scenarios, scenario_result
 from .commands.versus import versus
 from .decoded import Decoded
-from .results import AlarmFigures, Built, Explained, Replayed, Simulated, Solved, Verified, Versus
+from .results import AlarmFigures, Built, Explained, Replayed, Solved, Verified, Versus
+from .simulated import Simulated
 lazy from .review.page import page
 
 File = str | PathLike[str]

@@ -19,7 +19,7 @@ from idiotlight_sim.backends.calls import Firmware, Op
 from idiotlight_sim.compiled import Compiled
 from idiotlight_sim.measure.scenarios import Played, default_scenarios, play_scenario
 
-from ..results import LongRun, ScenarioResult
+from ..simulated import LongRun, ScenarioResult
 from .figures import figures
 from .making import Made
 

@@ -9,12 +9,11 @@ from ..results import (
     NONE_COUNTED,
     Explained,
     Replayed,
-    ScenarioResult,
     Side,
-    Simulated,
     Verified,
     Versus,
 )
+from ..simulated import ScenarioResult, Simulated
 from .cells import Block, TextTable, number, percent, seconds
 
 _ROWS = ("true_alarms", "false_alarms", "misses", "true_quiet", "alarms", "warnings")
