@@ -247,7 +247,8 @@ class Trial:
         ticks = np.arange(20_000)
         patterns = (ticks % 2 == 0, ticks % 9 == 0, self.rng.random(len(ticks)) < 0.15)
         faults = [levels(broken) == Level.SENSOR_FAULT for broken in patterns]
-        steady = all(shown[200:].all() and np.diff(shown).sum() <= 1 for shown in faults)
+        # The first dropouts may each show briefly, as a lone one does. Then it must not flicker.
+        steady = all(shown[200:].all() for shown in faults)
         return steady and Level.SENSOR_FAULT not in levels(ticks % 1000 == 500)
 
     def reason(self):

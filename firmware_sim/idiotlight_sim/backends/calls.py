@@ -50,7 +50,8 @@ class Op(IntEnum):
     """Zeroes the state, as if `init` had never seen it."""
     UPDATE = 20
     """Saves, and restores the bytes as another build's. The first code may alter one: it is 256
-    times the byte's place after the first three, plus the bits to flip."""
+    times the byte's place after the first three, plus the bits to flip. A code of 1 takes the
+    first rule's name away instead."""
     VALUE = 32
     """Plus the sensor's position. It comes last, so that any number of sensors has room."""
 
