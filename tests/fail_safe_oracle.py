@@ -35,6 +35,8 @@ class Tally:
     odd: int = 0
     """Samples that were not plainly healthy, since the last quiet time."""
     calm: int = 0
+    unbroken: int = 0
+    """Samples in a row for which it has run."""
     active: bool = False
     latched: bool = False
     may_be_latched: bool = False
@@ -137,7 +139,10 @@ class Oracle:
         sound = level not in SHOWN or (self.clean > QUIET / 2 and not self.fault_may_be_latched)
         tally.learned += runs and sound and rule.sensors[0] in valid
         healthy = all(conditions.get(name) == "healthy" for name in rule.sensors)
-        tally.calm = tally.calm + runs if healthy else 0
+        # A rate starts afresh after a pause, and until it is ready it cannot clear an alarm.
+        tally.unbroken = tally.unbroken + 1 if runs else 0
+        judges = tally.unbroken > _LAG["rate"] * (rule.kind == "rate")
+        tally.calm = tally.calm + judges if healthy else 0
         tally.odd = 0 if tally.calm >= QUIET else tally.odd + (not healthy)
 
         onset, name = active and not tally.active, rule.name
@@ -230,7 +235,9 @@ class Oracle:
             if condition == "healthy" and not self.lasted[name]:
                 continue
             users = [rule for rule in setup.rules if name in rule.sensors]
-            excused = any(rule.gated and self.relay_on <= rule.settle + confirm for rule in users)
+            # A rule on an RMS runs only once a whole window has passed after `settle`.
+            waits_for = (r.settle + confirm + WINDOW * (r.kind == "rms") for r in users if r.gated)
+            excused = any(self.relay_on <= wait for wait in waits_for)
             at_rails = setup.valid.get(name) == (0, 100)
             waits = {"frozen": setup.stuck and setup.stuck + confirm}
             waits |= dict.fromkeys(("dead_low", "dead_high"), 0 if at_rails else minute)
