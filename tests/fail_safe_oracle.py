@@ -35,8 +35,6 @@ class Tally:
     odd: int = 0
     """Samples that were not plainly healthy, since the last quiet time."""
     calm: int = 0
-    unbroken: int = 0
-    """Samples in a row for which it has run."""
     active: bool = False
     latched: bool = False
     may_be_latched: bool = False
@@ -139,10 +137,7 @@ class Oracle:
         sound = level not in SHOWN or (self.clean > QUIET / 2 and not self.fault_may_be_latched)
         tally.learned += runs and sound and rule.sensors[0] in valid
         healthy = all(conditions.get(name) == "healthy" for name in rule.sensors)
-        # A rate starts afresh after a pause, and until it is ready it cannot clear an alarm.
-        tally.unbroken = tally.unbroken + 1 if runs else 0
-        judges = tally.unbroken > _LAG["rate"] * (rule.kind == "rate")
-        tally.calm = tally.calm + judges if healthy else 0
+        tally.calm = tally.calm + runs if healthy else 0
         tally.odd = 0 if tally.calm >= QUIET else tally.odd + (not healthy)
 
         onset, name = active and not tally.active, rule.name

@@ -338,3 +338,21 @@ def test_a_rule_that_cannot_trip_is_refused(signal, impossible, possible):
     alarm_of(spec(possible))
     with pytest.raises(InputError, match=r"rule\.r can never trip|valid readings of s go from 0"):
         alarm_of(spec(impossible))
+
+
+def test_frequent_pauses_do_not_blind_a_rate_and_a_jump_within_one_is_no_rise():
+    signals = [{"name": "rise", "rate": {"of": "t", "over": 64}}]
+    rule = {"name": "fast", "watch": "rise", "above": 0.05, "for": 30}
+    device = idiotlight.load(spec_of([sensor("t", 0, 200)], [rule], signals))
+
+    def paused_often(readings):
+        device.reset()
+        levels = []
+        for part in np.split(readings, 20):
+            device.inhibit(8)
+            levels += list(device.run(part).level)
+        return levels
+
+    assert Level.ALARM in paused_often(20 + 0.1 * np.arange(800))
+    stairs = paused_often(20 + 5.0 * ((np.arange(800) + 37) // 40))
+    assert Level.ALARM not in stairs and stairs[-1] == Level.OK

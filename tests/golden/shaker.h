@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0x2D6550E9U
+#if SHAKER_FINGERPRINT != 0xFE032D57U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -644,7 +644,7 @@ static inline void shaker_signal_rise_update(shaker_signal_rise_t *state, uint8_
 static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint8_t status,
     int16_t input)
 {
-    if (status == SHAKER_STATUS_VALID) {
+    if ((status == SHAKER_STATUS_VALID) || (status == SHAKER_STATUS_HELD)) {
         /* The middle one of three, so that one glitch is no rise. */
         /* its range: -16384..16383 */
         const int16_t lower = (int16_t)((state->last > state->older) ? state->older : state->last);
@@ -656,23 +656,33 @@ static inline void shaker_signal_surge_update(shaker_signal_surge_t *state, uint
             * SHAKER_SIGNAL_SURGE_ONE;
         state->older = state->last;
         state->last = input;
-        if (state->age < 3U) {
-            state->level = middle;
-            state->slope = 0;
-        }
-        /* On a steady ramp, the input leads its lag by the slope times that lag. */
-        const int32_t lead = middle - state->level; /* its range: -524272..524272 */
-        state->level += lead >> SHAKER_SIGNAL_SURGE_LAG_BITS;
-        state->slope += (lead - state->slope) >> SHAKER_SIGNAL_SURGE_LAG_BITS;
-        /* in codes: -32767..32767 */
-        const int16_t rise = (int16_t)(state->slope >> SHAKER_SIGNAL_SURGE_CODE_BITS);
-        state->code =
-            (int16_t)((rise > SHAKER_SIGNAL_SURGE_CODE_MAX)
-            ? SHAKER_SIGNAL_SURGE_CODE_MAX
-            : ((rise < SHAKER_SIGNAL_SURGE_CODE_MIN) ? SHAKER_SIGNAL_SURGE_CODE_MIN : rise));
-        state->gap = 0U;
-        if (state->age < SHAKER_SIGNAL_SURGE_READY) {
-            state->age++;
+        if (status == SHAKER_STATUS_VALID) {
+            if (state->age < 3U) {
+                state->level = middle;
+                state->slope = 0;
+            }
+            /* On a steady ramp, the input's lead is the slope times the lag. */
+            const int32_t lead = middle - state->level; /* its range: -524272..524272 */
+            state->level += lead >> SHAKER_SIGNAL_SURGE_LAG_BITS;
+            state->slope += (lead - state->slope) >> SHAKER_SIGNAL_SURGE_LAG_BITS;
+            /* in codes: -32767..32767 */
+            const int16_t rise = (int16_t)(state->slope >> SHAKER_SIGNAL_SURGE_CODE_BITS);
+            state->code =
+                (int16_t)((rise > SHAKER_SIGNAL_SURGE_CODE_MAX)
+                ? SHAKER_SIGNAL_SURGE_CODE_MAX
+                : ((rise < SHAKER_SIGNAL_SURGE_CODE_MIN) ? SHAKER_SIGNAL_SURGE_CODE_MIN : rise));
+            state->gap = 0U;
+            if (state->age < SHAKER_SIGNAL_SURGE_READY) {
+                state->age++;
+            }
+        } else {
+            /* Under inhibit the slope is kept, and no change counts toward it. */
+            const int32_t carried = middle - state->slope; /* its range: -786416..786400 */
+            state->level =
+                (carried > SHAKER_SIGNAL_SURGE_LEVEL_MAX)
+                ? SHAKER_SIGNAL_SURGE_LEVEL_MAX
+                : ((carried < SHAKER_SIGNAL_SURGE_LEVEL_MIN)
+                ? SHAKER_SIGNAL_SURGE_LEVEL_MIN : carried);
         }
     } else if ((status == SHAKER_STATUS_INVALID) && (state->gap < SHAKER_SIGNAL_SURGE_GAP_MAX)) {
         /* its range: -327678..327662 */

@@ -45,8 +45,8 @@
     defined(SHAKER_SIGNAL_SURGE_ONE) || defined(SHAKER_SIGNAL_SURGE_LAG_BITS) || \
     defined(SHAKER_SIGNAL_SURGE_CODE_BITS) || defined(SHAKER_SIGNAL_SURGE_CODE_MIN) || \
     defined(SHAKER_SIGNAL_SURGE_CODE_MAX) || defined(SHAKER_SIGNAL_SURGE_READY) || \
-    defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || \
-    defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || \
+    defined(SHAKER_SIGNAL_SURGE_LEVEL_MIN) || defined(SHAKER_SIGNAL_SURGE_LEVEL_MAX) || \
+    defined(SHAKER_SIGNAL_SURGE_GAP_MAX) || defined(SHAKER_RULE_WORN_WEAR_PLAUSIBLE_MAX) || \
     defined(SHAKER_RULE_WORN_SCORE_FLOOR) || defined(SHAKER_RULE_WORN_SCORE_CEILING) || \
     defined(SHAKER_RULE_WORN_DRAIN) || defined(SHAKER_RULE_WORN_WARNING_EVIDENCE) || \
     defined(SHAKER_RULE_WORN_ALARM_EVIDENCE) || defined(SHAKER_RULE_WORN_EVIDENCE_MAX) || \
@@ -68,7 +68,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0x2D6550E9UL
+#define SHAKER_FINGERPRINT  0xFE032D57UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -203,10 +203,10 @@
 #define SHAKER_SIGNAL_SURGE_CODE_MIN   (-INT16_C(16384))  /* -18.7546 degC/s: it saturates here */
 #define SHAKER_SIGNAL_SURGE_CODE_MAX   INT16_C(16383)     /* 18.7534 degC/s: it saturates here */
 #define SHAKER_SIGNAL_SURGE_READY      UINT8_C(23)        /* samples until it is ready: 23 s */
-/* invalid samples that it coasts through */
-#define SHAKER_SIGNAL_SURGE_GAP_MAX    UINT8_C(4)
 #define SHAKER_SIGNAL_SURGE_LEVEL_MIN  (-INT32_C(262144)) /* the lowest input */
 #define SHAKER_SIGNAL_SURGE_LEVEL_MAX  INT32_C(262128)    /* the highest input */
+/* invalid samples that it coasts through */
+#define SHAKER_SIGNAL_SURGE_GAP_MAX    UINT8_C(4)
 
 /* The rule worn, on wear. */
 /* 11.492 sigmas: healthy equipment stays within it */

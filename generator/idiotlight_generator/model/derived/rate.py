@@ -1,6 +1,7 @@
 """Change per second: how far the input leads a lagging copy of itself, smoothed by the same lag."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from ...common.arrays import Floats
-from .expressions import INVALID, VALID, WAITING, Fixed, choose, count
+from .expressions import HELD, INVALID, VALID, WAITING, Fixed, choose, count
 from .kind import Derived
 from .request import Request
 from .routine import OWN_STATUS, STATUS, Routine
@@ -49,6 +50,11 @@ class RateSignal(Derived):
         return 1 << self.lag_bits - 1
 
     @property
+    def bridges_pauses(self) -> bool:
+        """Whether its input stays true under `inhibit`. If not, it starts afresh after one."""
+        return not self.of.derived or self.of.derived.live_when_held
+
+    @property
     def warm_up(self) -> int:
         return self.over + MEDIAN
 
@@ -82,28 +88,35 @@ class RateSignal(Derived):
         age = write.counter("age", wait, "valid samples since it started")
         gap = write.counter("gap", self.patience, "invalid samples in a row")
 
-        with write.when(STATUS.equals(VALID)):
+        lowest = Fixed(low, "level_min", "the lowest input")
+        highest = Fixed(high, "level_max", "the highest input")
+        valid = STATUS.equals(VALID)
+        with write.when(valid | STATUS.equals(HELD) if self.bridges_pauses else valid):
             write.remark("The middle one of three, so that one glitch is no rise.")
             lower = write.let("lower", last.at_most(older))
             higher = write.let("higher", last.at_least(older))
             middle = write.let("middle", sample.clamp(lower, higher) * one)
             write.store(older, last)
             write.store(last, sample)
-            with write.when(age < MEDIAN):
-                write.store(level, middle)
-                write.store(slope, 0)
-            write.remark("On a steady ramp, the input leads its lag by the slope times that lag.")
-            lead = write.let("lead", middle - level)
-            write.store(level, level + (lead >> lag_bits))
-            write.store(slope, slope + ((lead - slope) >> lag_bits))
-            write.store(code, self.saturated(write.let("rise", slope >> code_bits, "in codes")))
-            write.store(gap, 0)
-            with write.when(age < ready):
-                write.increment(age)
+            with write.when(valid) if self.bridges_pauses else nullcontext():
+                with write.when(age < MEDIAN):
+                    write.store(level, middle)
+                    write.store(slope, 0)
+                write.remark("On a steady ramp, the input's lead is the slope times the lag.")
+                lead = write.let("lead", middle - level)
+                write.store(level, level + (lead >> lag_bits))
+                write.store(slope, slope + ((lead - slope) >> lag_bits))
+                write.store(code, self.saturated(write.let("rise", slope >> code_bits, "in codes")))
+                write.store(gap, 0)
+                with write.when(age < ready):
+                    write.increment(age)
+            if self.bridges_pauses:
+                with write.otherwise():
+                    write.remark("Under inhibit the slope is kept, and no change counts toward it.")
+                    write.store(level, write.let("carried", middle - slope).clamp(lowest, highest))
         with write.otherwise(STATUS.equals(INVALID) & (gap < gap_max)):
             coasted = write.let("coasted", level + (slope >> lag_bits))
-            lowest = Fixed(low, "level_min", "the lowest input")
-            write.store(level, coasted.clamp(lowest, Fixed(high, "level_max", "the highest input")))
+            write.store(level, coasted.clamp(lowest, highest))
             write.increment(gap)
         with write.otherwise():
             write.store(age, 0)

@@ -38,6 +38,9 @@ class RateTwin(SignalTwin[RateSignal]):
             self._level += lead / self._lag
             self._slope += (lead - self._slope) / self._lag
             self.value = self._slope * self._per_second
+        elif status == Status.HELD and self.signal.bridges_pauses:
+            self._inputs = [*self._inputs[1:], values[0]]
+            self._level = sorted([*self._ends, sorted(self._inputs)[1] - self._slope])[1]
         elif self._bridges(status, self.signal.patience):
             self._level = sorted([*self._ends, self._level + self._slope / self._lag])[1]
         self.status = status | WAITING * (self.age < self._ready)
