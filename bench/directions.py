@@ -4,15 +4,7 @@ import numpy as np
 
 from idiotlight_generator.spec import units
 from measure import ROOT, table
-from slow_sensors import Trial
-
-SIZES = {
-    "machine": {"shift": -30},
-    "office": {"change": 10},
-    "mote": {"shift": 20},
-    "compressor": {"change": 35},
-    "water": {"shift": 0.5},
-}
+from slow_sensors import SIZES, Trial
 
 
 def cell(outcome):

@@ -15,6 +15,22 @@ ADDED = {
     "water": [lambda x: x + 0.5, lambda x: x + 0.1],
 }
 """Synthetic faults for the logs that have no real ones."""
+HOUR = 3600
+REQUIRED = {
+    "machine": (4, 12 * HOUR, 5, 0.015),
+    "office": (2, np.inf, 8, 0.02),
+    "mote": (2, 30, 0, 0),
+    "compressor": (2, 4 * HOUR, 1, 0.005),
+    "water": (2, 2 * HOUR, 5, 0.005),
+}
+"""Faults caught, and within how many seconds; and the most false onsets and share of time lit."""
+SIZES = {
+    "machine": {"shift": -30},
+    "office": {"change": 10},
+    "mote": {"shift": 20},
+    "compressor": {"change": 35},
+    "water": {"shift": 0.5},
+}
 _BEFORE, _AFTER, _PLACES = 1000, 1200, 20
 
 
@@ -48,6 +64,12 @@ class Trial:
 
     def ours(self, codes):
         return self.made.compiled.play(Piece(codes[None], np.zeros(len(codes), bool))).alarm
+
+    def assert_as_required(self):
+        (caught, within, onsets, share), got = REQUIRED[self.name], self.judge(self.ours)
+        worst = np.median if self.name in ("machine", "mote") else np.max
+        assert len(got.caught) == caught and worst(got.caught) <= within, got
+        assert got.onsets <= onsets and got.lit <= share, got
 
     def plain_rules(self):
         """A limit 5% outside the fitted logs; and their middle, held a quarter longer."""

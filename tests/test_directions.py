@@ -12,10 +12,8 @@ from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.solve.counts import starts
 from idiotlight_generator.theory.held_levels import Step, lit
 from problems import alarm_of, seeds
-from slow_sensors import Trial
+from slow_sensors import REQUIRED, Trial
 from test_fail_safe import first, logged, sensor, spec_of
-
-HOUR = 3600
 
 
 def directed(tmp_path, values, budget="1/1e5 samples", probe=None, **rule):
@@ -34,22 +32,10 @@ def cycling(rng, count):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "caught", "within", "onsets", "share"),
-    [
-        ("machine", 4, 12 * HOUR, 5, 0.015),
-        ("office", 2, np.inf, 8, 0.02),
-        ("mote", 2, 30, 0, 0),
-        ("compressor", 2, 4 * HOUR, 1, 0.005),
-        ("water", 2, 2 * HOUR, 5, 0.005),
-    ],
-)
-def test_public_logs_that_the_fit_did_not_see(name, caught, within, onsets, share, shared_data):
+@pytest.mark.parametrize("name", REQUIRED)
+def test_public_logs_that_the_fit_did_not_see(name, shared_data):
     trial = Trial(shared_data.parent, name)
-    got = trial.judge(trial.ours)
-    worst = np.median if name in ("machine", "mote") else np.max
-    assert len(got.caught) == caught and worst(got.caught) <= within
-    assert got.onsets <= onsets and got.lit <= share
+    trial.assert_as_required()
 
 
 @pytest.mark.parametrize("rho", [0, 0.9])

@@ -9,8 +9,8 @@ from idiotlight.commands.device import Device
 from idiotlight.commands.figures import figures
 from idiotlight_generator.solve.counts import starts
 from problems import alarm_of
-from slow_sensors import Trial
-from test_directions import HOUR, cycling, directed, wandering
+from slow_sensors import SIZES, Trial
+from test_directions import cycling, directed, wandering
 from test_fail_safe import first, logged, sensor, spec_of
 
 
@@ -25,21 +25,10 @@ def top_level(spec):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "fault", "caught", "within", "onsets", "share"),
-    [
-        ("machine", {"shift": -30}, 4, 12 * HOUR, 5, 0.015),
-        ("mote", {"shift": 20}, 2, 30, 0, 0),
-        ("compressor", {"change": 35}, 2, 4 * HOUR, 1, 0.005),
-        ("water", {"shift": 0.5}, 2, 2 * HOUR, 5, 0.005),
-    ],
-)
-def test_public_logs(name, fault, caught, within, onsets, share, shared_data):
-    trial = Trial(shared_data.parent, name, fault)
-    got = trial.judge(trial.ours)
-    worst = np.median if name in ("machine", "mote") else np.max
-    assert len(got.caught) == caught and worst(got.caught) <= within
-    assert got.onsets <= onsets and got.lit <= share
+@pytest.mark.parametrize("name", ["machine", "mote", "compressor", "water"])
+def test_public_logs(name, shared_data):
+    trial = Trial(shared_data.parent, name, SIZES[name])
+    trial.assert_as_required()
 
 
 @pytest.mark.slow

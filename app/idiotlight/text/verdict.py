@@ -145,11 +145,15 @@ def _to_prove(counts: Replayed, hold: float, budget: float, rate: float) -> str:
     needed = poisson_interval(0, one_sided=True)[1] * budget
     if not counts.false_onsets and (counts.true_quiet or 0) * hold >= needed:
         return ""
-    return f"To prove that budget takes {units.spoken(needed / rate)} of logs without one."
+    return _proof_takes(needed, rate)
+
+
+def _proof_takes(samples: float, rate: float) -> str:
+    return f"To prove that budget takes {units.spoken(samples / rate)} of logs without one."
 
 
 def _proven(name: str, proven: Proven, rate: float) -> Iterator[str]:
-    logs, needed = (units.spoken(samples / rate) for samples in (proven.held_out, proven.needed))
+    logs = units.spoken(proven.held_out / rate)
     yield _designed(name, proven.budget, rate)
     came = "never came on"
     if proven.onsets:
@@ -158,7 +162,7 @@ def _proven(name: str, proven: Proven, rate: float) -> Iterator[str]:
         )
     yield f"In {logs} of logs, each quarter judged by a fit to the other three, it {came}."
     if proven.onsets or proven.held_out < proven.needed:
-        yield f"To prove that budget takes {needed} of logs without one."
+        yield _proof_takes(proven.needed, rate)
 
 
 def laid_out(parts: list[tuple[str, str]]) -> str:
