@@ -30,7 +30,7 @@ from idiotlight_generator.model.derived.expressions import (
     choose,
     operation,
 )
-from idiotlight_generator.model.derived.residual.terms import Influence, Lags
+from idiotlight_generator.model.derived.residual.terms import Influence, Lags, Product
 from idiotlight_generator.model.derived.routine import (
     OWN_STATUS,
     STATUS,
@@ -95,6 +95,10 @@ def signals_of(sensor):
     for lags in (Lags(1, 1 / 300), Lags(1 / 3, 1 / 20, 1 / 2), Lags(1 / 9, 2**-22, 1 / 64)):
         yield made("residual", (a, b, c), middle, influences, lags, span / 500)
     yield made("residual", (a, c), middle, influences[1:], None, span / 500)
+    for lags in (None, Lags(1 / 3, 1 / 20, 1 / 2)):
+        pair = tuple(replace(each, lagged=bool(lags)) for each in influences)
+        products = Product(pair, 1 / span), Product((*pair, pair[1]), 1 / span**2)
+        yield made("residual", (a, b, c), middle, pair, lags, span / 500, products)
 
 
 @pytest.mark.slow

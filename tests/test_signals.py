@@ -307,7 +307,7 @@ def test_init_offers_a_residual_or_a_baseline_where_the_logs_call_for_one(tmp_pa
     for unit in range(5):
         pl.DataFrame({"shake": rng.normal(10 + 3 * unit, 1, 900)}).write_csv(f"unit{unit}.csv")
     for name, logs, words in (
-        ("a", "motor.csv", "temp less the expected"),
+        ("a", "motor.csv", "temp less what is expected"),
         ("b", "unit*.csv", "shake less its level"),
     ):
         result = idiotlight.solve(write_starter(name, None, [logs], None, None)[0])

@@ -22,7 +22,7 @@ _LONGEST_SHARE = 2 * _BLOCKS
 """A duration must fit twice into a block, or the blocks say nothing of it."""
 _WAIT = 1.25
 """A level may last so many times as long as it ever did in the logs, and one row more."""
-_GROSS, _LEAST_MARGIN = 2, 0.05
+GROSS, _LEAST_MARGIN = 2, 0.05
 """The quickest step lies at most twice as far out as any logged reading, and at least this share
 of the logs' span past what they held. Equipment that rests on one code needs a margin too."""
 _ROUNDING = 0.001
@@ -46,7 +46,7 @@ def gross_level(runs: Sequence[Codes]) -> int:
     """Twice as far from the usual reading as any in the logs."""
     rows = np.concatenate(runs)
     usual = _usual(rows)
-    return math.ceil(usual + _GROSS * (int(rows.max()) - usual))
+    return math.ceil(usual + GROSS * (int(rows.max()) - usual))
 
 
 def _usual(rows: Codes) -> float:

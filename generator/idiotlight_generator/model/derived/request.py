@@ -16,6 +16,7 @@ class Wanted:
 
     shift: float
     over: int
+    """0 if the rule states only a direction, which is then the sign of `shift`."""
     between: float
     """False alarms may come once in so long."""
 

@@ -49,6 +49,12 @@ class Source:
         return f"signal.{self.derived.name}.status"
 
     @property
+    def lasting(self) -> Source | None:
+        """If it forgets a lasting fault: its twin that does not."""
+        twin = self.derived and self.derived.lasting
+        return None if twin is self else twin
+
+    @property
     def period(self) -> int:
         """Calls of `step` for each of its values."""
         return self.derived.period if self.derived else 1

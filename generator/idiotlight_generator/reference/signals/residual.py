@@ -1,9 +1,9 @@
 """The float twin of a residual."""
 
+import math
 from collections.abc import Sequence
 
 from ...model.derived.residual import ResidualSignal
-from ...model.derived.residual.doubt import edges_of
 from .twin import VALID, WAITING, SignalTwin
 
 _LAG_SLACK = 3.0
@@ -15,7 +15,9 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
 
     def start(self) -> None:
         signal = self.signal
-        self._lags, self._edges = signal.shipped, edges_of(signal.influences)
+        self._lags, self._edges = signal.shipped, signal.edges
+        self.slack += sum(len(each.factors) - 1 for each in signal.products)
+        self._outside, self._remembers = 0, any(edge.influence.lagged for edge in self._edges)
         if self._lags:
             self.slack = 2 * self.slack + _LAG_SLACK * (2 if self._edges else 1)
         self._ready, self._patience, self._wild = signal.warm_up, signal.patience, signal.wild
@@ -34,13 +36,24 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
     def feed(self, status: int, values: Sequence[float]) -> None:
         rest, drive, lags = values[0] - self.signal.constant, 0.0, self._lags
         inputs = zip(self.signal.influences, self._spans, values[1:], strict=True)
-        for each, (low, high), value in inputs:
-            far = min(max(value, low), high) - each.middle
-            part = each.linear * far + each.square * far**2
-            rest, drive = (rest, drive + part) if each.lagged else (rest - part, drive)
+        far = {
+            each.source.name: min(max(value, low), high) - each.middle
+            for each, (low, high), value in inputs
+        }
+        parts = [
+            (each.lagged, (each.linear + each.square * own) * own)
+            for each, own in zip(self.signal.influences, far.values(), strict=True)
+        ]
+        parts += [
+            (each.lagged, each.gain * math.prod(far[factor.source.name] for factor in each.factors))
+            for each in self.signal.products
+        ]
+        for late, part in parts:
+            rest, drive = (rest, drive + part) if late else (rest - part, drive)
         if status == VALID:
-            self._drive, self.gap = drive, 0
+            self.gap = 0
             self._doubt(values[1:])
+            self._take(drive)
             if lags and not self.age:
                 self._fast, self._slow = self.signal.drives[0], rest
             elif lags and self.age == 1:
@@ -65,6 +78,22 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
             self._lasting = self._beyond_band(rest - self._steady)
         self.status = status | (WAITING if self.age < self._ready and not early else 0)
 
+    def _take(self, drive: float) -> None:
+        """The first sample outside the fit counts only once a second has followed it."""
+        if self._lags and self._remembers and self._outside == 2:
+            owed = drive - self._drive
+            if self._lags.fast < 1:
+                self._fast = self._within_lags(self._fast + owed * self._lags.fast)
+            else:
+                self._slow = self._within_lags(self._slow + owed * self._lags.slow)
+                self._steady = self._within_lags(self._steady + owed * self._lags.slow)
+        if not (self._remembers and self._outside == 1 and self.age):
+            self._drive = drive
+
+    def _within_lags(self, value: float) -> float:
+        middle = self.signal.centre - self.signal.constant
+        return min(max(value, middle - self._widest), middle + self._widest)
+
     def _doubt(self, context: Sequence[float]) -> None:
         """The band, in the reading's unit, up and down."""
         wholes = (
@@ -76,7 +105,8 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
             else {}
         )
         past = [(e, max(e.outward * (wholes[e.influence] - e.at), 0)) for e in self._edges]
-        self.unusual = {any(by for _, by in past)}
+        self._outside = self._outside + 1 if any(by for _, by in past) else 0
+        self.unusual = {self._outside > 0}
         for side in self._band if past else ():
             late, direct = (
                 min(
@@ -87,6 +117,7 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
                 )
                 for lagged in (True, False)
             )
+            late = 0 if self._outside == 1 else late
             self._late[side] += (late - self._late[side]) * (self._lags.slow if self._lags else 0)
             self._band[side] = self._late[side] + direct
 

@@ -91,7 +91,7 @@ class LoggedTimers:
         self, rule: Rule, stem: str, source: Source, place: int, side: int, size: float = 0
     ) -> list[Check]:
         """If a signal forgets a lasting fault, a timer on its twin that does not."""
-        if not (lasting := source.derived and source.derived.lasting):
+        if not (lasting := source.lasting):
             return []
         healthy = self._healthy(rule, lasting)
         slow = gross_timer(self.front, self._stream, rule, healthy, side, least=size)

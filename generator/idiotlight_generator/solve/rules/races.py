@@ -52,9 +52,9 @@ def may_race(spec: Spec, rule: tables.Rule, watched: Sequence[Source]) -> bool:
     settings = stream.on_delay, stream.hysteresis, stream.autocorrelation
     if stream.filter != "auto" or any(setting is not None for setting in settings):
         return False
-    # The race allows for no signal that is late, that forgets, or that each unit learns wrongly.
+    # The race allows for no signal that is late, or that each unit learns wrongly.
     signals = (each.derived for source in watched for each in source.lineage() if each.derived)
-    return not any(each.answers_late or each.lasting or each.learning_samples for each in signals)
+    return not any(each.answers_late or each.learning_samples for each in signals)
 
 
 def winning_timers[R: Runner](
@@ -126,7 +126,7 @@ def _readings[R: Runner](entry: Entry[R], length: int) -> tuple[Floats, Floats]:
     rng = np.random.default_rng(0)
     healthy = logged_stretches(runs, problem.signals, rng, places_for(length), length)[..., 0]
     (normal,), (fault,), (signal,) = problem.normal.mean, problem.fault.mean, problem.signals
-    added = (fault - normal) * problem.course.at(np.arange(1.0, length + 1))
+    added = (fault - normal) * problem.course.at(np.arange(1.0, length + 1)) / problem.course.peak
     return healthy, healthy + added - math.copysign(signal.leeway(fault), fault - normal)
 
 

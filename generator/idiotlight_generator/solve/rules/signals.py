@@ -70,13 +70,17 @@ def _wanted(spec: Spec, names: Names, member: Member, pace: int) -> list[Wanted]
         watched, fault = names.resolve(rule.watch, ""), rule.sized_fault
         if not (places := [i for i, name in enumerate(watched) if name in member.outputs]):
             continue
-        if not (fault and (fault.change or (fault.shift and len(watched) == 1))) or rule.normal:
+        sized = fault and (fault.change or (fault.shift and len(watched) == 1))
+        if not (sized or rule.sides) or rule.normal:
             return []
-        sizes = np.resize(fault.change or fault.shift or [], len(watched))
-        over = max(units.whole_samples(fault.over or 0, rate / pace), 1)
         between = (
             units.samples_between(spec.stream.false_alarms or "", rate) * len(spec.rule) / pace
         )
+        if not fault:
+            found += [Wanted(side, 0, between) for side in rule.sides]
+            continue
+        sizes = np.resize(fault.change or fault.shift or [], len(watched))
+        over = max(units.whole_samples(fault.over or 0, rate / pace), 1)
         signs = (1, -1) if fault.change else (1,)
         found += [Wanted(sign * float(sizes[i]), over, between) for i in places for sign in signs]
     return found

@@ -80,12 +80,14 @@ class TripCurves:
 
     def _curve(self, own: HealthyRuns, runs: Sequence[Codes]) -> list[Step]:
         rows = self.between * len(self.watched) * len(self.sides) / own.source.period / own.hold
-        return trip_curve(runs, rows, _MOST_STEPS[len(self.sides)], own.restart)
+        # What lasts is left to the twin of a signal that follows its reading.
+        most = 1 if own.source.lasting else _MOST_STEPS[len(self.sides)]
+        return trip_curve(runs, rows, most, own.restart)
 
     @property
     def fades(self) -> bool:
         """Whether a signal follows its reading, so that the rule could go dark in a fault."""
-        return any(own.source.derived and own.source.derived.lasting for own in self.watched)
+        return any(own.source.lasting for own in self.watched)
 
     def stem(self, own: HealthyRuns) -> str:
         """What the names of one input's checks start with."""

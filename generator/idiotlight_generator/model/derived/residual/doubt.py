@@ -11,10 +11,13 @@ from operator import add, or_
 
 from ..expressions import Argument, Expr, Fixed, Local, Polynomial, Share, choose
 from ..routine import RoutineWriter
-from .terms import Influence
+from .terms import Influence, Product
 
 _STEEPER = 2
 """Beyond the logs, an input may act up to so many times as strongly as the fit would have it."""
+SETTLED = 3
+"""Samples outside are counted up to here. The lags pass over the first, which may be a glitch, and
+make up for it at the second."""
 _SIDES = {1: "above", -1: "below"}
 
 
@@ -25,6 +28,8 @@ class Edge:
     influence: Influence
     outward: int
     """1 at its highest whole numbers, and -1 at its lowest."""
+    joint: float
+    """The most that its products add for each unit of it."""
 
     @property
     def at(self) -> int:
@@ -40,38 +45,55 @@ class Edge:
         ends = (self.at, self.at + self.outward * self.room)
         far = (source.offset + source.gain * end - own.middle for end in ends)
         slopes = ((own.linear + 2 * own.square * each) * source.gain * self.outward for each in far)
-        return _STEEPER * max(0, *(side * slope for slope in slopes))
+        steepest = max(side * slope for slope in slopes) + self.joint * abs(source.gain)
+        return _STEEPER * max(steepest, 0)
 
 
-def edges_of(influences: Sequence[Influence]) -> list[Edge]:
-    every = (Edge(each, outward) for each in influences for outward in (-1, 1))
+def edges_of(influences: Sequence[Influence], products: Sequence[Product]) -> list[Edge]:
+    every = (
+        Edge(each, outward, sum(product.steepest(each) for product in products))
+        for each in influences
+        for outward in (-1, 1)
+    )
     return [edge for edge in every if edge.room]
 
 
 class DoubtWriter:
     """Writes the part of a routine that holds the inputs to their spans."""
 
-    def __init__(self, write: RoutineWriter, influences: Sequence[Influence], scale: float) -> None:
-        self._write, self._influences, self._scale = write, influences, scale
+    def __init__(
+        self,
+        write: RoutineWriter,
+        influences: Sequence[Influence],
+        edges: Sequence[Edge],
+        scale: float,
+    ) -> None:
+        self._write, self._influences, self._edges, self._scale = write, influences, edges, scale
         self._past: list[tuple[Edge, Local]] = []
         self.outside = None
-        if edges_of(influences):
-            self.outside = write.counter("outside", 1, "whether an input is outside the fit")
+        if edges:
+            self.outside = write.counter("outside", SETTLED, "samples in a row outside the fit")
 
-    def held_inputs(self) -> list[Argument | Local]:
+    @property
+    def lone(self) -> Expr | None:
+        """Whether this is the first sample outside, if the lags could remember a wild one."""
+        remembers = any(edge.influence.lagged for edge in self._edges)
+        return self.outside.equals(1) if self.outside is not None and remembers else None
+
+    def held_inputs(self) -> dict[Influence, Argument | Local]:
         """For a valid sample."""
         pairs = zip(self._influences, self._write.arguments[1:], strict=True)
-        held = [self._held(each, sample) for each, sample in pairs]
+        held = {each: self._held(each, sample) for each, sample in pairs}
         if self.outside is not None:
             outside = reduce(or_, (past > 0 for _, past in self._past))
-            flag = self._write.declare(Local("is_outside", opaque=True), choose(outside, 1, 0))
-            self._write.store(self.outside, flag)
+            run = choose(outside, (self.outside + 1).at_most(SETTLED), 0)
+            self._write.store(self.outside, self._write.declare(Local("run", opaque=True), run))
         return held
 
     def _held(self, each: Influence, sample: Argument) -> Argument | Local:
         name, declare = each.source.name, self._write.declare
         held: Expr = sample
-        for edge in edges_of([each]):
+        for edge in (edge for edge in self._edges if edge.influence is each):
             role, note = "max" if edge.outward > 0 else "min", each.source.show_whole(edge.at)
             end = Fixed(edge.at, f"{name}_fit_{role}", f"{note}: the fit ends here")
             held = held.at_most(end) if edge.outward > 0 else held.at_least(end)
@@ -81,10 +103,9 @@ class DoubtWriter:
 
     def declare_band(self) -> list[Local | None]:
         """For a model with lags: the band's width above and below, where it can have one."""
-        edges = edges_of(self._influences)
         return [
             self._write.let(name, 0, "the band in which nothing counts", changes=True)
-            if any(edge.pushes(side if self._scale > 0 else -side) for edge in edges)
+            if any(edge.pushes(side if self._scale > 0 else -side) for edge in self._edges)
             else None
             for side, name in _SIDES.items()
         ]
@@ -97,7 +118,9 @@ class DoubtWriter:
             if (late := self.reach(side, lagged=True)) is not None:
                 top = (most.value + 1 << places.value) - 1
                 lag = write.field(f"doubt_{name}", 0, top, f"the band {name} 0, through the lag")
-                aim = write.declare(Local(f"{name}_aim", opaque=True), late.clamp(0, most))
+                assert self.lone is not None
+                width_now = choose(self.lone, 0, late.clamp(0, most))
+                aim = write.declare(Local(f"{name}_aim", opaque=True), width_now)
                 write.store(lag, lag + (aim - (lag >> places)) * slow)
                 parts.append(lag >> places)
             if (direct := self.reach(side, lagged=False)) is not None:

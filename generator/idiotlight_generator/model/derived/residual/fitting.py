@@ -12,9 +12,9 @@ from ..request import Wanted
 from ..source import Source
 from .forms import following, simplest, soonest
 from .regression import Runs
-from .terms import Influence, Lags
+from .terms import Influence, Lags, Product
 
-_MOST_ROWS, _FEWEST_ROWS = 15_000, 30
+MOST_ROWS, _FEWEST_ROWS = 15_000, 30
 """Longer logs are averaged down to so many rows."""
 _BRIDGED = 5
 """More unusable rows than this in a row end a run."""
@@ -30,17 +30,21 @@ _LEAST_DELAY = 0.2
 
 def fitted(
     inputs: tuple[Source, ...], pieces: Sequence[Piece], wanted: Sequence[Wanted]
-) -> tuple[float, tuple[Influence, ...], Lags | None, float]:
-    """The constant, what each context input adds, the lags, and the error that they leave."""
+) -> tuple[float, tuple[Influence, ...], Lags | None, float, tuple[Product, ...]]:
+    """The constant, what each context input adds, the lags, the error that is left, and what
+    inputs add together."""
     runs = [run for piece in pieces for run in _unbroken(inputs, piece)]
     if (rows := sum(map(len, runs))) < _FEWEST_ROWS:
         raise InputError(f"the healthy logs give it {rows} rows, and a fit needs {_FEWEST_ROWS}")
     for source, values in zip(inputs[1:], np.vstack(runs).T[1:], strict=True):
         _refuse_flat(source, values)
     ends = np.array([(column.min(), column.max()) for column in np.vstack(runs).T[1:]])
-    pooled = min(-(-rows // _MOST_ROWS), max(map(len, runs)))
-    means = (run[: len(run) // pooled * pooled].reshape(-1, pooled, len(inputs)) for run in runs)
-    data = Runs([run.mean(axis=1) for run in means if len(run)])
+    middle = [
+        source.offset + source.gain * round(source.whole(span.mean()))
+        for source, span in zip(inputs[1:], ends, strict=True)
+    ]
+    means, pooled = averaged_down(runs, MOST_ROWS)
+    data = Runs(means, np.array(middle))
     if not (fit := simplest(data)):
         names = " and ".join(source.name for source in inputs[1:])
         raise InputError(
@@ -48,7 +52,7 @@ def fitted(
             f"enough to move it, without hours of steady running, or watch {inputs[0].name} itself"
         )
     if fit.form.lags and wanted:
-        scaled = [Wanted(w.shift, max(w.over // pooled, 1), w.between / pooled) for w in wanted]
+        scaled = [Wanted(w.shift, math.ceil(w.over / pooled), w.between / pooled) for w in wanted]
         fit = soonest(data, fit, scaled)
     elif fit.follow:
         fit = following(data, fit, 0.0)
@@ -61,13 +65,25 @@ def fitted(
         influences.append(
             Influence(source, trusted, data.middle[i], linear, square, fit.form.lagged[i])
         )
+    products = tuple(
+        Product(tuple(influences[i] for i in own), next(gains) / data.half[list(own)].prod())
+        for own in fit.form.products
+    )
     lags = fit.form.lags and _in_samples(fit.form.lags, pooled)
     # Averaging has taken this much of the sensors' own noise out of the errors.
     reading, *context = max(runs, key=len).T
-    direct = (each(own) for each, own in zip(influences, context, strict=True) if not each.lagged)
+    values = dict(zip(influences, context, strict=True))
+    direct = (term.added(values) for term in (*influences, *products) if not term.lagged)
     noise = (np.median(np.abs(np.diff(reading - sum(direct)))) / _MEDIAN_STEP) ** 2
     error = math.sqrt(np.mean(fit.errors**2) + noise * (1 - 1 / pooled))
-    return float(fit.gains[0]), tuple(influences), lags, error
+    return float(fit.gains[0]), tuple(influences), lags, error, products
+
+
+def averaged_down(runs: Sequence[Floats], most: int) -> tuple[list[Floats], int]:
+    """To about so many rows in all; and how many each of those is the mean of."""
+    pooled = min(-(-sum(map(len, runs)) // most), max(map(len, runs)))
+    groups = (run[: len(run) // pooled * pooled].reshape(-1, pooled, run.shape[1]) for run in runs)
+    return [run.mean(axis=1) for run in groups if len(run)], pooled
 
 
 def _in_samples(lags: Lags, pooled: int) -> Lags:

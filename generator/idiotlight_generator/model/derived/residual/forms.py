@@ -1,12 +1,14 @@
-"""Chooses a residual's form: its squares and lags, and how fast it follows the reading."""
+"""Chooses a residual's form: its terms and lags, and how fast it follows the reading."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from ....theory.envelope import envelope_of
+from ....theory.held_levels import GROSS
 from ...problem import Course
 from ...reach import TIMES, standing_out
 from ..request import Wanted
@@ -36,20 +38,20 @@ follows at least so many times quicker than the fault develops, and forgets much
 
 def simplest(data: Runs) -> Fit | None:
     """None if the inputs do not explain the reading."""
-    curved = tuple(len(np.unique(values.round(2))) > 2 for values in data.inputs.T)
-    static = data.fit(Structure((False,) * len(curved), curved))
+    curved = data.curved
+    static = _with_products(data, data.fit(Structure((False,) * len(curved), curved)))
     errors, reading = static.errors, data.reading
     # An input that is steady within each run shows nothing of a lag.
     if any(data.within(values).std() > values.std() * _STEADY for values in data.inputs.T):
         errors, reading = data.within(errors), data.within(reading)
-        timed = _timed(data, curved, 0.0)
+        timed = _timed(data, 0.0)
         assert timed.form.lags
         # A load that is not logged, such as a fan on a heater, misleads a fit over long stretches,
         # and a lag that is long for the logs fits any drift. Real lags also show in what the
         # reading does next, which a fit that follows it sees.
         long = timed.form.lags.slow * len(reading) < _LAGS_IN_LOGS
         if long or timed.errors.std() > _LASTING * np.diff(timed.errors).std():
-            probe = _timed(data, curved, _PROBING_FOLLOW)
+            probe = _timed(data, _PROBING_FOLLOW, timed.form.products)
             if _needs_lags(data, probe):
                 return probe
         better = _WORTH_LAGS * timed.held_out < np.mean(errors**2)
@@ -69,18 +71,20 @@ def _needs_lags(data: Runs, fit: Fit) -> bool:
     return all(_WORTH_LAGS * fit.worst < data.fit(rival).worst for rival in rivals)
 
 
-def _timed(data: Runs, curved: tuple[bool, ...], follow: float) -> Fit:
+def _timed(data: Runs, follow: float, products: tuple[tuple[int, ...], ...] = ()) -> Fit:
     """The best fit in which at least one input acts through lags.
 
-    The lags are found before the squares, which could else stand in for them.
+    The lags are found before the squares, which could else stand in for them. Following hides
+    what a product adds in the long run, so a fit that follows is given its `products`.
     """
-    every, none = (True,) * len(curved), (False,) * len(curved)
+    curved = data.curved
+    every, needed = (True,) * len(curved), _squares_within(products, len(curved))
     times = np.geomspace(2, data.longest_lag, 8)
-    starts = (data.fit(Structure(every, none, Lags(1, 1 / time, follow))) for time in times)
-    best = _best_speed(data, min(starts, key=lambda fit: fit.loss).form)
-    best = _curved(data, best, curved)
+    starts = (Structure(every, needed, Lags(1, 1 / time, follow), products) for time in times)
+    best = _best_speed(data, min(map(data.fit, starts), key=lambda fit: fit.loss).form)
+    best = _curved(data, best if follow else _with_products(data, best), curved)
     for i in range(len(curved)):
-        if sum(best.form.lagged) > 1:
+        if sum(best.form.lagged) > 1 and not any(i in own for own in best.form.products):
             other = data.with_best_lags(replace(best.form, lagged=_off(best.form.lagged, i)))
             best = _curved(data, other, curved) if other.held_out < best.held_out else best
     return _pruned(data, best)
@@ -94,13 +98,52 @@ def _curved(data: Runs, best: Fit, curved: tuple[bool, ...]) -> Fit:
     return _best_speed(data, other.form) if _WORTH_A_TERM * other.held_out < best.held_out else best
 
 
-def _pruned(data: Runs, best: Fit) -> Fit:
-    """Without the squares that are not worth their keep."""
-    for i in np.flatnonzero(best.form.squared).tolist():
-        form = replace(best.form, squared=_off(best.form.squared, i))
-        other = data.with_best_lags(form) if form.lags else data.fit(form)
-        best = other if other.held_out < _WORTH_A_TERM * best.held_out else best
+def _with_products(data: Runs, best: Fit) -> Fit:
+    """With the most telling product of inputs, and the next, for as long as each helps."""
+    while forms := list(_one_more_product(data, best.form)):
+        other = _refitted(data, min(map(data.fit, forms), key=lambda fit: fit.loss).form)
+        if _WORTH_A_TERM * other.held_out >= best.held_out:
+            break
+        best = other
     return best
+
+
+def _one_more_product(data: Runs, form: Structure) -> Iterator[Structure]:
+    """Of two inputs; or of a pair that it has, with one of them squared, as volts are in heat."""
+    for pair in combinations(range(len(form.lagged)), 2):
+        if pair not in form.products:
+            yield replace(form, products=(*form.products, pair))
+            continue
+        for i in pair:
+            if data.curved[i] and (*pair, i) not in form.products:
+                squared = (*form.squared[:i], True, *form.squared[i + 1 :])
+                yield replace(form, squared=squared, products=(*form.products, (*pair, i)))
+
+
+def _pruned(data: Runs, best: Fit) -> Fit:
+    """Without the products and squares that are not worth their keep."""
+
+    def simpler(form: Structure) -> Fit:
+        other = _refitted(data, form)
+        return other if other.held_out < _WORTH_A_TERM * best.held_out else best
+
+    for own in () if best.follow else reversed(best.form.products):
+        kept = tuple(each for each in best.form.products if each != own)
+        best = simpler(replace(best.form, products=kept))
+    for i in np.flatnonzero(best.form.squared).tolist():
+        if not _squares_within(best.form.products, len(best.form.squared))[i]:
+            best = simpler(replace(best.form, squared=_off(best.form.squared, i)))
+    return best
+
+
+def _squares_within(products: Sequence[tuple[int, ...]], inputs: int) -> tuple[bool, ...]:
+    """An input that is squared in a product needs its own square too, unless the other input
+    happens to be measured from 0."""
+    return tuple(any(own.count(i) > 1 for own in products) for i in range(inputs))
+
+
+def _refitted(data: Runs, form: Structure) -> Fit:
+    return data.with_best_lags(form) if form.lags else data.fit(form)
 
 
 def _off(flags: tuple[bool, ...], i: int) -> tuple[bool, ...]:
@@ -131,6 +174,7 @@ def soonest(data: Runs, start: Fit, wanted: Sequence[Wanted]) -> Fit:
     """The lags are fitted anew for each speed, since following bares what an open loop hides."""
     fits, lags = [start], start.form.lags
     assert lags
+    wanted = [each if each.over else _just_caught(data, start, each) for each in wanted]
     speeds = [0.0, *_FOLLOWS[lags.slow < _FOLLOWS].tolist()]
     if lags.follow and (over := max(each.over for each in wanted)) > 1:
         speeds = [speed for speed in speeds if speed * over >= _MEMORIES_IN_FAULT] or speeds[-1:]
@@ -143,6 +187,16 @@ def soonest(data: Runs, start: Fit, wanted: Sequence[Wanted]) -> Fit:
     if np.isinf(total := delays.sum(axis=0)).all():
         return fits[int(shortfalls.max(axis=0).argmin())]
     return fits[int(np.argmax(total <= _NEARLY_SOONEST * total.min()))]
+
+
+def _just_caught(data: Runs, fit: Fit, direction: Wanted) -> Wanted:
+    """What a direction alone stands for: the fault that would be gross if nothing followed it,
+    growing at the equipment's own pace."""
+    lags = fit.form.lags
+    assert lags
+    errors = data.fit(replace(fit.form, lags=replace(lags, follow=0.0))).errors
+    size = GROSS * float(np.abs(errors).max())
+    return Wanted(direction.shift * size, math.ceil(1 / lags.slow), direction.between)
 
 
 def _merit(fit: Fit, wanted: Wanted) -> tuple[float, float]:

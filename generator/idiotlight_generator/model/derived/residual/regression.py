@@ -36,6 +36,8 @@ class Structure:
     lagged: tuple[bool, ...]
     squared: tuple[bool, ...]
     lags: Lags | None = None
+    products: tuple[tuple[int, ...], ...] = ()
+    """The inputs that are multiplied in each. All of those act through the lags, or none does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Fit:
 
     @cached_property
     def gains(self) -> Floats:
-        """The constant, then each input's gain, and its square's if it has one."""
+        """The constant; each input's gain, and its square's if it has one; each product's."""
         return _solved(*self._weighted, self.power)
 
     @cached_property
@@ -120,18 +122,25 @@ def _solved(columns: Floats, target: Floats, power: int) -> Floats:
 class Runs:
     """The reading and its inputs, scaled to -1..1, in unbroken runs one after another."""
 
-    def __init__(self, runs: Sequence[Floats]) -> None:
+    def __init__(self, runs: Sequence[Floats], middle: Floats | None = None) -> None:
+        """`middle` is what each input is measured from, if not the middle of its span."""
         sizes, rows = list(map(len, runs)), np.vstack(runs)
         self.reading, inputs = (
             np.concatenate([without_glitches(run[:, 0]) for run in runs]),
             rows[:, 1:],
         )
-        self.middle, self.half = (inputs.max(0) + inputs.min(0)) / 2, np.ptp(inputs, axis=0) / 2
-        self.inputs = (inputs - self.middle) / np.maximum(self.half, 1e-300)
+        self.middle = (inputs.max(0) + inputs.min(0)) / 2 if middle is None else middle
+        self.half = np.maximum(np.abs(inputs - self.middle).max(0), 1e-300)
+        self.inputs = (inputs - self.middle) / self.half
         self.run, self.longest = np.repeat(np.arange(len(sizes)), sizes), max(sizes)
         self.age = np.concatenate(list(map(np.arange, sizes)))
         self._sizes, self._starts = np.array(sizes), np.flatnonzero(self.age == 0)
         self.longest_lag = max(min(self.longest / _LAGS_IN_RUN, LONGEST_LAG), 2)
+
+    @cached_property
+    def curved(self) -> tuple[bool, ...]:
+        """For each input, whether it takes enough values to show a square."""
+        return tuple(len(np.unique(values.round(2))) > 2 for values in self.inputs.T)
 
     @cached_property
     def _emphasis(self) -> Floats:
@@ -148,6 +157,7 @@ class Runs:
         terms = [(np.ones(len(self.reading)), True)]
         for values, lagged, squared in zip(self.inputs.T, form.lagged, form.squared, strict=True):
             terms += [(values, lagged), *[(values * values, lagged)] * squared]
+        terms += [(self.inputs[:, own].prod(axis=1), form.lagged[own[0]]) for own in form.products]
         if not (lags := form.lags):
             return Fit(form, np.array([values for values, _ in terms]).T, self.reading, self.run)
         shown = [

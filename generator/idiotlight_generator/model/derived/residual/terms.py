@@ -1,12 +1,14 @@
 """The parts of a residual's model: what each input adds, and the lags that they share."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ....common.arrays import Floats
-from ..expressions import Argument, Local, Share
+from ..expressions import Argument, Expr, Fixed, Local, Share, count
+from ..routine import RoutineWriter
 from ..source import Source
 
 LONGEST_LAG = 1 << 22
@@ -32,6 +34,9 @@ class Influence:
     def __call__(self, values: Floats) -> Floats:
         return (self.linear + self.square * (values - self.middle)) * (values - self.middle)
 
+    def added(self, values: Mapping[Influence, Floats]) -> Floats:
+        return self(values[self])
+
     @property
     def ends(self) -> tuple[int, int]:
         """`trusted`, in whole numbers."""
@@ -39,10 +44,18 @@ class Influence:
         return math.floor(low), math.ceil(high)
 
     @property
-    def reach(self) -> float:
+    def whole_middle(self) -> int:
+        return round(self.source.whole(self.middle))
+
+    @property
+    def farthest(self) -> float:
+        """From the middle, within what is trusted."""
         ends = self.source.offset + self.source.gain * np.array(self.ends)
-        far = float(np.abs(ends - self.middle).max())
-        return (abs(self.linear) + abs(self.square) * far) * far
+        return float(np.abs(ends - self.middle).max())
+
+    @property
+    def reach(self) -> float:
+        return (abs(self.linear) + abs(self.square) * self.farthest) * self.farthest
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -54,12 +67,68 @@ class Influence:
 
     def share(self, argument: Argument | Local, scale: float) -> tuple[Share, float]:
         """In codes of this size: about the nearest whole middle, and the constant that leaves."""
-        source = self.source
-        middle = round(source.whole(self.middle))
+        source, middle = self.source, self.whole_middle
         at = source.offset + source.gain * middle
         linear = (self.linear + 2 * self.square * (at - self.middle)) * source.gain / scale
         share = Share(argument, self.ends, linear, self.square * source.gain**2 / scale, middle)
         return share, float(self(np.array(at))) / scale
+
+
+@dataclass(frozen=True)
+class Product:
+    """What inputs add together, as duty and volts squared do. Each is taken from its middle, which
+    is one of its whole numbers."""
+
+    factors: tuple[Influence, ...]
+    gain: float
+
+    @property
+    def lagged(self) -> bool:
+        return self.factors[0].lagged
+
+    def added(self, values: Mapping[Influence, Floats]) -> Floats:
+        far = [values[each] - each.middle for each in self.factors]
+        return np.asarray(self.gain * np.prod(far, axis=0))
+
+    @property
+    def reach(self) -> float:
+        return abs(self.gain) * math.prod(each.farthest for each in self.factors)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return -self.reach, self.reach
+
+    def steepest(self, factor: Influence) -> float:
+        """The most that it adds for each unit of that input."""
+        return self.factors.count(factor) * self.reach / factor.farthest
+
+    def share(
+        self, write: RoutineWriter, held: Mapping[Influence, Argument | Local], scale: float
+    ) -> Share:
+        """In codes of this size. Each multiplication drops bits that are worth less than one."""
+        stem = "_times_".join(each.source.name for each in self.factors)
+        weight = self.gain * math.prod(each.source.gain for each in self.factors) / scale
+        spans = [[end - each.whole_middle for end in each.ends] for each in self.factors]
+        product, *others = (_from_middle(held[each], each, stem) for each in self.factors)
+        ends = spans[0]
+        for done, other in enumerate(others, 2):
+            name = stem if done == len(spans) else f"{stem}_so_far"
+            corners = [a * b for a in ends for b in spans[done - 1]]
+            worth = abs(weight) * math.prod(max(map(abs, span)) for span in spans[done:])
+            spare = max(map(abs, corners)).bit_length() - 1
+            shift = min(max(math.floor(-math.log2(worth)), 0), spare)
+            product *= other
+            if shift:
+                product >>= count(shift, f"{name}_dropped_bits", "too small to matter")
+            note = "each from the middle of the fit"
+            product = local = write.declare(Local(name, opaque=True), product, note)
+            ends, weight = [min(corners) >> shift, max(corners) >> shift], weight * 2**shift
+        return Share(local, (ends[0], ends[1]), weight)
+
+
+def _from_middle(value: Expr, factor: Influence, stem: str) -> Expr:
+    source, middle = factor.source, factor.whole_middle
+    return value - Fixed(middle, f"{stem}_{source.name}_middle", source.show_whole(middle))
 
 
 @dataclass(frozen=True)
