@@ -1,7 +1,7 @@
 """What the commands answer with. Each is also, field for field, their `--json`."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from idiotlight_generator.model.logged import Account
 from idiotlight_generator.solve.rules.counts import RuleCounts
 from idiotlight_generator.solve.what_if import WhatIf
 from idiotlight_sim.backends.calls import FunctionCost
+from idiotlight_sim.trial.results import Trial
 
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
 """Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on
@@ -226,6 +227,8 @@ class Solved:
     """Why `build` would refuse it."""
     shortfall: str | None
     """Which of the spec's goals is not met: `detect_within`, or a `valid` that defeats it."""
+    trial: Trial | None = None
+    """For a spec that names no rules: what the lamp does for each fault."""
 
 
 @dataclass(frozen=True)
@@ -265,6 +268,11 @@ class RuleFigures:
     """When a rule that is solved for one fault comes on for a far worse one, in words."""
     proven: Proven | None
     """For a rule whose timers were drawn from logs, in place of a filter."""
+    watches: list[str]
+    runs_only: str | None
+    """Its `when` and `settle`."""
+    remarks: list[str]
+    """For a stated rule: those of its sentences that the table does not hold."""
 
 
 @dataclass(frozen=True)
@@ -292,11 +300,19 @@ class AlarmFigures:
     """Whether its rules have names of their own."""
     budget: float | None
     """Samples between the false alarms of the whole light that the spec asks for."""
+    sensors: list[str]
+    learns: list[str]
+    """The signals that each unit learns."""
+    trial: Trial | None
+    """What the lamp does for each fault; None if it judges each reading by itself."""
 
     @property
     def unnamed(self) -> Solved | None:
         """The one check of a spec that names no rules."""
-        return None if self.named else next(iter(self.rules[0].checks.values()))
+        if self.named:
+            return None
+        (check,) = self.rules[0].checks.values()
+        return replace(check, trial=self.trial, shortfall=self.shortfall)
 
 
 NONE_COUNTED = "at most (none counted)"

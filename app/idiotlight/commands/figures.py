@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from idiotlight_generator.model.alarm import Rule
 from idiotlight_generator.solve.rules.trip_curves import TripCurves
 from idiotlight_generator.spec import units
-from idiotlight_generator.theory.intervals import poisson_interval
+from idiotlight_generator.theory.intervals import samples_to_prove
 
 from ..results import AlarmFigures, Proven, RuleFigures, Solved
 from ..text.describe import startup_sentences
@@ -15,6 +15,7 @@ from ..text.rules import (
     guard_sentences,
     opposite_sentences,
     signal_sentences,
+    stated_remarks,
     stated_sentences,
     timer_sentences,
     unguarded,
@@ -56,6 +57,9 @@ def figures(made: Made, *, brief: bool = False) -> AlarmFigures:
         made.shortfall,
         named=not alarm.has_read,
         budget=budget,
+        sensors=[sensor.name for sensor in alarm.arguments],
+        learns=list(dict.fromkeys(s.member.table.name for c in alarm.checks for s in c.baselines)),
+        trial=made.trial,
     )
 
 
@@ -76,7 +80,7 @@ def _rule(made: Made, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
     light = (
         [line for each in own.values() for line in each.light]
         if own
-        else timer_sentences(alarm, rule, "It comes on")
+        else timer_sentences(alarm, rule, "It trips")
         if curves
         else stated_sentences(alarm, rule)
     )
@@ -91,15 +95,16 @@ def _rule(made: Made, rule: Rule, checks: dict[str, Solved]) -> RuleFigures:
         _together([w or None for w in waits]),
         opposite_sentences(rule),
         gate_sentences(alarm, rule),
-        timer_sentences(alarm, rule, "Whatever those times, it comes on")
-        if own and alarm.timers
-        else [],
+        timer_sentences(alarm, rule, "It also trips") if own and alarm.timers else [],
         _proven(curves) if curves else None,
+        list(dict.fromkeys(source.name for check in rule.checks for source in check.inputs)),
+        gate.describe() if rule.gate and (gate := alarm.sources[rule.gate].derived) else None,
+        [] if own or curves else stated_remarks(alarm, rule),
     )
 
 
 def _proven(curves: TripCurves) -> Proven:
     found = curves.held_out
-    needed = poisson_interval(0, one_sided=True)[1] * curves.between
+    needed = samples_to_prove(curves.between)
     delays = (curves.delay.mean, curves.delay.p99) if curves.delay else ()
     return Proven(curves.between, found.samples, found.onsets, found.lit, needed, *delays)

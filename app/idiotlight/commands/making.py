@@ -1,12 +1,12 @@
 """Joins the solver to the simulator, which is its runner."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.logged import Logged
-from idiotlight_generator.model.rows import Progress, Rows, silent
+from idiotlight_generator.model.rows import Progress, silent
 from idiotlight_generator.solve.check import SolvedCheck
 from idiotlight_generator.solve.rules.assembly import assemble
 from idiotlight_generator.solve.rules.counts import overspent
@@ -16,7 +16,8 @@ from idiotlight_generator.spec import Spec, blaming
 from idiotlight_generator.spec.alarm import key_of
 from idiotlight_sim.backends.toolchain import host_compiler
 from idiotlight_sim.compiled import Compiled
-from idiotlight_sim.measure.raw_faults import raw_delay
+from idiotlight_sim.trial.results import Trial
+from idiotlight_sim.trial.whole import Tester
 
 CompiledCheck = SolvedCheck[Compiled]
 
@@ -53,6 +54,16 @@ class Made:
         own = (each for each in self.solved.values() if each.problem.alone or not each.blocks)
         return max((each.rho for each in own), default=0.0)
 
+    @cached_property
+    def tester(self) -> Tester:
+        logs = self.logged.rows if self.logged else None
+        return Tester(self.compiled, self.solved, self.curves, logs, self.rho)
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """None for an alarm that judges each reading by itself."""
+        return self.tester.trial() if self.alarm.timers else None
+
     @property
     def _blamed(self) -> list[tuple[str, CompiledCheck]]:
         """Each solved check, with the key of its rule."""
@@ -74,10 +85,13 @@ class Made:
 
     @property
     def defect(self) -> str | None:
-        why = next((_about(key, why) for key, each in self._blamed if (why := each.defect)), None)
-        if why and any(check.design and check.baselines for check in self.alarm.checks):
-            return f"{why}; some units learn a baseline wrongly, so let it learn for longer"
-        return why
+        learners = {check.name for check in self.alarm.checks if check.baselines}
+        for key, each in self._blamed:
+            if why := each.defect:
+                learns = any(self.solved[name] is each for name in learners & self.solved.keys())
+                hint = "; some units learn a baseline wrongly, so let it learn for longer"
+                return _about(key, why + hint if learns else why)
+        return None
 
     @property
     def shortfall(self) -> str | None:
@@ -85,9 +99,18 @@ class Made:
             if each.shortfall:
                 return _about(key, each.shortfall)
         # A check that stands alone was solved with the limits, and has answered for them.
-        if self.sole or not self.logged:
-            return None
-        return overspent(self.alarm, self.played, self.logged)
+        if (
+            self.logged
+            and not self.sole
+            and (why := overspent(self.alarm, self.played, self.logged))
+        ):
+            return why
+        if not self.defect and self.trial and self.trial.breach:
+            return (
+                f"in its trial of faults, {self.trial.breach}; state a larger fault or only its "
+                "direction, or give the rule a bound"
+            )
+        return None
 
 
 def _about(key: str, text: str) -> str:
@@ -103,22 +126,18 @@ def make(spec: Spec, progress: Progress = silent, logged: Logged | None = None) 
     compiled = next(known, Compiled(found.alarm))
     with blaming(spec.path):
         _ = compiled.headers  # Planning and rendering can still find fault with the spec.
-    solved = found.solved
-    if found.logged:
-        solved = solved | dict(_with_raw_delays(compiled, solved, found.logged.rows))
-    return Made(found.spec, compiled, solved, found.logged, found.curves)
+    made = Made(found.spec, compiled, found.solved, found.logged, found.curves)
+    return (
+        replace(made, solved=found.solved | dict(_with_raw_delays(made))) if made.logged else made
+    )
 
 
-def _with_raw_delays(
-    compiled: Compiled, solved: dict[str, CompiledCheck], logs: Rows
-) -> Iterator[tuple[str, CompiledCheck]]:
+def _with_raw_delays(made: Made) -> Iterator[tuple[str, CompiledCheck]]:
     """Each check on a signal that answers late, with the delay of the whole alarm."""
-    for rule in compiled.alarm.rules:
-        for check in rule.checks:
-            lineage = (each.derived for source in check.inputs for each in source.lineage())
-            if not (check.design and any(each and each.answers_late for each in lineage)):
-                continue
-            own = solved[check.name]
-            if own.blocks and own.choice and (delay := own.choice.figures.delay).caught == 1:
-                found = raw_delay(compiled, compiled.traces, rule, check, logs, delay)
-                yield check.name, own.with_delay(found)
+    for way in made.tester.ways if made.alarm.signals else ():
+        check = way.checks[0]
+        own = made.solved.get(check.name)
+        if not (own and own.blocks and own.choice and any(s.answers_late for s in check.signals)):
+            continue
+        if own.choice.figures.delay.caught == 1 and (found := made.tester.delay(way)):
+            yield check.name, own.with_delay(found)

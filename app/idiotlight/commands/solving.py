@@ -83,7 +83,7 @@ def check_figures(
     shifts = [in_readings(design, way, spare) if budgeted else None for way in ways]
     latch = any(r.latch for r in whole.rules for own in r.checks if own.design is design)
     first = next((shift for shift in shifts if shift is not None), ())
-    subject = "The light" if whole.has_read else "It"
+    subject = "The lamp lights" if whole.has_read else "It trips"
     return Solved(
         whole.name,
         check.recipe.strategy,

@@ -8,7 +8,7 @@ from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.spec.checks import suggestion
 from idiotlight_generator.spec.fields import check_name
 
-from ..text.verdict import laid_out
+from ..text.layout import laid_out
 from . import files
 from .guessing import first_guess
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from markupsafe import Markup
 
@@ -31,6 +32,7 @@ _MOST_BUDGETS, _MOST_PANELS = 4, 16
 
 
 def page(made: Made) -> tuple[str, Verified]:
+    """With the cross-check, which has not passed if the page says not to ship."""
     with ThreadPoolExecutor(1) as pool:
         # The cross-compilers run while the rest is worked out.
         costs = pool.submit(lambda: list(_core_tables(made)))
@@ -39,12 +41,16 @@ def page(made: Made) -> tuple[str, Verified]:
             pictures, evidence, code = _theory(made, result)
             runs, scenarios, failed = _runs(made)
             drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
+    problems, (opening, tables) = _problems(result, check, failed), words.signed_tables(result)
     text = (
         templates()
         .get_template("report/page.html.j2")
         .render(
             result=result,
-            verdict=list(_verdict(result, check, failed)),
+            problems=problems,
+            opening=opening,
+            tables=tables,
+            verdict=[*words.plain_words(result), ("The C", words.verify_sentence(check))],
             sliders=slider_data(made.compiled),
             gauge_warning=made.alarm.verdicts.warning,
             pictures=drawn,
@@ -54,7 +60,7 @@ def page(made: Made) -> tuple[str, Verified]:
             headers=signed(made, result),
         )
     )
-    return text, check
+    return text, replace(check, passed=False, failure=problems[0]) if problems else check
 
 
 def _theory(made: Made, whole: AlarmFigures) -> tuple[list[Picture], list[Block], list[Block]]:
@@ -143,12 +149,9 @@ def _runs(made: Made) -> tuple[list[Picture], list[Block], list[str]]:
     )
 
 
-def _verdict(result: AlarmFigures, check: Verified, failed: list[str]) -> Iterator[tuple[str, str]]:
-    problems = [check.failure, *(f'the scenario "{name}" failed' for name in failed)]
-    for problem in filter(None, (result.defect, result.shortfall, *problems)):
-        yield "Do not ship", f"{problem[0].upper()}{problem[1:]}."
-    yield from words.plain_words(result)
-    yield "The C", words.verify_sentence(check)
+def _problems(result: AlarmFigures, check: Verified, failed: list[str]) -> list[str]:
+    scenarios = (f'the scenario "{name}" failed' for name in failed)
+    return list(filter(None, (check.failure, result.defect, result.shortfall, *scenarios)))
 
 
 def _ranges(check: CompiledCheck) -> Iterator[Block]:

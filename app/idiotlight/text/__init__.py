@@ -20,7 +20,7 @@ from .runs import (
     verify_sentence,
     versus_blocks,
 )
-from .verdict import plain_words
+from .verdict import plain_words, signed_tables
 
 __all__ = [
     "BASES",
@@ -38,6 +38,7 @@ __all__ = [
     "rate_blocks",
     "replay_blocks",
     "scenario_table",
+    "signed_tables",
     "simulate_blocks",
     "solve_blocks",
     "stream_blocks",

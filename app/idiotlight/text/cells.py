@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import UNMEASURABLE
 
+_MOST_ALIKE = 3
 BASES = {
     "exact": "exact on the model",
     "estimate": "estimated on the model",
@@ -34,7 +36,23 @@ def number(value: float | None, digits: int = 6) -> str:
 
 
 def counted(count: int, thing: str) -> str:
+    if (count, thing) == (1, "time"):
+        return "once"
     return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
+
+
+def listed(names: Sequence[str], last: str) -> str:
+    """`last` joins the last two."""
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if names[1:] else names[0]
+
+
+def named(names: Sequence[str], last: str) -> str:
+    """Of a long row of numbered ones, only the ends."""
+    parts = list[str]()
+    for _, group in groupby(names, key=lambda name: name.rstrip("0123456789")):
+        alike = list(group)
+        parts += alike if len(alike) <= _MOST_ALIKE else [f"{alike[0]} to {alike[-1]}"]
+    return listed(parts, last)
 
 
 def percent(value: float | None, digits: int = 4) -> str:

@@ -1,4 +1,4 @@
-"""The alarm in words: when the light comes on, in physical units and in codes."""
+"""The alarm in words: when the lamp lights, in physical units and in codes."""
 
 import numpy as np
 
@@ -27,21 +27,13 @@ def light_sentence(design: Design, onset: Onset, subject: str) -> str:
         verb = "stays" if timers else "is"
         where = f"{sensor.name} {verb} at or {side} {sensor.show(onset.reading[i])}"
         where += "" if timers else f" (code {sensor.code(onset.reading[i])})"
-        places = [f"{reading[i]:.4g} {sensor.unit}".strip() for reading, _ in onset.times]
     else:
         each = ", ".join(f"{s.name} {onset.reading[k]:.4g} {s.unit}".strip() for k, s in moved)
         where = (
-            f"the readings {'stay' if timers else 'are'} {_way(design, onset, onset.reading):.0%} "
-            f"of the way from normal to the fault ({each})"
+            f"the readings together {'stay' if timers else 'are'} {_shape(design)}. On the way "
+            f"from healthy to the fault, that starts at {each}"
         )
-        places = [f"{_way(design, onset, reading):.0%}" for reading, _ in onset.times]
-    if not (timers and onset.times):
-        return f"{subject} comes on when {where}."
-    times = (
-        f"in {units.spoken(count / timers.sample_rate)} at {place}"
-        for place, (_, count) in zip(places, onset.times, strict=True)
-    )
-    return f"{subject} comes on when {where}: {', '.join(times)}."
+    return f"{subject} when {where}."
 
 
 def _way(design: Design, onset: Onset, reading: Floats) -> float:
@@ -62,7 +54,7 @@ def limit_sentences(alarm: Alarm) -> list[str]:
     if timers := alarm.timers:
         wait = f" for {units.spoken(timers.confirm / timers.sample_rate)}"
     where = at_limits(alarm.limit) if len(alarm.limit) <= _LISTED else "a sensor is at its limit"
-    return [f"It also comes on when {where}{wait}."] if alarm.limit else []
+    return [f"It also lights when {where}{wait}."] if alarm.limit else []
 
 
 def startup_sentences(alarm: Alarm) -> list[str]:
@@ -86,13 +78,14 @@ def margin_sentence(design: Design, onset: Onset, shift: Floats | None) -> str:
         way = _way(design, onset, problem.normal.mean + shift)
         if way <= 0:
             return "Any shift of the healthy readings that way adds false alarms."
-        return f"Healthy readings may move {100 * way:.2g}% of that way before the budget breaks."
+        share = f"{100 * way:.2g}% of the way to the fault"
+        return f"Healthy readings may move {share} before the budget breaks."
     gaps = (
         _amount(s, abs(onset.reading[i] - problem.normal.mean[i]))
         + (f" ({s.name})" if len(moved) > 1 else "")
         for i, s in moved
     )
-    sentence = f"Healthy readings lie {' and '.join(gaps)} short of where it comes on."
+    sentence = f"Healthy readings lie {' and '.join(gaps)} short of where it trips."
     if shift is None:
         return sentence
     if not shift.any():
@@ -118,13 +111,13 @@ def assumptions(design: Design) -> list[str]:
     active = design.solution.recipe.active
     many = len(active) > _LISTED
     fitted = (", as fitted" if problem.rows else "") + (
-        ", with each sigma in brackets" if many else ""
+        ", with each standard deviation in brackets" if many else ""
     )
     for title, population in ((f"Healthy{fitted}", problem.normal), ("The fault", problem.fault)):
         each = [
             f"{s.name} {population.mean[i]:.4g} ({population.sigma[i]:.2g})"
             if many
-            else f"{s.name} {s.show(population.mean[i])} with sigma {population.sigma[i]:.3g}"
+            else f"{s.name} {s.show(population.mean[i])} with a standard deviation of {population.sigma[i]:.3g}"
             for i in active
             for s in [problem.signals[i]]
         ]
@@ -193,14 +186,20 @@ def _bound(bound: Bound) -> str:
     return f"{signal.name} {physical} {value} (code {bound.operator} {bound.code})"
 
 
-def _form(design: Design, form: Form) -> list[str]:
-    stage, sensors = design.main, design.sensors
+def _shape(design: Design) -> str:
+    if isinstance(design.main.score, Distance):
+        return "past a threshold"
+    form = design.main.score.form
     bends = np.linalg.eigvalsh(form.substitute(form.centre, np.diag(design.problem.normal.sigma)).a)
     signs = set(np.sign(np.where(abs(bends) > 1e-10 * abs(bends).max(), bends, 0)).tolist())
     shapes = {(0,): "past a straight line", (-1,): "inside an ellipse", (1,): "outside an ellipse"}
-    shape = shapes.get(
+    return shapes.get(
         tuple(signs), "past a hyperbola" if {1, -1} <= signs else "past a parabola or two lines"
     )
+
+
+def _form(design: Design, form: Form) -> list[str]:
+    stage, sensors, shape = design.main, design.sensors, _shape(design)
     lines = [
         f"Alarm: {shape}, where {_polynomial([c.name for c in sensors], form)} >= {stage.alarm:.6g}"
     ]
@@ -215,7 +214,7 @@ def _form(design: Design, form: Form) -> list[str]:
             f"{c.name} = {c.show(v)} (code {c.code(v)})"
             for c, v in zip(sensors, point, strict=True)
         )
-        lines.append(f"On the way from normal to fault, it comes on at {', '.join(at)}")
+        lines.append(f"On the way from normal to fault, the lamp lights at {', '.join(at)}")
     return [*lines, f"Warning: where that sum is >= {stage.warning:.6g}"]
 
 

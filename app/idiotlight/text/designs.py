@@ -7,7 +7,8 @@ from idiotlight_generator.spec import units
 
 from ..results import AlarmFigures, LogEvidence, Solved, StreamFigures
 from .cells import BASES, Block, TextTable, interval, number, percent, seconds
-from .verdict import laid_out, plain_words
+from .layout import sheet_lines
+from .verdict import plain_words, signed_tables
 
 
 def headline(result: Solved) -> str:
@@ -18,7 +19,8 @@ def headline(result: Solved) -> str:
 
 def solve_blocks(result: AlarmFigures, details: bool) -> Iterator[Block]:
     refusal = [("Unsound", f"It cannot be built: {result.defect}.")] if result.defect else []
-    yield laid_out([*plain_words(result, details), *refusal])
+    parts = [*plain_words(result, details), *refusal]
+    yield "\n".join(sheet_lines(*signed_tables(result, details), parts))
     if details:
         yield from _details(result.unnamed) if result.unnamed else check_blocks(result)
 

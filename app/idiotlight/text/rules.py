@@ -1,10 +1,11 @@
 """Stated rules, signals and guards, in plain words."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
 
-from idiotlight_generator.model.alarm import Alarm, Rule
+from idiotlight_generator.model.alarm import Alarm, Check, Rule
 from idiotlight_generator.model.derived import Source
 from idiotlight_generator.model.guards import ALWAYS, CLIP_WEIGHT, Gates
 from idiotlight_generator.model.regions import Bound, Cells, Region, inside
@@ -46,34 +47,41 @@ def stated_sentences(alarm: Alarm, rule: Rule) -> list[str]:
     assert alarm.timers
     sentences = []
     # The checks of a long list are alike, and the first speaks for them.
-    told = rule.checks[:1] if len(rule.checks) > _LISTED else rule.checks
-    for check in told:
+    described = rule.checks[:1] if len(rule.checks) > _LISTED else rule.checks
+    for check in described:
         test, rate = check.test, alarm.timers.sample_rate / check.period
         assert isinstance(test, Bounds)
-        if isinstance(test, Curve):
-            sentences += _curve_sentences(check.inputs[0], test, rate)
-            continue
-        where = at_limits(alarm.limit)
-        if check.inputs:
-            where = f"{check.inputs[0].name} stays {_past(test.past)}"
-        lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"
-        sentences.append(f"It comes on when {where} for {lasting}.")
-        for source in check.inputs:
-            if (
-                source.derived
-                and source.derived.is_change
-                and inside(test.past, {source.name: np.zeros(1, np.int32)})
-            ):
-                sentences.append("So a steady reading trips it; for a fall, the bound is negative.")
-        if test.uncleared or test.off_delay > 1:
-            back = _back(test.uncleared or test.past or alarm.limit)
-            wait = f" for {units.spoken(test.off_delay / rate)}" if test.off_delay > 1 else ""
-            sentences.append(f"It clears once that is back {back}{wait}.")
-        if test.uncleared:
-            sentences.append("Between the two, the timer runs back.")
-    if others := [check.inputs[0].name for check in rule.checks[len(told) :]]:
+        if not isinstance(test, Curve):
+            where = at_limits(alarm.limit)
+            if check.inputs:
+                where = f"{check.inputs[0].name} stays {_past(test.past)}"
+            lasting = f"{units.spoken(test.samples / rate)} ({counted(test.samples, 'sample')})"
+            sentences.append(f"It trips when {where} for {lasting}.")
+        sentences += _remarks(check, rate)
+    if others := [check.inputs[0].name for check in rule.checks[len(described) :]]:
         sentences.append(f"Likewise {', '.join(others)}.")
     return sentences
+
+
+def stated_remarks(alarm: Alarm, rule: Rule) -> list[str]:
+    """What a bound and its time do not say."""
+    assert alarm.timers
+    return list(_remarks(rule.checks[0], alarm.timers.sample_rate / rule.checks[0].period))
+
+
+def _remarks(check: Check, rate: float) -> Iterator[str]:
+    test = check.test
+    assert isinstance(test, Bounds)
+    if isinstance(test, Curve):
+        yield from _curve_sentences(check.inputs[0], test, rate)
+    for source in check.inputs:
+        at_rest = {source.name: np.zeros(1, np.int32)}
+        if source.derived and source.derived.is_change and inside(test.past, at_rest):
+            yield "A steady reading trips it; for a fall, the bound is negative."
+    if test.uncleared:
+        wait = f" for {units.spoken(test.off_delay / rate)}" if test.off_delay > 1 else ""
+        yield f"It clears once {check.inputs[0].name} is back {_back(test.uncleared)}{wait}."
+        yield "Between that and its bound, the timer runs back."
 
 
 def timer_sentences(alarm: Alarm, rule: Rule, start: str) -> list[str]:
@@ -93,7 +101,7 @@ def _curve_sentences(source: Source, curve: Curve, rate: float) -> list[str]:
         for whole, samples in curve.points
     )
     return [
-        f"It comes on when {source.name} has been {', '.join(first)}, or {last} or worse.",
+        f"It trips when {source.name} has been {', '.join(first)}, or {last} or worse.",
         f"Exposures add up to a dose. Short of {source.show_whole(curve.points[0][0])}, "
         f"a full dose runs back in {units.spoken(curve.cool / rate)}. "
         "The rule clears after a tenth of that.",
@@ -110,7 +118,8 @@ def gate_sentences(alarm: Alarm, rule: Rule) -> list[str]:
 
 def opposite_sentences(rule: Rule) -> list[str]:
     return [
-        f"It warns if {check.inputs[0].name} is {_past(check.opposite)}, as when a sensor has died."
+        f"The level is WARNING if {check.inputs[0].name} is {_past(check.opposite)}, as when "
+        "a sensor has died."
         for check in rule.checks
         if check.opposite
     ]

@@ -2,7 +2,7 @@
 
 from ..decoded import Baseline, Decoded, SavedReading, SensorFault, Trip
 from .cells import Block, number
-from .verdict import laid_out
+from .layout import laid_out
 
 _LAMP = {
     "UNKNOWN": "It was winking, since there was no verdict.",

@@ -1,21 +1,21 @@
 """What the light will do, in plain words: for `solve`, the header's banner and the report."""
 
 import re
-import textwrap
 from collections.abc import Iterable, Iterator
 
 from idiotlight_generator.model.logged import Account
 from idiotlight_generator.spec import units
 from idiotlight_generator.theory.chain import LONGEST, UNMEASURABLE
-from idiotlight_generator.theory.intervals import poisson_interval
+from idiotlight_generator.theory.intervals import samples_to_prove
 
 from ..results import AlarmFigures, Proven, Replayed, RuleFigures, Solved, StreamFigures
-from .cells import counted, number, percent, seconds
+from .cells import TextTable, counted, named, number, percent, seconds
+from .table import introduction, rule_table, sensor_table, unseen
 
-WIDTH = 100
 _LISTED_LABELS = 12
 _DESCRIBED_CHECKS = 2
 """A change has a check for each way. The second gets a sentence; more are left to --details."""
+_LIKE_THE_LOGS = "Equipment in the field is like that in the logs."
 _AGES = 1e9
 """Years."""
 
@@ -27,90 +27,85 @@ def plain_words(result: AlarmFigures, details: bool = False) -> Iterator[tuple[s
             yield heading, text
 
 
+def signed_tables(result: AlarmFigures, details: bool = False) -> tuple[str, list[TextTable]]:
+    """With their opening. An alarm that judges each reading by itself has neither."""
+    if not (trial := result.trial):
+        return "", []
+    tables = [rule_table(result, trial, details), sensor_table(trial)]
+    return introduction(result, trial), [table for table in tables if table.rows]
+
+
 def _parts(result: AlarmFigures, details: bool) -> Iterator[tuple[str, Iterable[str]]]:
     checks = [check for rule in result.rules for check in rule.checks.values()]
-    yield from (("Signal", [text]) for text in result.signals.values())
+    blind = list(unseen(result, result.trial)) if result.trial else []
     if sole := result.unnamed:
-        light = sole.light or ["The light comes on for no steady reading near the fault."]
-        yield "When", [*light, *result.rules[0].gross]
-        yield "Wrongly", _wrongly(sole, result.budget)
-        yield "Rightly", rightly(sole)
+        light = sole.light or ["The lamp lights for no steady reading near the fault."]
+        if not result.trial:
+            yield "When", light
+        yield "False alarms", _wrongly(sole, result.budget)
+        yield "Faults", rightly(sole, details)
+        yield "Cannot see", blind
+        yield "Levels", [*light, *result.rules[0].gross] if result.trial else []
         yield "Margin", sole.margin
         yield "Assumes", assumes(sole)
     else:
-        yield from (
-            (rule.level.capitalize(), _rule(result, rule, details)) for rule in result.rules
-        )
-        yield "But", result.exceptions
-        yield "Wrongly", _wrongly_together(result)
-        yield "Sensors", _sensors(result)
+        yield "False alarms", _wrongly_together(result)
+        yield "Cannot see", [*blind, *result.exceptions, *_loose_wires(result)]
+        for rule in result.rules:
+            if sentences := list(filter(None, _rule(result, rule, details))):
+                yield "Levels", [f"{rule.name}:", *sentences]
+        yield from (("Signals", [text]) for text in result.signals.values())
+        if details and result.sensor_faults:
+            ways = ", or if ".join(result.sensor_faults)
+            yield "Sensors", [f"It shows a sensor fault if {ways}."]
         yield "Assumes", _all_assume(result, checks, details)
     yield "Read", read_sentences(result.read) if result.read else ()
     yield from (("Note", [note]) for note in result.notes)
 
 
 def _all_assume(result: AlarmFigures, checks: list[Solved], details: bool) -> Iterable[str]:
-    rate = result.sample_rate or 0.0
     if not checks and any(rule.proven for rule in result.rules):
-        return [f"Equipment in the field is like that in the logs, read at {rate:.4g} Hz."]
+        return [_LIKE_THE_LOGS]
     if not details and len(checks) > _DESCRIBED_CHECKS * len(result.rules):
-        return list(assumes(checks[0], rate))[len(checks[0].assumes) :]
+        return list(assumes(checks[0], alone=False))[len(checks[0].assumes) :]
     return dict.fromkeys(
         line
         for check in checks
-        for line in assumes(check, rate)
+        for line in assumes(check, alone=False)
         if details or line not in check.assumes[1:2]
     )
 
 
-def _sensors(result: AlarmFigures) -> Iterator[str]:
-    if result.sensor_faults:
-        yield f"It shows a sensor fault if {', or if '.join(result.sensor_faults)}."
+def _loose_wires(result: AlarmFigures) -> Iterator[str]:
     if result.unguarded:
         yield (
-            f"Past a rule's bound, any reading of {' or '.join(result.unguarded)} is believed, so "
+            f"Past a rule's bound, any reading of {named(result.unguarded, 'or')} is believed, so "
             "a wire that is loose that way can go unseen; state valid to catch it."
         )
 
 
 def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[str]:
-    yield f"{rule.name}:"
+    """What the table does not say of it."""
     if not rule.checks:
-        yield from rule.light
-    if rule.proven and rule.proven.samples_to_detect:
-        yield _timers_delay(rule.proven, result.sample_rate or 1)
+        yield from rule.light if rule.proven or details else rule.remarks
     checks = list(rule.checks.values())
-    for check in checks if details else checks[:1]:
-        yield from (*check.light, *rightly(check), *check.margin)
-    yield from (
-        check.light[0] for check in checks[1:_DESCRIBED_CHECKS] if check.light and not details
-    )
+    for i, check in enumerate(checks if details else checks[:_DESCRIBED_CHECKS]):
+        yield from check.light
+        yield from check.margin if details or not i else ()
+        yield from rightly(check, details) if details or not i else ()
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])
         yield f"It watches {', '.join(others)} likewise."
     yield from rule.gross
-    yield from rule.runs_while
+    yield from rule.runs_while if details else ()
     yield from rule.warns_if
-    if rule.latch:
-        yield "It latches until it is acknowledged."
     several = sum(bool(each.checks) for each in result.rules) > 1
     if rule.samples_to_false_alarm and several and not any(check.logs for check in checks):
         own = often(rule.samples_to_false_alarm, result.sample_rate or 1, 2)
         yield f"Its own false alarms: {own}."
     if result.logs and (counts := result.logs.rules[rule.name]).onsets:
         share = percent(counts.rows / (result.logs.samples + result.logs.unlabelled), 2)
-        yield f"On the logs it came on {counted(counts.onsets, 'time')}, for {share} of the time."
-
-
-def _timers_delay(proven: Proven, rate: float) -> str:
-    mean, most = (
-        seconds(samples, rate)
-        for samples in (proven.samples_to_detect, proven.samples_to_detect_99)
-    )
-    return (
-        f"The fault, added to the logged readings, is caught in {mean} on average, and 99% "
-        f"within {most}."
-    )
+        yield f"On the logs it tripped {counted(counts.onsets, 'time')}, for {share} of the time."
 
 
 def _wrongly_together(result: AlarmFigures) -> Iterator[str]:
@@ -122,10 +117,10 @@ def _wrongly_together(result: AlarmFigures) -> Iterator[str]:
             yield from _proven(rule.name, rule.proven, result.sample_rate)
     from_logs = result.budget if any(check.logs for check in checks) else None
     if from_logs:
-        yield _designed("The light", from_logs, result.sample_rate)
+        yield _designed("It", from_logs, result.sample_rate)
     elif checks and (between := result.samples_to_false_alarm):
-        whose = " of the solved rules" * stated
-        yield f"False alarms{whose}: {often(between, result.sample_rate, 2)}."
+        whose = "of the solved rules, " if stated else ""
+        yield f"{whose}{often(between, result.sample_rate, 2)}.".capitalize()
     elif checks and not any(rule.proven for rule in result.rules):
         yield "No rate of false alarms can be given from these logs."
     if result.logs and result.read:
@@ -142,7 +137,7 @@ def _designed(subject: str, budget: float, rate: float) -> str:
 
 
 def _to_prove(counts: Replayed, hold: float, budget: float, rate: float) -> str:
-    needed = poisson_interval(0, one_sided=True)[1] * budget
+    needed = samples_to_prove(budget)
     if not counts.false_onsets and (counts.true_quiet or 0) * hold >= needed:
         return ""
     return _proof_takes(needed, rate)
@@ -155,28 +150,14 @@ def _proof_takes(samples: float, rate: float) -> str:
 def _proven(name: str, proven: Proven, rate: float) -> Iterator[str]:
     logs = units.spoken(proven.held_out / rate)
     yield _designed(name, proven.budget, rate)
-    came = "never came on"
+    came = "never tripped"
     if proven.onsets:
         came = (
-            f"came on {counted(proven.onsets, 'time')}, for {percent(proven.share_lit, 2)} of them"
+            f"tripped {counted(proven.onsets, 'time')}, for {percent(proven.share_lit, 2)} of them"
         )
     yield f"In {logs} of logs, each quarter judged by a fit to the other three, it {came}."
     if proven.onsets or proven.held_out < proven.needed:
         yield _proof_takes(proven.needed, rate)
-
-
-def laid_out(parts: list[tuple[str, str]]) -> str:
-    indent = max(len(heading) for heading, _ in parts) + 2
-    return "\n".join(
-        textwrap.fill(
-            text,
-            WIDTH,
-            initial_indent=heading.ljust(indent),
-            subsequent_indent=" " * indent,
-            break_on_hyphens=False,
-        )
-        for heading, text in parts
-    )
 
 
 def often(samples: float, rate: float, digits: int = 3) -> str:
@@ -194,7 +175,7 @@ def _wrongly(result: Solved, budget: float | None) -> Iterator[str]:
     if not stream:
         chance = shipped.p_false_alarm
         which = f"1 healthy reading in {number(1 / chance, 3)}" if chance else "no healthy reading"
-        yield f"It comes on for {which}{_SOURCES.get(shipped.basis, '')}."
+        yield f"The lamp lights for {which}{_SOURCES.get(shipped.basis, '')}."
         if shipped.positive_predictive_value is not None:
             yield f"{percent(shipped.positive_predictive_value)} of alarms are true."
         if shipped.p_sensor_fault * UNMEASURABLE**0.5 > 1:
@@ -206,11 +187,11 @@ def _wrongly(result: Solved, budget: float | None) -> Iterator[str]:
     elif stream.basis == "withheld":
         yield "No rate of false alarms can be given from these logs."
     elif between and stream.basis == "extrapolated":
-        yield f"False alarms, extrapolated from the logs: roughly {often(between, rate, 2)}."
+        yield f"By extrapolation from the logs, {often(between, rate, 2)}."
     elif between and not logs:
         error = stream.false_alarm_error or 0
         within = f" (± {error:.0%})" if error >= 0.005 and between < UNMEASURABLE else ""
-        yield f"False alarms: {often(between, rate)}{within}."
+        yield f"{often(between, rate)}{within}.".capitalize()
     if logs and result.read:
         yield lit_on_logs(logs.counts, result.read.hold / rate, stream.basis)
         yield _to_prove(logs.counts, result.read.hold, budget, rate) if budget else ""
@@ -237,22 +218,22 @@ def lit_on_logs(counts: Replayed, interval: float, basis: str = "") -> str:
         return f"It stayed dark through {healthy} of healthy logs{unseen}."
     if not counts.false_onsets:
         return (
-            f"It never came on in {healthy} of healthy logs{unseen}, but stayed on after faults "
+            f"It never lit in {healthy} of healthy logs{unseen}, but stayed on after faults "
             f"for {percent(1 - (counts.specificity or 0), 2)} of them."
         )
     return (
-        f"The light was on for {percent(1 - (counts.specificity or 0), 2)} of {healthy} of healthy "
-        f"logs{unseen}, and came on wrongly {counted(counts.false_onsets or 0, 'time')}."
+        f"The lamp was lit for {percent(1 - (counts.specificity or 0), 2)} of {healthy} of healthy "
+        f"logs{unseen}, and lit wrongly {counted(counts.false_onsets or 0, 'time')}."
     )
 
 
-def rightly(result: Solved) -> Iterator[str]:
+def rightly(result: Solved, details: bool) -> Iterator[str]:
     stream, counts = result.stream, result.logs and result.logs.counts
     if not stream:
         if result.shipped.sensitivity is not None:
-            yield f"It comes on for {percent(result.shipped.sensitivity)} of faulty readings."
+            yield f"The lamp lights for {percent(result.shipped.sensitivity)} of faulty readings."
         return
-    if stream.basis not in ("held_out", "replayed"):
+    if details and stream.basis not in ("held_out", "replayed"):
         yield _delays(stream, bool(counts))
     if counts and counts.events:
         yield f"It caught {counts.events_detected} of {counted(counts.events, 'logged fault')}."
@@ -287,18 +268,16 @@ def noise_words(stream: StreamFigures) -> str:
     return f"a correlation of {high:.3g} between samples" if high else "independent samples"
 
 
-def assumes(result: Solved, read_at: float = 0.0) -> Iterator[str]:
-    """`read_at` is the sensors' rate, for one of several rules. Those have no Gaussian figures."""
+def assumes(result: Solved, *, alone: bool = True) -> Iterator[str]:
+    """One of several rules has no Gaussian figures to withhold."""
     yield from result.assumes
-    stream = result.stream
-    rate = f"{stream.sample_rate:.4g} Hz" if stream else ""
     if result.logs:
-        rate = f"{read_at:.4g} Hz" if read_at else rate
-        yield f"Equipment in the field is like that in the logs{f', read at {rate}' * bool(rate)}."
-        if result.optimum.basis == "withheld" and not read_at:
+        yield _LIKE_THE_LOGS
+        if result.optimum.basis == "withheld" and alone:
             yield "Its noise is not Gaussian, so figures that assume so are withheld."
     else:
-        yield f"The noise is Gaussian{f', with {noise_words(stream)} at {rate}' if stream else ''}."
+        over_time = f", with {noise_words(result.stream)}" if result.stream else ""
+        yield f"The noise is Gaussian{over_time}."
 
 
 def read_sentences(account: Account) -> Iterator[str]:

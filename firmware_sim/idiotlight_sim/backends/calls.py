@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -89,7 +90,7 @@ class Interface:
         stream = self.headers.header.stream
         return stream.advance if stream else self.read
 
-    @property
+    @cached_property
     def taps(self) -> dict[str, str]:
         """What the host can record after each call, with the C that reads it from `state`."""
         if not (rules := self.headers.header.rules):

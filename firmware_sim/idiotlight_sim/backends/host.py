@@ -101,6 +101,15 @@ class HostFirmware:
         self.resume(state, Op.INIT, np.zeros((len(self.interface.sensors), 1), np.int32))
         return state
 
+    def frozen(self, state: Any) -> bytes:
+        return bytes(ffi().buffer(state))
+
+    def thawed(self, frozen: bytes) -> Any:
+        """A state of its own, as it was then."""
+        state = ffi().new("uint64_t[]", len(frozen) // 8)
+        ffi().memmove(state, frozen, len(frozen))
+        return state
+
     def run(self, ops: Op | Bytes, codes: Codes) -> Answers:
         return self.resume(self.new_state(), ops, codes)
 

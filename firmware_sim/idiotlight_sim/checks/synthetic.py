@@ -7,8 +7,11 @@ import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Floats, Mask
 from idiotlight_generator.model.alarm import Alarm, Check, Rule
+from idiotlight_generator.model.derived import Source
 from idiotlight_generator.model.derived.gate import GateSignal
 from idiotlight_generator.model.derived.source import Readings
+from idiotlight_generator.model.regions import Bound
+from idiotlight_generator.model.sensors import Sensor
 from idiotlight_generator.model.stated import Bounds, Curve
 
 _BEYOND, _BEYOND_CODES = 0.5, 8
@@ -46,9 +49,7 @@ def add_fault_noise(check: Check, readings: Readings, share: Floats) -> None:
 def add_fault(check: Check, readings: Readings, share: Floats) -> None:
     """Moves the readings that share of the way to the fault that this check is for."""
     if not isinstance(check.test, Bounds):
-        problem = check.test.problem
-        shifts = (problem.fault.mean - problem.normal.mean) / problem.course.peak
-        for source, shift in zip(check.inputs, shifts, strict=True):
+        for source, shift in zip(check.inputs, check.test.problem.shift, strict=True):
             source.push(readings, shift * share)
     elif isinstance(check.test, Curve):
         (source,), (worst, _) = check.inputs, check.test.points[-1]
@@ -56,11 +57,22 @@ def add_fault(check: Check, readings: Readings, share: Floats) -> None:
         source.push(readings, (reading - level) * share)
     elif check.inputs:
         (source,), (bound,) = check.inputs, check.test.past[-1]
-        level, side = float(source.level(readings).mean()), bound.outward * source.signal.direction
-        beyond = _BEYOND * abs(bound.edge - level) + _BEYOND_CODES * source.signal.step(bound.edge)
-        ends = source.signal.stated.valid or source.signal.bounds
-        room = abs(ends[side > 0] - bound.edge) / 2
-        source.push(readings, (bound.edge + side * min(beyond, room) - level) * share)
+        level = float(source.level(readings).mean())
+        source.push(readings, (past_bound(source, bound, level) - level) * share)
+
+
+def past_bound(source: Source, bound: Bound, level: float) -> float:
+    """A value that is well past it, for a source that is usually at that level."""
+    side = bound.outward * source.signal.direction
+    beyond = _BEYOND * abs(bound.edge - level) + _BEYOND_CODES * source.signal.step(bound.edge)
+    ends = source.signal.stated.valid or source.signal.bounds
+    return bound.edge + side * min(beyond, abs(ends[side > 0] - bound.edge) / 2)
+
+
+def rail_of(sensor: Sensor, breakage: str) -> int:
+    """The code of a sensor that is "open" or "short". An open input is taken to be pulled up."""
+    pulled_up = not sensor.stated.ntc or sensor.stated.ntc.to == "ground"
+    return sensor.highest if pulled_up == (breakage == "open") else sensor.lowest
 
 
 def as_codes(alarm: Alarm, readings: Readings) -> Codes:

@@ -15,7 +15,7 @@ from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_generator.spec.tables import Scenario
 from idiotlight_generator.theory.series import leaky_sum
 
-from ..checks.synthetic import add_fault, add_fault_noise, as_codes, healthy, set_running
+from ..checks.synthetic import add_fault, add_fault_noise, as_codes, healthy, rail_of, set_running
 
 _HEAVY = 5
 """Student's t with this many degrees of freedom."""
@@ -58,8 +58,7 @@ def readings_of(alarm: Alarm, event: Event, rho: float, rng: np.random.Generator
     elif scenario.shape == "frozen":
         hit[at:] = hit[at]
     elif scenario.shape in ("open", "short"):
-        pulled_up = not sensor.stated.ntc or sensor.stated.ntc.to == "ground"
-        hit[at:] = sensor.highest if pulled_up == (scenario.shape == "open") else sensor.lowest
+        hit[at:] = rail_of(sensor, scenario.shape)
     return codes
 
 

@@ -43,6 +43,11 @@ class Check:
         return max((source.period for source in self.inputs), default=1)
 
     @property
+    def signals(self) -> list[Derived]:
+        """All that its inputs are computed through."""
+        return list(dict.fromkeys(signal for source in self.inputs for signal in source.signals))
+
+    @property
     def keeps_time(self) -> bool:
         """For a stated check: whether its timer runs on through invalid samples."""
         if not self.inputs or isinstance(self.test, Curve | Design):
@@ -53,8 +58,7 @@ class Check:
     def memory(self) -> float:
         """About how many calls of `step` it takes to trip or to clear."""
         if isinstance(self.test, Bounds):
-            lineage = {each.derived for source in self.inputs for each in source.lineage()}
-            response = sum(signal.response for signal in lineage if signal)
+            response = sum(signal.response for signal in self.signals)
             return max(self.test.samples, self.test.off_delay) * self.period + response
         design, timing = self.test, self.test.timing
         if not timing:
@@ -69,13 +73,11 @@ class Check:
     @property
     def may_warn(self) -> list[Derived]:
         """The signals behind it that can be so unlike the logs that its rule warns."""
-        found = dict.fromkeys(each.derived for source in self.inputs for each in source.lineage())
-        return [each for each in found if each and each.routine.unusual is not None]
+        return [each for each in self.signals if each.routine.unusual is not None]
 
     @property
     def baselines(self) -> list[Derived]:
-        found = (each.derived for source in self.inputs for each in source.lineage())
-        return list(dict.fromkeys(each for each in found if each and each.routine.lesson))
+        return [each for each in self.signals if each.routine.lesson]
 
 
 @dataclass(frozen=True, eq=False)

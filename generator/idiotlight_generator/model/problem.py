@@ -118,6 +118,19 @@ class Problem(Question):
         return self.schedule.between if self.schedule else None
 
     @property
+    def shift(self) -> Floats:
+        """By how much the whole fault moves each reading, before any signal forgets some of it."""
+        return (self.fault.mean - self.normal.mean) / self.course.peak
+
+    @property
+    def is_left_to_solver(self) -> bool:
+        """Whether the spec gives only a budget, and leaves the filter and its levels open."""
+        stream = self.schedule
+        if not (stream and stream.between) or self.decision != Decision():
+            return False
+        return stream.filter == "auto" and stream.on_delay is None and stream.hysteresis is None
+
+    @property
     def budget(self) -> float | None:
         """The chance of a false alarm that one reading is allowed, if there are no costs."""
         between = self.samples_between_false_alarms

@@ -16,8 +16,6 @@ PATIENCE = 1_000_000
 """Samples for which a reading is held, beyond the filter's own length."""
 _STOPS = 8
 """Readings tried on the way to the fault, and as many beyond it, before the edge is narrowed."""
-_FARTHER = 2
-"""A second time is given for a reading so many times as far from normal as the first."""
 _HALVINGS = 30
 
 
@@ -28,8 +26,6 @@ class Onset:
     reading: Floats
     """The first that lights the lamp."""
     toward: Floats
-    times: list[tuple[Floats, int]]
-    """Readings past it, each with the samples that it takes."""
 
 
 def in_readings(design: Design, onset: Onset, score: float) -> Floats:
@@ -85,11 +81,4 @@ def onset_along(runner: Player, start: Floats, toward: Floats) -> Onset | None:
         dark, lit = (
             (dark, middle) if samples_to_light(runner, start + middle * toward) else (middle, lit)
         )
-    first = max(1.0, (1 + _FARTHER) / 2 * lit if lit > 1 else 0)
-    further = (start + t * toward for t in (first, _FARTHER * first) if t <= min(ends))
-    times = [
-        (reading, count) for reading in further if (count := samples_to_light(runner, reading))
-    ]
-    return Onset(
-        values_of(signals, codes_of(signals, start + lit * toward[None]))[0], toward, times
-    )
+    return Onset(values_of(signals, codes_of(signals, start + lit * toward[None]))[0], toward)

@@ -61,11 +61,16 @@ def samples_between(rate: str, sample_rate: float) -> float:
     raise ValueError(f'is {rate!r}; write a rate above zero such as "1/year" or "2/10 days"')
 
 
-def spoken(seconds: float) -> str:
+def spoken(seconds: float, digits: int = 3) -> str:
     """A duration in the largest unit that suits it."""
     if math.isinf(seconds):
         return "never"
     for name, size in (("years", YEAR), ("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
-            return f"{seconds / size:.3g} {name}"
-    return f"{seconds:.3g} s"
+            return f"{_rounded(seconds / size, digits)} {name}"
+    return f"{_rounded(seconds, digits)} s"
+
+
+def _rounded(count: float, digits: int) -> str:
+    """Two digits must not turn 110 into a power of ten."""
+    return f"{float(f'{count:.{digits}g}'):.3g}"

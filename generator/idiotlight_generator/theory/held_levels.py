@@ -25,6 +25,8 @@ _WAIT = 1.25
 GROSS, _LEAST_MARGIN = 2, 0.05
 """The quickest step lies at most twice as far out as any logged reading, and at least this share
 of the logs' span past what they held. Equipment that rests on one code needs a margin too."""
+_HEAVIEST = 4
+"""Even a heavy tail puts it at most so many times as far out as the logs held for two rows."""
 _ROUNDING = 0.001
 """Every other step lies this share of that span out, since the device may round another way."""
 _WORTH_A_STEP = 1.02
@@ -42,14 +44,29 @@ class Step:
     rows: int
 
 
-def gross_level(runs: Sequence[Codes]) -> int:
-    """Twice as far from the usual reading as any in the logs."""
+def gross_level(runs: Sequence[Codes], between: float = 0) -> int:
+    """Twice as far from the usual reading as any in the logs. If their tail is so heavy that two
+    rows would pass that more than once in `between`, it is as far as they would not."""
     rows = np.concatenate(runs)
-    usual = _usual(rows)
-    return math.ceil(usual + GROSS * (int(rows.max()) - usual))
+    usual, highest = usual_level(rows), int(rows.max())
+    level = usual + GROSS * (highest - usual)
+    if between and highest > usual:
+        held = next(_held(_joined(runs, 1)))
+        level = max(level, _heavy_tail(held, usual, between / len(rows)))
+    return math.ceil(level)
 
 
-def _usual(rows: Codes) -> float:
+def _heavy_tail(held: Codes, usual: float, rarer: float) -> float:
+    """The level that is so many times rarer than the worst block's, if each step of rarity
+    multiplies the distance from `usual` by the same factor, as under a power law."""
+    worst = np.array([block.max(initial=_NEVER) for block in np.array_split(held, _BLOCKS)]) - usual
+    if np.sort(worst)[-_TAIL_BLOCKS - 1] <= 0:
+        return usual
+    sizes = np.log(np.maximum(worst, np.sort(worst)[-_TAIL_BLOCKS - 1]))
+    return usual + float(worst.max()) * math.exp(min(_beyond(sizes, rarer), math.log(_HEAVIEST)))
+
+
+def usual_level(rows: Codes) -> float:
     """Of equipment that is on or off, the median is one of the two and the mean lies between. Of
     equipment that mostly rests, the mean is above the rest. The lower one suits both."""
     return min(float(np.median(rows)), float(rows.mean()))
@@ -62,7 +79,7 @@ def trip_curve(runs: Sequence[Codes], between: float, most: int, restart: _Resta
     for step in sorted(_candidates(runs, between, most, restart), key=lambda s: (s.rows, s.level)):
         if not steps or step.level < steps[-1].level:
             steps.append(step)
-    return _fewest(steps, most, math.floor(_usual(rows)), len(rows))
+    return _fewest(steps, most, math.floor(usual_level(rows)), len(rows))
 
 
 def _joined(runs: Sequence[Codes], gap: int) -> Codes:
@@ -117,7 +134,7 @@ def _candidates(
 ) -> Iterator[Step]:
     rows = np.concatenate(runs)
     octaves, rarer = max(len(rows) // _LONGEST_SHARE, 4).bit_length() - 1, between / len(rows)
-    usual, gross, lowest = _usual(rows), gross_level(runs), int(rows.min())
+    usual, gross, lowest = usual_level(rows), gross_level(runs), int(rows.min())
     span = int(rows.max()) - lowest
     readings = _joined(runs, restart(len(rows)))
     filled = _bridged(readings, restart(len(rows)))

@@ -31,3 +31,8 @@ def poisson_interval(seen: int, one_sided: bool = False) -> tuple[float, float]:
     """The means that are compatible with a count, at 95%."""
     tail = 0.05 if one_sided else 0.025
     return float(gammaincinv(seen, tail)) if seen else 0.0, float(gammaincinv(seen + 1, 1 - tail))
+
+
+def samples_to_prove(between: float) -> float:
+    """So many samples without an event show that events are at least this far apart (95%)."""
+    return poisson_interval(0, one_sided=True)[1] * between

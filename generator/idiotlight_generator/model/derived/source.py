@@ -121,6 +121,11 @@ class Source:
         for source in self.derived.inputs if self.derived else ():
             yield from source.lineage()
 
+    @property
+    def signals(self) -> list[Derived]:
+        """Its own, if it is one, and all that it is computed through."""
+        return [each.derived for each in self.lineage() if each.derived]
+
     def push(self, readings: Readings, amount: Floats) -> None:
         """Changes the sensors' readings so that this one moves by about so much."""
         if self.derived:

@@ -1,7 +1,8 @@
 """The timers that healthy logs give a rule: in place of a filter, or for what a filter misses."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from .trip_curves import SIDE_NAMES, HealthyRuns, TripCurves, gross_timer
 
 _GROSS_WITHIN = 3
 """Samples."""
+GROSS_RARER = 4
+"""The timer for a gross fault is to trip wrongly so many times less often than its filter may."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,8 @@ class LoggedTimers:
         for place, own in enumerate(curves.watched):
             for side in curves.sides:
                 name = f"{curves.stem(own)}_{SIDE_NAMES[side]}"
-                found += self._slow(rule, name, own.source, place, side)
+                size, _ = curves.stated.get((place, side), (0.0, 1))
+                found += self._slow(rule, name, own.source, place, side, size)
         return found
 
     def race[R: Runner](
@@ -65,10 +69,13 @@ class LoggedTimers:
         compile: Callable[[Alarm], Player],
     ) -> TripCurves | None:
         """The rule's curves, if they beat its filters. Each entry has one share of the budget."""
-        problems = (entry.subproblem.problem for entry in entries)
-        sides = dict.fromkeys(1 if p.fault.mean[0] > p.normal.mean[0] else -1 for p in problems)
-        watched = list(dict.fromkeys(entry.source for entry in entries))
-        curves = self.curves(rule, tuple(sides), watched, sharers / len(entries))
+        watched, stated = list(dict.fromkeys(entry.source for entry in entries)), {}
+        for entry in entries:
+            problem = entry.subproblem.problem
+            side = 1 if problem.shift[0] > 0 else -1
+            stated[watched.index(entry.source), side] = abs(problem.shift[0]), problem.course.over
+        sides = tuple(dict.fromkeys(side for _, side in stated))
+        curves = replace(self.curves(rule, sides, watched, sharers / len(entries)), stated=stated)
         return winning_timers(self.front, self._stream, curves, entries, compile)
 
     def other_faults[R: Runner](
@@ -79,20 +86,23 @@ class LoggedTimers:
         if others or not (side and solved.blocks):
             return []
         (source,), problem, found = check.inputs, solved.problem, list[Check]()
-        if gross := gross_timer(self.front, self._stream, rule, self._healthy(rule, source), side):
+        healthy, between = self._healthy(rule, source), problem.samples_between_false_alarms or 0
+        level = healthy.gross(side, GROSS_RARER * between * source.period)
+        if gross := gross_timer(self.front, self._stream, rule, healthy, side, level):
             ((bound,),) = gross.past
             took = samples_to_light(solved.compiled, bound.signal.value(np.array([bound.first])))
             if not 0 < took <= max(_GROSS_WITHIN, gross.samples):
                 found.append(Check(f"{check.name}_gross", check.inputs, gross, place=check.place))
-        size = abs(float(problem.fault.mean[0] - problem.normal.mean[0])) / problem.course.peak
+        size = abs(float(problem.shift[0]))
         return found + self._slow(rule, check.name, source, check.place, side, size)
 
     def _slow(
-        self, rule: Rule, stem: str, source: Source, place: int, side: int, size: float = 0
+        self, rule: Rule, stem: str, source: Source, place: int, side: int, size: float
     ) -> list[Check]:
         """If a signal forgets a lasting fault, a timer on its twin that does not."""
         if not (lasting := source.lasting):
             return []
         healthy = self._healthy(rule, lasting)
-        slow = gross_timer(self.front, self._stream, rule, healthy, side, least=size)
+        level = max(healthy.gross(side), math.floor(size / lasting.signal.step(0)))
+        slow = gross_timer(self.front, self._stream, rule, healthy, side, level)
         return [Check(f"{stem}_slow", (lasting,), slow, place=place)] if slow else []

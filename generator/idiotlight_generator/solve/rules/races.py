@@ -53,7 +53,7 @@ def may_race(spec: Spec, rule: tables.Rule, watched: Sequence[Source]) -> bool:
     if stream.filter != "auto" or any(setting is not None for setting in settings):
         return False
     # The race allows for no signal that is late, or that each unit learns wrongly.
-    signals = (each.derived for source in watched for each in source.lineage() if each.derived)
+    signals = (signal for source in watched for signal in source.signals)
     return not any(each.answers_late or each.learning_samples for each in signals)
 
 
@@ -126,7 +126,7 @@ def _readings[R: Runner](entry: Entry[R], length: int) -> tuple[Floats, Floats]:
     rng = np.random.default_rng(0)
     healthy = logged_stretches(runs, problem.signals, rng, places_for(length), length)[..., 0]
     (normal,), (fault,), (signal,) = problem.normal.mean, problem.fault.mean, problem.signals
-    added = (fault - normal) * problem.course.at(np.arange(1.0, length + 1)) / problem.course.peak
+    added = problem.shift[0] * problem.course.at(np.arange(1.0, length + 1))
     return healthy, healthy + added - math.copysign(signal.leeway(fault), fault - normal)
 
 

@@ -59,7 +59,7 @@ def refuse_mixed_paces(inputs: tuple[Source, ...]) -> None:
 
 
 def _wanted(spec: Spec, names: Names, member: Member, pace: int) -> list[Wanted]:
-    """Empty if another signal, or a rule that states no fault in it alone, takes this one."""
+    """Empty if another signal, or a solved rule with no fault in it alone, takes this one."""
     assert spec.stream
     if any(
         name in (*other.of, *other.context) for other in names.members for name in member.outputs
@@ -68,7 +68,8 @@ def _wanted(spec: Spec, names: Names, member: Member, pace: int) -> list[Wanted]
     rate, found = spec.stream.sample_rate, []
     for rule in spec.rule:
         watched, fault = names.resolve(rule.watch, ""), rule.sized_fault
-        if not (places := [i for i, name in enumerate(watched) if name in member.outputs]):
+        places = [i for i, name in enumerate(watched) if name in member.outputs]
+        if rule.stated or not places:
             continue
         sized = fault and (fault.change or (fault.shift and len(watched) == 1))
         if not (sized or rule.sides) or rule.normal:

@@ -35,12 +35,12 @@ def stated_bounds(rule: Rule) -> dict[int, float]:
 def stated_checks(
     front: Alarm, stream: Stream, rule: Rule, watched: Sequence[Source], gate: str | None
 ) -> list[Check]:
-    """Each of the watched has a timer of its own."""
+    """Each of the watched has a timer of its own. A bound is on a signal that does not forget."""
     checks = [
         Check(
             rule.name + (f"_{source.name}" if len(watched) > 1 else ""),
-            (source,),
-            _test(front, stream, rule, source),
+            (source.lasting or source,),
+            _test(front, stream, rule, source.lasting or source),
             place=place,
         )
         for place, source in enumerate(watched)

@@ -1,8 +1,8 @@
 """Timers just outside all that the healthy logs did."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -58,6 +58,10 @@ class HealthyRuns:
         """With the codes turned so that this side, 1 for high readings or -1 for low, is up."""
         return [run * (side * self.source.signal.direction) for run in self.runs]
 
+    def gross(self, side: int, between: float = 0) -> int:
+        """Turned as `toward` is. `between` is in calls of `step`, and allows for a heavy tail."""
+        return gross_level(self.toward(side), between / self.source.period / self.hold)
+
     def samples(self, rows: int) -> int:
         """One row fewer must not trip it, however many samples each stands for."""
         return min(math.floor((rows - 1) * self.hold) + 1, MAX_TIMER)
@@ -77,6 +81,8 @@ class TripCurves:
     """Calls of `step` between the false alarms of the whole rule."""
     delay: Detection | None = None
     """If the rule states the size of its fault."""
+    stated: Mapping[tuple[int, int], tuple[float, int]] = field(default_factory=dict)
+    """That size, and the samples in which it develops, by the place of its input and its side."""
 
     def _curve(self, own: HealthyRuns, runs: Sequence[Codes]) -> list[Step]:
         rows = self.between * len(self.watched) * len(self.sides) / own.source.period / own.hold
@@ -181,10 +187,7 @@ def _timers(
 
 
 def gross_timer(
-    front: Alarm, stream: Stream, rule: Rule, own: HealthyRuns, side: int, least: float = 0
+    front: Alarm, stream: Stream, rule: Rule, own: HealthyRuns, side: int, level: int
 ) -> Bounds | None:
-    """For two samples that are twice as far out as any in the logs, and `least` from 0 in all."""
-    level = gross_level(own.toward(side))
-    if least:
-        level = max(level, math.floor(least / own.source.signal.step(0)))
+    """For two samples past that level, which is turned as `own.toward(side)` is."""
     return next(_timers(front, stream, rule, own, side, [Step(level, 2)]), None)

@@ -1,0 +1,146 @@
+"""The table that a reviewer signs: what the lamp does for each fault, and how soon."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from idiotlight_generator.spec import units
+from idiotlight_sim.trial.results import Amount, BrokenSensor, Response, Showing, Trial
+
+from ..results import AlarmFigures, RuleFigures
+from .cells import TextTable, listed, named
+
+_LAMP = {"ALARM": "lit", "SENSOR_FAULT": "flashes", "WARNING": "dark (WARNING)"}
+"""At the other levels it is dark, or winks while there is no verdict."""
+_BREAKAGES = ("open", "shorted", "frozen")
+_NAMED = 3
+"""Of more readings than this in one rule, the table speaks only of the first."""
+
+
+def introduction(result: AlarmFigures, trial: Trial) -> str:
+    assert result.sample_rate
+    pace = f"every {units.spoken(1 / result.sample_rate)}"
+    pace = f"{result.sample_rate:g} times a second" if result.sample_rate > 1 else pace
+    healthy = "the healthy logs" if trial.on_logs else "synthetic healthy readings"
+    return (
+        f"{result.name} reads {named(result.sensors, 'and')} {pace}. Each time below comes from "
+        f"running its C on {healthy}, with the fault added at many places."
+    )
+
+
+def rule_table(result: AlarmFigures, trial: Trial, details: bool = False) -> TextTable:
+    rows = list[list[str]]()
+    for rule in result.rules:
+        own = list(_rule_rows(rule, trial, details))
+        rows += ([rule.name if i == 0 else "", *row] for i, row in enumerate(own))
+    return TextTable("", ["Rule", "When", "The lamp, and how soon"], rows)
+
+
+def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple[str, str]]:
+    responses = [each for each in trial.responses if each.rule == rule.name]
+    if not responses:
+        yield "its fault comes", "not tried: no healthy stretch leads up to it"
+        return
+    # Each member of a long list is solved alike, and the first speaks for them.
+    names = dict.fromkeys(each.amounts[0].name for each in responses if not each.amounts[1:])
+    others = list(names)[1:] if len(names) > _NAMED and not details else []
+    for each in responses:
+        if each.amounts[0].name not in others:
+            yield _when(each, rule), _then(each)
+    if others:
+        yield f"{named(others, 'or')} does so", "much the same; see solve --details"
+    if rule.runs_only:
+        yield f"unless {rule.runs_only}", "this rule cannot trip"
+    if rule.latch:
+        yield "all is healthy again", "stays so until acknowledged"
+    elif rule.name in trial.goes_out:
+        ends = "WARNING ends" if rule.level == "warning" else "dark"
+        yield "all is healthy again", f"{ends}, {units.spoken(trial.goes_out[rule.name], 2)}"
+
+
+def _size(amount: Amount, digits: int = 3) -> str:
+    return f"{abs(amount.value):.{digits}g} {amount.unit}".strip()
+
+
+def _way(amount: Amount) -> str:
+    return "higher" if amount.value > 0 else "lower"
+
+
+def _when(response: Response, rule: RuleFigures) -> str:
+    first, kind = response.amounts[0], response.kind
+    if kind in ("above", "below", "at"):
+        several = len(rule.watches) > 1 and rule.name != "limit"
+        subject = f"any of {named(rule.watches, 'and')}" if several else first.name
+        text = f"{subject} is {kind} {first.value:.4g} {first.unit}".strip()
+        return text if response.tried_at is None else f"{text} (at {response.tried_at:.3g})"
+    if not (moved := [each for each in response.amounts if each.value]):
+        return "the readings spread as in the fault"
+    if kind == "drift":
+        name = response.expected_of or moved[0].name
+        return "they drift that way" if moved[1:] else f"{name} drifts {_way(moved[0])}"
+    parts = [f"{each.name} is {_size(each)} {_way(each)}" for each in moved[:_NAMED]]
+    if response.expected_of:
+        parts = [f"{response.expected_of} is {_size(first)} {_way(first)} than expected"]
+    text = listed([*parts, "so on"] if moved[_NAMED:] else parts, "and")
+    if kind == "from_start":
+        return f"{text} from the start"
+    return f"{text}, over {units.spoken(response.over)}" if response.over else text
+
+
+def _then(response: Response) -> str:
+    if response.kind != "drift":
+        return lamp_cell(response.showing)
+    moved = next(each for each in response.amounts if each.value)
+    which = f"{moved.name} " if response.amounts[1:] else ""
+    return f"{_lamp(response.showing)}, by {which}{_size(moved)}{_share(response.showing)}"
+
+
+def _lamp(showing: Showing) -> str:
+    return " or ".join(dict.fromkeys(_LAMP.get(level, "dark") for level in showing.levels))
+
+
+def _share(showing: Showing) -> str:
+    return "" if showing.share == 1 else f", but only {min(showing.share, 0.99):.0%} of the time"
+
+
+def lamp_cell(showing: Showing) -> str:
+    if not showing.share:
+        return "dark (WARNING)" if showing.levels == ["WARNING"] else "dark"
+    mean, worst = (units.spoken(time, 2) for time in (showing.mean, showing.worst))
+    time = units.spoken(showing.worst) if mean == worst else f"{mean}, up to {worst}"
+    return f"{_lamp(showing)}, {time}{_share(showing)}"
+
+
+def sensor_table(trial: Trial) -> TextTable:
+    def cells(sensor: BrokenSensor) -> list[str]:
+        return [_broken_cell(getattr(sensor, breakage)) for breakage in _BREAKAGES]
+
+    rows = [
+        [named([each.sensor for each in group], "or"), *own]
+        for own, group in groupby(trial.sensors, key=cells)
+    ]
+    return TextTable("", ["Sensor", *map(str.capitalize, _BREAKAGES)], rows)
+
+
+def _broken_cell(showing: Showing) -> str:
+    """The worst case only."""
+    if 0 < showing.share < 1:
+        return "may stay dark"
+    return f"{_lamp(showing)}, {units.spoken(showing.worst)}" if showing.share else _lamp(showing)
+
+
+def unseen(result: AlarmFigures, trial: Trial) -> Iterator[str]:
+    """What the trial shows that the alarm cannot see."""
+    drifts = [each for each in trial.responses if each.kind == "drift" and not each.amounts[1:]]
+    if drifts:
+        yield "A lasting change that is smaller than the drifts above may never show."
+    if any(each.expected_of for each in drifts):
+        yield "Naming each load that moves a reading, in its residual's from, narrows that."
+    if result.learns:
+        yield f"A fault that is there while {named(result.learns, 'or')} learns counts as healthy."
+    dark = defaultdict[tuple[str, ...], list[str]](list)
+    for each in trial.sensors:
+        dark[tuple(way for way in _BREAKAGES if getattr(each, way).share < 1)].append(each.sensor)
+    ways = [f"{named(names, 'or')} is {listed(own, 'or')}" for own, names in dark.items() if own]
+    if ways:
+        yield f"The lamp can stay dark if {', or if '.join(ways)}."

@@ -1,0 +1,1 @@
+"""The trial of faults that every build runs through its own C."""
