@@ -76,7 +76,7 @@ def test_an_extrapolated_rate_carries_no_error_bar(tmp_path):
     result = figures(
         alarm_of(spec_of([np.random.default_rng(0).standard_normal(9000)], 2, tmp_path))
     )
-    said = dict(plain_words(result))["Wrongly"]
+    said = dict(plain_words(result))["False alarms"]
     assert (
         result.unnamed.stream.false_alarm_error is None
         and "±" not in said

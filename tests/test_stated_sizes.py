@@ -25,7 +25,7 @@ def top_level(spec):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["machine", "mote", "compressor", "water"])
+@pytest.mark.parametrize("name", SIZES)
 def test_public_logs(name, shared_data):
     trial = Trial(shared_data.parent, name, SIZES[name])
     trial.assert_as_required()

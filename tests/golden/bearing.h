@@ -1,13 +1,25 @@
 /* bearing.h, from bearing.toml by idiotlight 0.3.0.
  *
- * The light comes on when vibration stays at or above 4.513 mm/s: in 1 s at 5 mm/s, in 0.4 s at 6
- * mm/s.
- * False alarms: 0.809 a year (± 4%). Sensor faults on healthy equipment: practically never.
- * A fault is caught in 0.984 s on average, and 99% within 1.9 s.
- * Healthy readings lie 0.513 mm/s short of where it comes on. Healthy vibration may rise by 0.0056
- * mm/s before the false-alarm budget breaks.
- * Healthy: vibration 4 mm/s with sigma 0.5. The fault: vibration 5 mm/s with sigma 0.5. The noise
- * is Gaussian, with independent samples at 10 Hz.
+ * bearing reads vibration 10 times a second. Each time below comes from running its C on synthetic
+ * healthy readings, with the fault added at many places.
+ *
+ * Rule  When                        The lamp, and how soon
+ * main  vibration is 1 mm/s higher  lit, 0.96 s, up to 1.7 s
+ *       vibration is 3 mm/s higher  lit, 0.24 s, up to 0.3 s
+ *       vibration drifts higher     lit, by 0.82 mm/s
+ *       all is healthy again        dark, 1.3 s
+ *
+ * Sensor     Open        Shorted         Frozen
+ * vibration  lit, 0.2 s  flashes, 0.2 s  may stay dark
+ *
+ * False alarms  0.809 a year (± 4%). Sensor faults on healthy equipment: practically never.
+ * Cannot see    A lasting change that is smaller than the drifts above may never show. The lamp can
+ *               stay dark if vibration is frozen.
+ * Margin        Healthy readings lie 0.513 mm/s short of where it trips. Healthy vibration may rise
+ *               by 0.0056 mm/s before the false-alarm budget breaks.
+ * Assumes       Healthy: vibration 4 mm/s with a standard deviation of 0.5. The fault: vibration 5
+ *               mm/s with a standard deviation of 0.5. The noise is Gaussian, with independent
+ *               samples.
  *
  *     static bearing_state_t state;
  *     bearing_init(&state);

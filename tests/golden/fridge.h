@@ -1,13 +1,21 @@
 /* fridge.h, from fridge.toml by idiotlight 0.3.0.
  *
- * Alarm warm: It comes on when air stays above 8 degC for 10 h (120 samples). It clears once that
- * is back down to 8 degC for 10 min. It latches until it is acknowledged.
- * Alarm frozen: It comes on when air stays below -0.5 degC for 60 min (12 samples). It clears once
- * that is back up to -0.5 degC for 10 min. It latches until it is acknowledged.
- * Warning door: It comes on when air stays above 8 degC for 15 min (3 samples).
- * Nothing says how often healthy equipment trips a stated rule; logs would.
- * It shows a sensor fault if air is exactly -127 degC or exactly 85 degC or below -125.44 degC or
- * above 125.38 degC for over 35 min.
+ * fridge reads air every 5 min. Each time below comes from running its C on synthetic healthy
+ * readings, with the fault added at many places.
+ *
+ * Rule    When                    The lamp, and how soon
+ * warm    air is above 8 degC     lit, 10 h
+ *         all is healthy again    stays so until acknowledged
+ * frozen  air is below -0.5 degC  lit, 60 min
+ *         all is healthy again    stays so until acknowledged
+ * door    air is above 8 degC     dark (WARNING), 15 min
+ *         all is healthy again    WARNING ends, 5 min
+ *
+ * Sensor  Open             Shorted          Frozen
+ * air     flashes, 45 min  flashes, 45 min  dark
+ *
+ * False alarms  Nothing says how often healthy equipment trips a stated rule; logs would.
+ * Cannot see    The lamp can stay dark if air is frozen.
  *
  *     static fridge_state_t state;
  *     fridge_init(&state);

@@ -1,22 +1,32 @@
 /* kiln.h, from kiln.toml by idiotlight 0.3.0.
  *
- * smooth is the average of current, with a time constant of 8 s.
- * ageing is current in standard deviations from its level in the first 20 s. All is ready 20 s
- * after init.
- * Alarm hot: It comes on when shell has been 10 min at 79.89 degC, or 5 s at 119.8 degC or worse.
- * Exposures add up to a dose. Short of 79.89 degC, a full dose runs back in 30 s. The rule clears
- * after a tenth of that.
- * Alarm high: It comes on when smooth stays above 30 A for 12 s (12 samples). It clears once that
- * is back down to 27.9985 A for 6 s. Between the two, the timer runs back. It latches until it is
- * acknowledged.
- * Warning aged: It comes on when ageing stays below -6 sigmas for 2 s (2 samples). It runs only
- * while "heating" has held for 3 s.
- * Alarm limit: It comes on when shell is at its limit of 140.7 degC or current is at its limit of
- * 38.01 A for 3 s (3 samples). It clears once that is back down to 139.8 degC and down to 37.97 A
- * for 3 s.
- * Nothing says how often healthy equipment trips a stated rule; logs would.
- * It shows a sensor fault if shell is above 149.7 degC or below -19.9 degC, or if current is above
- * 39.57 A or below 0.43 A for over 21 s while its rules run.
+ * kiln reads shell, current and heating every 1 s. Each time below comes from running its C on
+ * synthetic healthy readings, with the fault added at many places.
+ *
+ * Rule   When                               The lamp, and how soon
+ * hot    shell is at 79.89 degC             lit, 9.85 min
+ *        shell is at 119.8 degC             lit, 5 s
+ *        all is healthy again               dark, 8 s
+ * high   smooth is above 30 A (at 35)       lit, 20 s
+ *        all is healthy again               stays so until acknowledged
+ * aged   ageing is below -6 sigmas          dark (WARNING), 2 s
+ *        unless "heating" has held for 3 s  this rule cannot trip
+ *        all is healthy again               WARNING ends, 1 s
+ * limit  shell is above 139.8 degC          lit, 3 s
+ *        current is above 37.97 A           lit, 3 s
+ *        all is healthy again               dark, 3 s
+ *
+ * Sensor   Open          Shorted        Frozen
+ * shell    flashes, 3 s  lit, 3 s       dark
+ * current  lit, 3 s      flashes, 24 s  dark
+ * heating  dark          dark           dark
+ *
+ * False alarms  Nothing says how often healthy equipment trips a stated rule; logs would.
+ * Cannot see    A fault that is there while ageing learns counts as healthy. The lamp can stay dark
+ *               if shell or current is frozen, or if heating is open, shorted or frozen.
+ * Signals       smooth is the average of current, with a time constant of 8 s.
+ *               ageing is current in standard deviations from its level in the first 20 s. All is
+ *               ready 20 s after init.
  *
  *     static kiln_state_t state;
  *     kiln_init(&state);

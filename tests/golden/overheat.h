@@ -1,11 +1,12 @@
 /* overheat.h, from overheat.toml by idiotlight 0.3.0.
  *
- * The light comes on when temperature is at or above 82.37 degC (code 3037).
- * It comes on for 1 healthy reading in 384. 27.65% of alarms are true.
- * It comes on for 99.46% of faulty readings.
- * Healthy readings lie 22.4 degC short of where it comes on.
- * Healthy: temperature 60 degC with sigma 8. The fault: temperature 90 degC with sigma 3. 1 reading
- * in 1,000 is faulty. Costs: a false alarm 1, a miss 200. The noise is Gaussian.
+ * When          The lamp lights when temperature is at or above 82.37 degC (code 3037).
+ * False alarms  The lamp lights for 1 healthy reading in 384. 27.65% of alarms are true.
+ * Faults        The lamp lights for 99.46% of faulty readings.
+ * Margin        Healthy readings lie 22.4 degC short of where it trips.
+ * Assumes       Healthy: temperature 60 degC with a standard deviation of 8. The fault: temperature
+ *               90 degC with a standard deviation of 3. 1 reading in 1,000 is faulty. Costs: a
+ *               false alarm 1, a miss 200. The noise is Gaussian.
  *
  *     reading = overheat_read(temperature_code);
  *     set_lamp(reading.level >= OVERHEAT_ALARM);

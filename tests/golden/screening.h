@@ -1,13 +1,15 @@
 /* screening.h, from screening.toml by idiotlight 0.3.0.
  *
- * The light comes on when the readings are 68% of the way from normal to the fault (x 50.18, y
- * 50.26).
- * It comes on for 1 healthy reading in 612. 2.349% of alarms are true.
- * It comes on for 98.24% of faulty readings.
- * Healthy readings lie 10.2 (x) and 14.3 (y) short of where it comes on.
- * Healthy: x 40 with sigma 5.9, y 36 with sigma 5.2, correlation 0.84. The fault: x 55 with sigma
- * 5.3, y 57 with sigma 4.1, correlation 0.91. 1 reading in 25,000 is faulty. Costs: a false alarm
- * 5000, a miss 1e+07, a true alarm 100000, reading y 100. The noise is Gaussian.
+ * When          The lamp lights when the readings together are inside an ellipse. On the way from
+ *               healthy to the fault, that starts at x 50.18, y 50.26.
+ * False alarms  The lamp lights for 1 healthy reading in 612. 2.349% of alarms are true.
+ * Faults        The lamp lights for 98.24% of faulty readings.
+ * Margin        Healthy readings lie 10.2 (x) and 14.3 (y) short of where it trips.
+ * Assumes       Healthy: x 40 with a standard deviation of 5.9, y 36 with a standard deviation of
+ *               5.2, correlation 0.84. The fault: x 55 with a standard deviation of 5.3, y 57 with
+ *               a standard deviation of 4.1, correlation 0.91. 1 reading in 25,000 is faulty.
+ *               Costs: a false alarm 5000, a miss 1e+07, a true alarm 100000, reading y 100. The
+ *               noise is Gaussian.
  *
  *     reading = screening_read(x_code, y_code);
  *     set_lamp(reading.level >= SCREENING_ALARM);

@@ -1,24 +1,38 @@
 /* shaker.h, from shaker.toml by idiotlight 0.3.0.
  *
- * shake is the RMS of x about the mean of each window of 8 s.
- * wear is shake in standard deviations from its level in the first 80 s.
- * rise is outlet less inlet.
- * surge is the change in rise per second, over about 20 s. All is ready 88 s after init.
- * Alarm worn: It comes on when wear stays at or above 4.031 sigmas: in 16 s at 8 sigmas, in 16 s at
- * 16 sigmas. A fault is caught in 11.9 days on average, and 99% within 54.7 days. Healthy wear may
- * rise by 0.043 sigmas, beyond its tolerance, before the false-alarm budget breaks. It latches
- * until it is acknowledged.
- * Alarm hot: It comes on when rise stays above 40 degC for 5 s (5 samples). It clears once that is
- * back down to 35 degC for 3 s. Between the two, the timer runs back.
- * Warning surging: It comes on when surge stays above 0.4991 degC/s for 2 s (2 samples).
- * Alarm limit: It comes on when outlet is at its limit of 120 degC for 2 s (2 samples). It clears
- * once that is back down to 119.96 degC for 2 s.
- * False alarms of the solved rules: 9.9 a year. Nothing says how often healthy equipment trips a
- * stated rule; logs would.
- * It shows a sensor fault if x is below -5.01 g or above 5 g in over one sample in 33, or if inlet
- * is below 1.08 degC or above 98.925 degC, or if outlet is below 1.5 degC or above 148.5 degC.
- * Healthy: wear 0 sigmas with sigma 1. The figures are for the worst unit within tolerance (wear
- * may be off by 1.01 sigmas and 72%). The noise is Gaussian, with independent samples at 0.125 Hz.
+ * shaker reads x, inlet and outlet every 1 s. Each time below comes from running its C on synthetic
+ * healthy readings, with the fault added at many places.
+ *
+ * Rule     When                                     The lamp, and how soon
+ * worn     wear is 8 sigmas higher                  dark
+ *          wear is 24 sigmas higher                 lit, 16 s
+ *          wear drifts higher                       lit, by 6.3 sigmas
+ *          all is healthy again                     stays so until acknowledged
+ * hot      rise is above 40 degC                    lit, 5 s
+ *          all is healthy again                     dark, 3 s
+ * surging  surge is above 0.4991 degC/s (at 0.759)  dark (WARNING), 19 s
+ *          all is healthy again                     WARNING ends, 7 s
+ * limit    outlet is above 120 degC                 lit, 2 s
+ *          all is healthy again                     dark, 2 s
+ *
+ * Sensor  Open           Shorted        Frozen
+ * x       flashes, 10 s  flashes, 10 s  dark
+ * inlet   flashes, 2 s   flashes, 2 s   dark
+ * outlet  lit, 2 s       flashes, 2 s   dark
+ *
+ * False alarms  Of the solved rules, 9.9 a year. Nothing says how often healthy equipment trips a
+ *               stated rule; logs would.
+ * Cannot see    A lasting change that is smaller than the drifts above may never show. A fault that
+ *               is there while wear learns counts as healthy. The lamp can stay dark if x, inlet or
+ *               outlet is frozen.
+ * Signals       shake is the RMS of x about the mean of each window of 8 s.
+ *               wear is shake in standard deviations from its level in the first 80 s.
+ *               rise is outlet less inlet.
+ *               surge is the change in rise per second, over about 20 s. All is ready 88 s after
+ *               init.
+ * Assumes       Healthy: wear 0 sigmas with a standard deviation of 1. The figures are for the
+ *               worst unit within tolerance (wear may be off by 1.01 sigmas and 72%). The noise is
+ *               Gaussian, with independent samples.
  *
  *     static shaker_state_t state;
  *     shaker_init(&state);

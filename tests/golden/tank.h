@@ -1,12 +1,24 @@
 /* tank.h, from tank.toml by idiotlight 0.3.0.
  *
- * The light comes on when level stays at or above 12.08 cm: in 4.5 s at 14 cm, in 2 s at 20 cm. For
- * 10 s after init, nothing can light it.
- * False alarms: once in 507 years (± 4%). Sensor faults on healthy equipment: once in 253 years.
- * A fault is caught in 4.58 s on average, and 99% within 8 s.
- * Healthy readings lie 4.08 cm short of where it comes on.
- * Healthy: level 8 cm with sigma 1.5. The fault: level 14 cm with sigma 1.5. The noise is Gaussian,
- * with a correlation of 0.5 between samples at 2 Hz.
+ * tank reads level 2 times a second. Each time below comes from running its C on synthetic healthy
+ * readings, with the fault added at many places.
+ *
+ * Rule  When                                 The lamp, and how soon
+ * main  level is 6 cm higher                 lit, 4.5 s, up to 9.5 s
+ *       level is 18 cm higher                lit, 1.4 s, up to 1.5 s
+ *       level is 6 cm higher from the start  lit, 14 s, up to 17 s
+ *       level drifts higher                  lit, by 3.8 cm
+ *       all is healthy again                 dark, 4.5 s
+ *
+ * Sensor  Open          Shorted       Frozen
+ * level   flashes, 1 s  flashes, 1 s  flashes, 5.01 min
+ *
+ * False alarms  Once in 507 years (± 4%). Sensor faults on healthy equipment: once in 253 years.
+ * Cannot see    A lasting change that is smaller than the drifts above may never show.
+ * Margin        Healthy readings lie 4.08 cm short of where it trips.
+ * Assumes       Healthy: level 8 cm with a standard deviation of 1.5. The fault: level 14 cm with a
+ *               standard deviation of 1.5. The noise is Gaussian, with a correlation of 0.5 between
+ *               samples.
  *
  *     static tank_state_t state;
  *     tank_init(&state);

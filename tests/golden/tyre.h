@@ -1,14 +1,28 @@
 /* tyre.h, from tyre.toml by idiotlight 0.3.0.
  *
- * The light comes on when pressure stays at or below 199.9 kPa: in 60 s at 185 kPa, in 20 s at 130
- * kPa. It also comes on when pressure is at its limit of 139.8 kPa for 20 s.
- * False alarms: once in 1,170,000 years (± 6%). Of those, from the limit on pressure: practically
- * never. Sensor faults on healthy equipment: practically never.
- * A fault is caught in 77.5 s on average, and 99% within 4.67 min.
- * Healthy readings lie 40.1 kPa short of where it comes on. Healthy pressure may fall by 12.9 kPa
- * before the false-alarm budget breaks.
- * Healthy: pressure 240 kPa with sigma 9. The fault: pressure 185 kPa with sigma 12. The noise is
- * Gaussian, with a correlation of 0.8 between samples at 0.1 Hz.
+ * tyre reads pressure every 10 s. Each time below comes from running its C on synthetic healthy
+ * readings, with the fault added at many places.
+ *
+ * Rule   When                         The lamp, and how soon
+ * main   pressure is 55 kPa lower     lit, 88 s, up to 5.5 min
+ *        pressure is 165 kPa lower    lit, 20 s
+ *        pressure drifts lower        lit, by 46 kPa
+ *        all is healthy again         stays so until acknowledged
+ * limit  pressure is below 140.3 kPa  lit, 20 s
+ *        all is healthy again         stays so until acknowledged
+ *
+ * Sensor    Open           Shorted    Frozen
+ * pressure  flashes, 20 s  lit, 20 s  dark
+ *
+ * False alarms  Once in 1,170,000 years (± 6%). Of those, from the limit on pressure: practically
+ *               never. Sensor faults on healthy equipment: practically never.
+ * Cannot see    A lasting change that is smaller than the drifts above may never show. The lamp can
+ *               stay dark if pressure is frozen.
+ * Margin        Healthy readings lie 40.1 kPa short of where it trips. Healthy pressure may fall by
+ *               12.9 kPa before the false-alarm budget breaks.
+ * Assumes       Healthy: pressure 240 kPa with a standard deviation of 9. The fault: pressure 185
+ *               kPa with a standard deviation of 12. The noise is Gaussian, with a correlation of
+ *               0.8 between samples.
  *
  *     static tyre_state_t state;
  *     tyre_init(&state);

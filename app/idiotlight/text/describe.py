@@ -117,7 +117,8 @@ def assumptions(design: Design) -> list[str]:
         each = [
             f"{s.name} {population.mean[i]:.4g} ({population.sigma[i]:.2g})"
             if many
-            else f"{s.name} {s.show(population.mean[i])} with a standard deviation of {population.sigma[i]:.3g}"
+            else f"{s.name} {s.show(population.mean[i])} with a standard deviation of "
+            f"{population.sigma[i]:.3g}"
             for i in active
             for s in [problem.signals[i]]
         ]

@@ -13,7 +13,6 @@ from idiotlight_generator.model.derived import Source
 from idiotlight_generator.model.rows import Rows
 from idiotlight_generator.solve.check import SolvedCheck
 from idiotlight_generator.solve.delays import Detection, detection
-from idiotlight_generator.solve.rules.logged_timers import GROSS_RARER
 from idiotlight_generator.solve.rules.traces import Traces
 from idiotlight_generator.solve.rules.trip_curves import HealthyRuns, TripCurves
 from idiotlight_generator.theory.held_levels import GROSS, usual_level
@@ -152,9 +151,7 @@ class Tester:
         rows, outward = np.concatenate(healthy.toward(side)), side * signal.direction
         ends = np.clip(outward * np.array([usual_level(rows), rows.min()]), *signal.rated)
         usual, least = signal.value(ends).tolist()
-        own = self.solved.get(way.checks[0].name) if source is way.inputs[0] else None
-        between = (own and own.problem.samples_between_false_alarms) or 0
-        level = outward * healthy.gross(side, GROSS_RARER * between * source.period)
+        level = outward * healthy.gross(side)
         gross = abs(float(signal.value(np.clip(level, *signal.rated))) - usual)
         return Spread(usual, gross, abs(usual - least))
 

@@ -93,6 +93,9 @@ class AverageTwin(FilterTwin):
 
 
 class CusumTwin(FilterTwin):
+    inside = 0
+    """Samples in a row that are healthier than usual."""
+
     def pause(self) -> None:
         assert isinstance(self.timing.filter, Cusum)
         self.evidence = max(self.evidence - max(self.timing.filter.fault_gain - self.bias, 0), 0)
@@ -106,6 +109,9 @@ class CusumTwin(FilterTwin):
         total = self.evidence = min(
             max(self.evidence + excess + self.bias, 0), own.saturation + 2 * self.bias
         )
+        self.inside = self.inside + 1 if score < own.healthy else 0
+        if own.restart and self.inside >= own.restart:
+            total = self.evidence = 0
         return self._judged(total, total >= own.height, total == 0)
 
 

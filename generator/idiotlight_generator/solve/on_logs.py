@@ -11,13 +11,16 @@ from ..common.arrays import Floats
 from ..model.design import Design
 from ..model.dropouts import stays
 from ..model.filters import Filter, Scores
+from ..model.filters.cusum import Cusum
 from ..model.filters.spread import Spread, Z
 from ..model.reach import standing_out
 from ..model.regions import Bound, named
 from ..model.rows import Piece, Rows, codes_of, values_of
 from ..model.stages import evidence
+from ..model.timers import SHORT_TIMER
 from ..theory.chain import LONGEST
 from ..theory.envelope import WINDOWS, Envelope, envelope_of
+from ..theory.held_levels import WAIT
 from .over_time import OverTime
 
 _OVERLAP = 3
@@ -35,6 +38,8 @@ _TIMES: Floats = np.unique(np.round(2 ** np.arange(0, 28, 1 / 6))).astype(float)
 _LEAST_SEEN = 3
 """Rows beyond a quantile, from which it is taken from the logs themselves."""
 _SORTED = 1_000_000
+_WORTH_EMPTYING = 2
+"""Emptying a sum takes a counter, so the light must go out so many times sooner for it."""
 _TO_SPARE = 1.1
 """A fault that is suggested is so much larger than the least that seems to do."""
 
@@ -47,6 +52,8 @@ class Healthy:
     envelope: Envelope
     spread: Spread
     """Of one row's score."""
+    scores: list[Floats]
+    """Run by run."""
 
     @property
     def hold(self) -> float:
@@ -64,7 +71,7 @@ def healthy_of(design: Design, files: Rows, least_sigma: float) -> Healthy:
     seen = np.quantile(rows[:: -(-len(rows) // _SORTED)], ndtr(Z))
     rare = ndtr(-Z) * min(len(rows), _SORTED) < _LEAST_SEEN
     spread = np.where(rare, np.maximum(seen, envelope.level(ndtr(-Z))), seen)
-    return Healthy(runs, envelope, Spread(spread, spread))
+    return Healthy(runs, envelope, Spread(spread, spread), scores)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,6 +121,31 @@ class OnLogs(OverTime):
         caught = spare.max() >= (_VERY_UNLUCKY if self.thorough else _UNLUCKY)
         first = _TIMES[np.argmax(spare >= _UNLUCKY)] if caught else LONGEST
         return float(max(first, self.chain(chosen, scores.fault, 0.0).mean))
+
+    def timed(self, chosen: Filter) -> Design:
+        """A sum that outlasts the logs' wander is slow to drain. It is emptied instead by a stay at
+        usual readings that is longer than the fault could give."""
+        scores, problem, healthy = self.scores, self.problem, self.healthy
+        plain = self.untimed.main.score.straight and problem.course.kept == 1
+        if not (isinstance(chosen, Cusum) and plain and problem.is_left_to_solver):
+            return super().timed(chosen)
+        level, rows, wait = self._plainly_healthy
+        if max(_WORTH_EMPTYING * wait * healthy.hold, SHORT_TIMER) < chosen.memory(scores.zero):
+            restart = max(math.floor((rows - 1) * healthy.hold) + 1, scores.confirm)
+            chosen = replace(chosen, healthy=level, restart=restart)
+        return super().timed(chosen)
+
+    @cached_property
+    def _plainly_healthy(self) -> tuple[float, int, float]:
+        """The level and the rows of such a stay, and the rows that the logs usually take to one."""
+        own, zero = np.concatenate(self.healthy.scores), self.scores.zero
+        faulty = own + self.scores.shift
+        level = (zero + max(zero, float(faulty.min()))) / 2
+        rows = max(math.ceil(WAIT * stays(faulty < level).max(initial=0)) + 1, 2)
+        done = np.flatnonzero(np.convolve(own < level, np.ones(rows), "valid") == rows) + rows
+        starts = np.arange(0, len(own), -(-len(own) // _SORTED))
+        waits = np.r_[done, math.inf][np.searchsorted(done, starts + rows)] - starts
+        return level, rows, float(np.median(waits))
 
     def remedy(self) -> str:
         """For a fault that lies too near the healthy logs."""

@@ -20,13 +20,11 @@ FEWEST_ROWS = 10
 """Fewer would say nothing of the noise."""
 _LONGEST_SHARE = 2 * _BLOCKS
 """A duration must fit twice into a block, or the blocks say nothing of it."""
-_WAIT = 1.25
+WAIT = 1.25
 """A level may last so many times as long as it ever did in the logs, and one row more."""
 GROSS, _LEAST_MARGIN = 2, 0.05
 """The quickest step lies at most twice as far out as any logged reading, and at least this share
 of the logs' span past what they held. Equipment that rests on one code needs a margin too."""
-_HEAVIEST = 4
-"""Even a heavy tail puts it at most so many times as far out as the logs held for two rows."""
 _ROUNDING = 0.001
 """Every other step lies this share of that span out, since the device may round another way."""
 _WORTH_A_STEP = 1.02
@@ -44,26 +42,11 @@ class Step:
     rows: int
 
 
-def gross_level(runs: Sequence[Codes], between: float = 0) -> int:
-    """Twice as far from the usual reading as any in the logs. If their tail is so heavy that two
-    rows would pass that more than once in `between`, it is as far as they would not."""
+def gross_level(runs: Sequence[Codes]) -> int:
+    """Twice as far from the usual reading as any in the logs."""
     rows = np.concatenate(runs)
-    usual, highest = usual_level(rows), int(rows.max())
-    level = usual + GROSS * (highest - usual)
-    if between and highest > usual:
-        held = next(_held(_joined(runs, 1)))
-        level = max(level, _heavy_tail(held, usual, between / len(rows)))
-    return math.ceil(level)
-
-
-def _heavy_tail(held: Codes, usual: float, rarer: float) -> float:
-    """The level that is so many times rarer than the worst block's, if each step of rarity
-    multiplies the distance from `usual` by the same factor, as under a power law."""
-    worst = np.array([block.max(initial=_NEVER) for block in np.array_split(held, _BLOCKS)]) - usual
-    if np.sort(worst)[-_TAIL_BLOCKS - 1] <= 0:
-        return usual
-    sizes = np.log(np.maximum(worst, np.sort(worst)[-_TAIL_BLOCKS - 1]))
-    return usual + float(worst.max()) * math.exp(min(_beyond(sizes, rarer), math.log(_HEAVIEST)))
+    usual = usual_level(rows)
+    return math.ceil(usual + GROSS * (int(rows.max()) - usual))
 
 
 def usual_level(rows: Codes) -> float:
@@ -164,7 +147,7 @@ def _wait(readings: Codes, seen: int, level: int, rarer: float, restart: _Restar
     breaks = 1
     while True:
         logged, at_level = (_longest_stays(readings, at, breaks) for at in (seen, level))
-        longest = max(_WAIT * float(logged.max()), at_level.max() + _beyond(at_level, rarer))
+        longest = max(WAIT * float(logged.max()), at_level.max() + _beyond(at_level, rarer))
         wait = max(math.ceil(longest), 2) + 1
         if restart(wait) <= breaks:
             return wait

@@ -36,6 +36,9 @@ class Cusum(Filter):
     ceiling: float
     fault_gain: float
     """What a sample of the stated fault adds, and so what a paused sample takes off."""
+    healthy: float = -math.inf
+    restart: int = 0
+    """So many scores in a row below `healthy` empty the sum, if it is not 0."""
 
     kind = "cusum"
     lengths: ClassVar = [1 << k for k in range(2, 17)]
@@ -97,6 +100,10 @@ class Cusum(Filter):
         }
         if timing.clear != self.threshold:
             numbers["alarm_drain"] = Number(alarm_drain, "evidence", "the drain during an alarm")
+        if self.restart:
+            numbers["healthy_score"] = Number(grid.whole(self.healthy), "score", "plainly healthy")
+            meaning = "so long on the safe side of that empties the sum"
+            numbers["restart"] = Number(self.restart, "samples", meaning)
         words = "the sum of each input less the drain"
         at_once = summing.floor + math.ceil((warning + drain) / 2.0**summing.exponent)
         warns_from = at_once if at_once <= summing.ceiling else math.inf

@@ -21,8 +21,6 @@ from .trip_curves import SIDE_NAMES, HealthyRuns, TripCurves, gross_timer
 
 _GROSS_WITHIN = 3
 """Samples."""
-GROSS_RARER = 4
-"""The timer for a gross fault is to trip wrongly so many times less often than its filter may."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +84,8 @@ class LoggedTimers:
         if others or not (side and solved.blocks):
             return []
         (source,), problem, found = check.inputs, solved.problem, list[Check]()
-        healthy, between = self._healthy(rule, source), problem.samples_between_false_alarms or 0
-        level = healthy.gross(side, GROSS_RARER * between * source.period)
+        healthy = self._healthy(rule, source)
+        level = healthy.gross(side)
         if gross := gross_timer(self.front, self._stream, rule, healthy, side, level):
             ((bound,),) = gross.past
             took = samples_to_light(solved.compiled, bound.signal.value(np.array([bound.first])))

@@ -25,9 +25,11 @@ from ..runner import Player, Runner
 from .subproblems import Subproblem
 from .trip_curves import TripCurves
 
-_LEAD, _SPARE = 1.5, 10
-"""The filter stays unless it takes so many times as long as the timers, and so many samples more.
-It rests on a model of rare noise, and so it is the likelier to keep the budget."""
+_QUICK_ENOUGH = 100
+"""A filter that is wrong for fewer samples than this stays without a race. It rests on a model of
+rare noise, and so is the likelier to keep the budget. In a slower one, that model has failed."""
+_WORSE = 2
+"""Real faults come in every size, so both also race on one that is so many times the stated."""
 _HORIZON = 10
 """A fault is followed for so many times the longest that a check should take."""
 
@@ -68,8 +70,8 @@ def winning_timers[R: Runner](
     if all(_stands(entry.solved) for entry in entries):
         return None
     latch = stream.latch if curves.rule.latch is None else curves.rule.latch
-    to_beat = sum(_filter_cost(entry, latch) - _SPARE for entry in entries) / _LEAD
-    if to_beat <= 0:
+    to_beat = sum(_filter_cost(entry, latch) for entry in entries)
+    if to_beat < _QUICK_ENOUGH * len(entries):
         return None
     try:
         checks = curves.checks(front, stream)
@@ -81,11 +83,10 @@ def winning_timers[R: Runner](
         assert problem.schedule
         length = _length(entry, max((check.memory for check in timers.checks), default=math.inf))
         runner = compile(timers)
-        codes = codes_of(problem.signals, _readings(entry, length)[1].reshape(-1, 1))
-        found = detection(runner.first_alarms(codes, length), length)
+        found = _detection(runner, entry, length)
         if found.caught < 1 or found.p99 > (problem.schedule.deadline or math.inf):
             return None
-        cost += found.mean + (0 if latch else _lit_after(runner, entry, length))
+        cost += _cost(runner, entry, found, length, latch)
         delays.append(found)
     if cost >= to_beat:
         return None
@@ -100,7 +101,6 @@ def _stands[R: Runner](solved: SolvedCheck[R] | GoalError) -> bool:
 
 
 def _filter_cost[R: Runner](entry: Entry[R], latch: bool) -> float:
-    """Samples for which the light is wrong about one fault: dark in it, and lit after it."""
     solved = entry.solved
     if isinstance(solved, GoalError) or solved.late or solved.defect:
         return math.inf
@@ -108,8 +108,24 @@ def _filter_cost[R: Runner](entry: Entry[R], latch: bool) -> float:
     delay = solved.choice.figures.delay
     if delay.caught < 1:
         return math.inf
-    after = 0 if latch else _lit_after(solved.compiled, entry, _length(entry, delay.mean))
-    return delay.mean + after
+    return _cost(solved.compiled, entry, delay, _length(entry, delay.mean), latch)
+
+
+def _cost[R: Runner](
+    runner: Player, entry: Entry[R], stated: Detection, length: int, latch: bool
+) -> float:
+    """Samples for which the light is wrong: dark in the stated fault and in a worse one, and lit
+    after the first."""
+    worse = _detection(runner, entry, length, _WORSE)
+    after = 0 if latch else _lit_after(runner, entry, length)
+    return stated.mean + (worse.mean if worse.caught == 1 else length) + after
+
+
+def _detection[R: Runner](
+    runner: Player, entry: Entry[R], length: int, size: float = 1
+) -> Detection:
+    codes = codes_of(runner.alarm.sensors, _readings(entry, length, size)[1].reshape(-1, 1))
+    return detection(runner.first_alarms(codes, length), length)
 
 
 def _length[R: Runner](entry: Entry[R], longest: float) -> int:
@@ -117,7 +133,7 @@ def _length[R: Runner](entry: Entry[R], longest: float) -> int:
     return math.ceil(min(_HORIZON * longest + 2 * over, LONGEST_HORIZON))
 
 
-def _readings[R: Runner](entry: Entry[R], length: int) -> tuple[Floats, Floats]:
+def _readings[R: Runner](entry: Entry[R], length: int, size: float = 1) -> tuple[Floats, Floats]:
     """Stretches of the logs by place and sample: as they are, and with the fault added on the unit
     that reads the least of it."""
     problem, blocks = entry.subproblem.problem, entry.subproblem.blocks
@@ -126,7 +142,7 @@ def _readings[R: Runner](entry: Entry[R], length: int) -> tuple[Floats, Floats]:
     rng = np.random.default_rng(0)
     healthy = logged_stretches(runs, problem.signals, rng, places_for(length), length)[..., 0]
     (normal,), (fault,), (signal,) = problem.normal.mean, problem.fault.mean, problem.signals
-    added = problem.shift[0] * problem.course.at(np.arange(1.0, length + 1))
+    added = size * problem.shift[0] * problem.course.at(np.arange(1.0, length + 1))
     return healthy, healthy + added - math.copysign(signal.leeway(fault), fault - normal)
 
 

@@ -58,9 +58,9 @@ class HealthyRuns:
         """With the codes turned so that this side, 1 for high readings or -1 for low, is up."""
         return [run * (side * self.source.signal.direction) for run in self.runs]
 
-    def gross(self, side: int, between: float = 0) -> int:
-        """Turned as `toward` is. `between` is in calls of `step`, and allows for a heavy tail."""
-        return gross_level(self.toward(side), between / self.source.period / self.hold)
+    def gross(self, side: int) -> int:
+        """Turned as `toward` is."""
+        return gross_level(self.toward(side))
 
     def samples(self, rows: int) -> int:
         """One row fewer must not trip it, however many samples each stands for."""
