@@ -1,14 +1,18 @@
 """Random specs, each held to what the manual promises.
 
 Solved rules are held to the safe defaults in tests/sweep_rules.py. Rule sets are held to the oracle
-in tests/fail_safe_oracle.py, and those with any chain of signals to the float reference.
+in tests/fail_safe_oracle.py, and those with any chain of signals to the float reference. Rules that
+are solved from the logs of a plant are held to tests/sweep_plants.py.
 """
 
 import random
 import re
+import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
+import sweep_plants
 from fail_safe_lives import random_setup
 from fail_safe_oracle import Breach
 from idiotlight_generator.common.errors import InputError
@@ -38,6 +42,11 @@ def cross_checked(seed):
     return "built", [failure] if failure else []
 
 
+def never_blind(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        return "built", sweep_plants.judged(seed, Path(folder))
+
+
 def sweep(count, title, trial):
     with ProcessPoolExecutor(2) as pool:
         results = list(pool.map(trial, range(count)))
@@ -50,6 +59,7 @@ def sweep(count, title, trial):
 
 
 def main():
+    sweep(80, "plants", never_blind)
     sweep(300, "solved rules", judged)
     sweep(100, "rule sets, through random lives", lived)
     sweep(100, "rule sets with signals, against the float reference", cross_checked)

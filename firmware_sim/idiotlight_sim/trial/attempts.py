@@ -1,7 +1,10 @@
 """One fault at many places: how soon it shows, and at what level."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from idiotlight_generator.common.arrays import Mask
 from idiotlight_generator.model.alarm import Rule
@@ -11,6 +14,9 @@ from .rig import LONGEST, Fault, Place, Rig, Run
 
 _SAMPLES, _FEWEST_PLACES = 400_000, 12
 """A fault is tried at no further place once it has taken so many samples, and had so many."""
+_PRECISION, _MORE_PLACES = 0.05, 8
+"""Until the standard error of the mean time is this share of it, up to so many times the places
+that were asked for are tried."""
 _FIRST_LENGTH, _GROWTH = 64, 4
 """Most faults show early, so a run is short, and made so many times longer if it must be."""
 MOST_SAMPLES = 50_000_000
@@ -40,7 +46,9 @@ def attempts(
 ) -> list[Attempt]:
     """With `from_start`, the fault is there when `init` is called."""
     found, spent, length = list[Attempt](), 0, _FIRST_LENGTH
-    for place in rig.places(places):
+    for place in rig.places(places * _MORE_PLACES):
+        if len(found) % places == 0 and found and _is_precise(found):
+            break
         if spent > _SAMPLES * (1 if len(found) >= _FEWEST_PLACES else _FEWEST_PLACES):
             break
         place = replace(place, state=rig.fresh) if from_start else place
@@ -62,6 +70,11 @@ def attempts(
         found.append(Attempt(place, max(samples, 1), bool(hits.any()), level, cut_short))
         spent += followed
     return found
+
+
+def _is_precise(found: Sequence[Attempt]) -> bool:
+    times = np.array([each.samples for each in found if each.shown])
+    return not times.size or bool(times.std() <= _PRECISION * times.mean() * math.sqrt(times.size))
 
 
 def samples_to_go_out(

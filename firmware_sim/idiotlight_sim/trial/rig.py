@@ -13,7 +13,7 @@ from idiotlight_generator.common.arrays import Bytes, Codes, Mask
 from idiotlight_generator.model.alarm import Alarm, Rule
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.derived.source import Readings
-from idiotlight_generator.model.rows import Rows
+from idiotlight_generator.model.rows import Rows, unrounded
 from idiotlight_generator.theory.series import leaky_sum
 
 from ..backends.calls import Op
@@ -54,14 +54,14 @@ class Track:
 
 
 def logged_tracks(alarm: Alarm, logs: Rows) -> list[Track]:
-    tracks = []
+    tracks, rng = [], np.random.default_rng(0)
     for piece in logs.pieces:
         edges = np.flatnonzero(np.diff(piece.normal, prepend=False, append=False))
         for first, end in edges.reshape(-1, 2):
             own = piece[first : min(end, first + LONGEST)]
-            pairs = zip(alarm.sensors, own.codes, strict=True)
+            columns = zip(alarm.sensors, unrounded(alarm.sensors, own.codes, rng).T, strict=True)
             lost = np.zeros(len(own), bool) if own.lost is None else own.lost
-            tracks.append(Track({s.name: s.value(codes) for s, codes in pairs}, lost, own.hold))
+            tracks.append(Track({s.name: values for s, values in columns}, lost, own.hold))
     return tracks
 
 

@@ -22,8 +22,8 @@ _STATED_SIZES = (1.0, 3.0, 10.0)
 """As multiples of the stated fault."""
 _DIRECTION_SIZES = (1 / 8, 1 / 4, 1 / 2, 1.0)
 """As shares of a fault that reaches the quickest timer wherever it comes."""
-_FEW_PLACES = 12
-"""For the faults whose mean time is not printed."""
+_PLACES, _FEW_PLACES = 40, 12
+"""At the least: for the faults whose mean time is printed, and for the others."""
 _DRIFT_TIMES, _LONGEST_DRIFT = 200, 100_000
 """A drift is so many times slower than a sudden fault is caught, but takes no more samples."""
 _SURE = 1.5
@@ -32,7 +32,7 @@ _SLOWER, _FEWER = 1.5, 0.25
 """A worse fault is slower if it takes so many times as long, or shows at this share fewer of the
 places. Less could be chance."""
 _CLEARING, _CLEARING_SAMPLES = 3, 10
-"""It must go out within so many times what the stated fault takes to show, and so many samples."""
+"""It must go out within so many times what its least fault takes to show, and so many samples."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ class Spread:
 class WayTrial:
     rig: Rig
     way: Way
-    places: int
     spread: Spread | None
     lasting: Spread | None
     """Of the input itself, or of its twin if it forgets. Both are None for several inputs."""
@@ -89,7 +88,7 @@ class WayTrial:
         """Sudden faults of growing size, until one shows at once."""
         rows = []
         for size in self._sizes:
-            rows.append(self._row("step", size, self._tried(self.way.fault(size), self.places)))
+            rows.append(self._row("step", size, self._tried(self.way.fault(size), _PLACES)))
             last = rows[-1].showing
             if last.share == 1 and last.worst * self.sample_rate <= QUICK * self.way.period:
                 break
@@ -105,11 +104,11 @@ class WayTrial:
     def responses(self) -> Iterator[Response]:
         way = self.way
         if way.over > 1:
-            yield self._row("step", 1, self._tried(way.fault(1, way.over), self.places), way.over)
+            yield self._row("step", 1, self._tried(way.fault(1, way.over), _PLACES), way.over)
         yield from (row for row in self._steps if way.sized or row.showing.share >= 1 / 2)
         if self._first_sure and self._starts_slowly:
             size = 1.0 if way.sized else self._first_sure[0]
-            yield self._row("from_start", size, self._from_start(size, self.places))
+            yield self._row("from_start", size, self._from_start(size, _PLACES))
         if self._drift and (shown := [each for each in self._drift[0] if each.shown]):
             found, ramp = self._drift
             by = self._top * min(max(each.samples for each in shown) / ramp, 1)
@@ -144,14 +143,18 @@ class WayTrial:
 
     @cached_property
     def goes_out(self) -> float | None:
-        """Seconds after the end of a fault that has just lit it, on average."""
+        """Seconds after the end of a fault that has tripped all that it can, on average."""
         if self.way.rule.latch or not self._first_sure:
             return None
         size, took = self._first_sure
-        until = math.ceil(2 * took) + QUICK * self.way.period
+        until = math.ceil(2 * max(took, self._slowest_timer)) + QUICK * self.way.period
         fault, rule = self.way.fault(size, until=until), self.way.rule
         waited = samples_to_go_out(self.rig, rule, fault, until, self._clearing_limit, _FEW_PLACES)
         return waited and waited / self.sample_rate
+
+    @property
+    def _slowest_timer(self) -> int:
+        return max((timer.samples for timer in self.way.timers), default=0) * self.way.period
 
     @property
     def _clearing_limit(self) -> float:
@@ -162,7 +165,7 @@ class WayTrial:
         delays += [design.timing.off_delay] if design and design.timing else []
         late = sum(signal.response for signal in way.checks[0].signals)
         own = (_CLEARING_SAMPLES + max(delays)) * way.period
-        return _CLEARING * (self._first_sure[1] + late) + own
+        return _CLEARING * (max(self._first_sure[1], self._slowest_timer) + late) + own
 
     def breaches(self) -> Iterator[str]:
         """Each to follow the rule's name."""

@@ -25,9 +25,6 @@ from .solved import Spread, WayTrial
 from .stated import broken_sensor, stated_responses
 from .ways import Way, ways_of
 
-_PLACES, _FEWEST_PLACES = 200, 16
-"""Places for all the ways together, and for each. Fifty give a mean time to within a tenth."""
-_MOST_PLACES = 64
 _PLACES_FOR_DEADLINE = 300
 """Enough to say what 99% of faults take."""
 
@@ -75,7 +72,6 @@ class Tester:
         return [way for rule in rules for way in ways_of(rule, stated.get(rule.name, {}))]
 
     def trial(self) -> Trial:
-        places = min(max(_PLACES // max(len(self.ways), 1), _FEWEST_PLACES), _MOST_PLACES)
         responses, goes_out, breaches = list[Response](), dict[str, float](), list[str]()
         for rule in self.alarm.rules:
             if not self._is_solved(rule):
@@ -83,7 +79,7 @@ class Tester:
                 responses += rows
                 goes_out |= {rule.name: clears} if clears else {}
             for way in (way for way in self.ways if way.rule is rule):
-                own = self._way_trial(way, places)
+                own = self._way_trial(way)
                 if not any(own.rig.places(1)):
                     continue
                 responses += own.responses()
@@ -122,7 +118,7 @@ class Tester:
         sides = (design.solution.sides[i] for i in design.solution.recipe.active)
         return design.problem.is_left_to_solver and all(sides)
 
-    def _way_trial(self, way: Way, places: int) -> WayTrial:
+    def _way_trial(self, way: Way) -> WayTrial:
         (source, *others), first = way.inputs, way.checks[0]
         own, rig, rate = self.solved.get(first.name), self.rig(way.rule), self._rate
         spreads: Iterator[Spread | None] = iter([None, None])
@@ -138,7 +134,7 @@ class Tester:
                 way = replace(way, rule=rule, checks=(check,), over=own.problem.course.over)
         elif not others and way.toward.any():
             spreads = (self._logged_spread(way, s) for s in (source, source.lasting or source))
-        return WayTrial(rig, way, places, next(spreads), next(spreads), rate)
+        return WayTrial(rig, way, next(spreads), next(spreads), rate)
 
     @cached_property
     def _traces(self) -> Traces:

@@ -12,6 +12,7 @@ from ..common.arrays import Codes, Floats, Mask
 from .signals import Signal
 
 CHUNK = 1 << 16
+_WITHIN_CODE = 0.499
 
 Progress = Callable[[str, float, float], None]
 """Told what is being done, how much of it is done, and out of how much."""
@@ -125,6 +126,13 @@ class Rows:
 def values_of(signals: Sequence[Signal], codes: Codes) -> Floats:
     """Physical readings, one to a row."""
     return np.stack([c.value(row) for c, row in zip(signals, codes, strict=True)]).T
+
+
+def unrounded(signals: Sequence[Signal], codes: Codes, rng: np.random.Generator) -> Floats:
+    """Readings that would give these codes, one to a row. If a fault were added to the codes' own
+    values, it would be rounded to a whole number of codes."""
+    within = codes + rng.uniform(-_WITHIN_CODE, _WITHIN_CODE, codes.shape)
+    return np.stack([c.value(row) for c, row in zip(signals, within, strict=True)]).T
 
 
 def errors_of(alarm: Mask, piece: Piece) -> tuple[int, int]:

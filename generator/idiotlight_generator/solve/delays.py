@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.arrays import Floats
-from ..model.rows import Piece, codes_of, values_of
+from ..model.rows import Piece, codes_of, unrounded
 from ..model.signals import Signal
 from ..theory.chain import LONGEST
 from ..theory.gaussian import Gaussian
@@ -109,4 +109,4 @@ def logged_stretches(
         rows = rng.integers(len(run), size=(count, 1)) + (np.arange(length) / run.hold).astype(int)
         rows %= 2 * len(run)
         parts.append(run.codes[:, np.minimum(rows, 2 * len(run) - 1 - rows).ravel()])
-    return values_of(signals, np.hstack(parts)).reshape(places, length, -1)
+    return unrounded(signals, np.hstack(parts), rng).reshape(places, length, -1)

@@ -111,7 +111,9 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
             late, direct = (
                 min(
                     sum(
-                        e.pushes(side) * by for e, by in past if by and e.influence.lagged == lagged
+                        (e.pushes(side)[0] + e.pushes(side)[1] * by) * by
+                        for e, by in past
+                        if by and e.influence.lagged == lagged
                     ),
                     self._widest,
                 )

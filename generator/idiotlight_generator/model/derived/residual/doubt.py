@@ -39,14 +39,14 @@ class Edge:
     def room(self) -> int:
         return abs(self.influence.source.proven[self.outward > 0] - self.at)
 
-    def pushes(self, side: int) -> float:
-        """The most by which each whole number past it can move the reading up (1) or down (-1)."""
+    def pushes(self, side: int) -> tuple[float, float]:
+        """So many whole numbers past it move the reading up (1) or down (-1) by at most the first
+        times that number, plus the second times its square."""
         own, source = self.influence, self.influence.source
-        ends = (self.at, self.at + self.outward * self.room)
-        far = (source.offset + source.gain * end - own.middle for end in ends)
-        slopes = ((own.linear + 2 * own.square * each) * source.gain * self.outward for each in far)
-        steepest = max(side * slope for slope in slopes) + self.joint * abs(source.gain)
-        return _STEEPER * max(steepest, 0)
+        far = source.offset + source.gain * self.at - own.middle
+        slope = side * (own.linear + 2 * own.square * far) * source.gain * self.outward
+        slope += self.joint * abs(source.gain)
+        return _STEEPER * max(slope, 0), _STEEPER * max(side * own.square, 0) * source.gain**2
 
 
 def edges_of(influences: Sequence[Influence], products: Sequence[Product]) -> list[Edge]:
@@ -105,7 +105,7 @@ class DoubtWriter:
         """For a model with lags: the band's width above and below, where it can have one."""
         return [
             self._write.let(name, 0, "the band in which nothing counts", changes=True)
-            if any(edge.pushes(side if self._scale > 0 else -side) for edge in self._edges)
+            if any(any(edge.pushes(side if self._scale > 0 else -side)) for edge in self._edges)
             else None
             for side, name in _SIDES.items()
         ]
@@ -134,9 +134,10 @@ class DoubtWriter:
         """In codes: how far those inputs, or the others, could raise (1) or lower (-1) the code."""
         toward = side if self._scale > 0 else -side
         shares = tuple(
-            Share(past, (0, edge.room), edge.pushes(toward) / abs(self._scale))
+            Share(past, (0, edge.room), linear / abs(self._scale), square / abs(self._scale))
             for edge, past in self._past
-            if edge.influence.lagged == lagged and edge.pushes(toward)
+            for linear, square in [edge.pushes(toward)]
+            if edge.influence.lagged == lagged and (linear or square)
         )
         name = f"{'late' if lagged else 'direct'}_{_SIDES[side]}"
         note = "what the inputs past the fit could explain"
