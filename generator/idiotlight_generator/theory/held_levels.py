@@ -29,6 +29,8 @@ _ROUNDING = 0.001
 """Every other step lies this share of that span out, since the device may round another way."""
 _WORTH_A_STEP = 1.02
 """Each step costs a timer, so it must add this much to the faults that the curve covers."""
+_DENSEST_QUARTER = 0.637
+"""Its width in a Gaussian's standard deviations."""
 _NEVER = np.iinfo(np.int32).min
 _Restart = Callable[[int], int]
 """From a step's rows, the rows in a row back inside that restart its timer."""
@@ -53,6 +55,13 @@ def usual_level(rows: Codes) -> float:
     """Of equipment that is on or off, the median is one of the two and the mean lies between. Of
     equipment that mostly rests, the mean is above the rest. The lower one suits both."""
     return min(float(np.median(rows)), float(rows.mean()))
+
+
+def _spread(rows: Codes) -> float:
+    """A standard deviation from the densest quarter of the readings, so that of equipment that is
+    on or off it is the spread within one of the two."""
+    ranked, quarter = np.sort(rows), len(rows) // 4
+    return float((ranked[quarter:] - ranked[:-quarter]).min()) / _DENSEST_QUARTER
 
 
 def trip_curve(runs: Sequence[Codes], between: float, most: int, restart: _Restart) -> list[Step]:
@@ -121,8 +130,8 @@ def _candidates(
     span = int(rows.max()) - lowest
     readings = _joined(runs, restart(len(rows)))
     filled = _bridged(readings, restart(len(rows)))
-    # No step lies within the noise of the usual reading. A healthy unit may well be that far off.
-    nearest = usual + float(np.median(np.abs(np.diff(rows))))
+    # No step lies within the spread of the usual reading. Another season or unit may be so far off.
+    nearest = usual + _spread(rows)
     for octave, unbroken, bridged in zip(
         range(octaves), _held(readings), _held(filled), strict=False
     ):
