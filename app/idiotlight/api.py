@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import cast
@@ -11,30 +12,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from idiotlight_generator.common.errors import InputError
+from idiotlight_generator.common.parallel import side_by_side
 from idiotlight_generator.logs import find_logs
-from idiotlight_generator.model.logged import Account, Logged, read_rows
+from idiotlight_generator.model.logged import Account, Logged, load_logs, read_rows
 from idiotlight_generator.model.rows import Piece, Progress, Rows, silent
 from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.spec import Spec, blaming, load_spec
 from idiotlight_generator.spec.checks import need
-from idiotlight_sim.backends.places import check_place, open_firmware
-from idiotlight_sim.compiled import play
+lazy from idiotlight_sim.backends.places import check_place, open_firmware
+lazy from idiotlight_sim.compiled import play
 
-from .commands import files, timelines
-from .commands.building import built, inputs_of, verified
-from .commands.comparison import compared
-from .commands.device import Device, Values, to_codes
-from .commands.evidence import first_alarms, replayed
-from .commands.explanation import explained
-from .commands.figures import figures
-from .commands.making import make
-from .commands.saved_bytes import read_saved, why_refused
-from .commands.simulation import long_run, played_scenarios, scenario_result
-from .commands.versus import versus
-from .decoded import Decoded
-from .results import AlarmFigures, Built, Explained, Replayed, Solved, Verified, Versus
-from .simulated import Simulated
+lazy from .commands import files, timelines
+lazy from .commands.building import built, inputs_of, verified
+lazy from .commands.comparison import compared
+lazy from .commands.device import Device, Values, to_codes
+lazy from .commands.evidence import first_alarms, replayed
+lazy from .commands.explanation import explained
+lazy from .commands.figures import figures
+lazy from .commands.making import Made, make
+lazy from .commands.saved_bytes import read_saved, why_refused
+lazy from .commands.simulation import long_run, played_scenarios, scenario_result
+lazy from .commands.versus import versus
+lazy from .decoded import Decoded
+lazy from .results import AlarmFigures, Built, Explained, Replayed, Solved, Verified, Versus
 lazy from .review.page import page
+lazy from .simulated import Simulated
 
 File = str | PathLike[str]
 Source = File | Mapping[str, object]
@@ -47,6 +49,20 @@ _own_errstate = np.errstate(all="warn", under="ignore")
 
 def _spec(source: Source, overrides: Overrides) -> Spec:
     return load_spec(source if isinstance(source, Mapping) else Path(source), overrides)
+
+
+def _made(spec: Spec, progress: Progress) -> Made:
+    if not spec.logs:
+        return make(spec, progress)
+    # Importing the solver takes as long as reading millions of rows, so both are done at once.
+    with blaming(spec.path):
+        _, logged = side_by_side(_import_solver, lambda: load_logs(spec, progress))
+    return make(spec, progress, logged)
+
+
+def _import_solver() -> None:
+    for module in ("idiotlight.commands.figures", "scipy.special"):
+        import_module(module)
 
 
 def _path(file: File | None) -> Path | None:
@@ -64,7 +80,7 @@ def solve(
 @_own_errstate
 def alarm_figures(spec: Source, *, overrides: Overrides, progress: Progress) -> AlarmFigures:
     """The same, in one form however the spec is written."""
-    return figures(make(_spec(spec, overrides), progress))
+    return figures(_made(_spec(spec, overrides), progress))
 
 
 @_own_errstate
@@ -92,7 +108,7 @@ def explain(
     progress: Progress = silent,
 ) -> Explained:
     """One reading, given as a physical value for each sensor's name."""
-    return explained(make(_spec(spec, overrides), progress), values)
+    return explained(_made(_spec(spec, overrides), progress), values)
 
 
 @_own_errstate
@@ -108,7 +124,7 @@ def build(
     progress: Progress = silent,
 ) -> Built:
     """Cross-checks the headers and writes those that changed; `check` only lists those."""
-    made = make(_spec(spec, overrides), progress)
+    made = _made(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
     return built(
         made, Path(out), check=check, agent=agent, self_test=self_test, depfile=_path(depfile)
@@ -126,7 +142,7 @@ def verify(
 ) -> Verified:
     """The compiled C against the float reference; then, `on` a core or board, against the host."""
     check_place(on)
-    made = make(_spec(spec, overrides), progress)
+    made = _made(_spec(spec, overrides), progress)
     progress("cross-checking", 0, 0)
     return verified(made, _path(headers), on)
 
@@ -147,7 +163,7 @@ def replay(
     check_place(on)
     timelines.check_plot(_path(plot))
     parsed = _spec(spec, overrides)
-    made = make(parsed, progress)
+    made = _made(parsed, progress)
     paths, logged = _rows(made.spec, logs, labels, progress)
     rows = logged.rows
     with blaming(parsed.path):
@@ -201,7 +217,7 @@ def simulate(
     """The spec's scenarios, or a default set; then `long` of healthy noise, on the host."""
     check_place(on)
     timelines.check_plot(_path(plot))
-    made = make(_spec(spec, overrides), progress)
+    made = _made(_spec(spec, overrides), progress)
     files.refuse_to_overwrite(map(_path, (csv, plot)), inputs_of(made.spec))
     with closing(open_firmware(on, made.compiled.host)) as firmware:
         played = played_scenarios(made, firmware, seed)
@@ -222,7 +238,7 @@ def report(
     spec: Source, out: File, *, overrides: Overrides = None, progress: Progress = silent
 ) -> Verified:
     """Writes one HTML file for a design review, and returns the cross-check that it shows."""
-    made = make(_spec(spec, overrides), progress)
+    made = _made(_spec(spec, overrides), progress)
     files.refuse_to_overwrite([Path(out)], inputs_of(made.spec))
     progress("drawing", 0, 0)
     text, check = page(made)
@@ -242,7 +258,7 @@ def decode(
         data, source = read_saved(Path(saved)), f"{saved}: "
     else:
         data, source = bytes(saved), ""
-    made = make(parsed, progress)
+    made = _made(parsed, progress)
     if not (state := Device(made).restore(data)):
         raise InputError(source + why_refused(data, made.compiled.headers))
     return state
@@ -251,4 +267,4 @@ def decode(
 @_own_errstate
 def load(spec: Source, *, overrides: Overrides = None) -> Device:
     """The compiled firmware, to read arrays with or to step inside a plant model."""
-    return Device(make(_spec(spec, overrides)))
+    return Device(_made(_spec(spec, overrides), silent))

@@ -1,7 +1,7 @@
 """Results as titled tables and sentences, for the terminal and the report alike."""
 
-from .cells import BASES, Block, TextTable, number, percent
-from .designs import (
+lazy from .cells import BASES, Block, TextTable, number, percent
+lazy from .designs import (
     check_blocks,
     compare_blocks,
     headline,
@@ -10,7 +10,7 @@ from .designs import (
     solve_blocks,
     stream_blocks,
 )
-from .runs import (
+lazy from .runs import (
     cost_table,
     explain_blocks,
     replay_blocks,
@@ -20,7 +20,7 @@ from .runs import (
     verify_sentence,
     versus_blocks,
 )
-from .verdict import plain_words, signed_tables
+lazy from .verdict import plain_words, signed_tables
 
 __all__ = [
     "BASES",

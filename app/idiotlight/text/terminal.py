@@ -10,8 +10,8 @@ lazy from rich.console import Console
 lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 lazy from rich.table import Table as Grid
 
-from ..results import plain
 from .cells import Block, TextTable
+lazy from ..results import plain
 
 
 def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:
