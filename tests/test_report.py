@@ -28,9 +28,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
-def opened(browser, spec, folder, figures=2):
+def opened(browser, spec, folder, figures=2, passes=True):
     path = folder / "report.html"
-    assert idiotlight.report(spec, path).passed and path.stat().st_size < 2_000_000
+    assert idiotlight.report(spec, path).passed == passes and path.stat().st_size < 2_000_000
     page, trouble = browser.new_page(), []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(error))
@@ -43,7 +43,7 @@ def opened(browser, spec, folder, figures=2):
 
 @pytest.mark.parametrize("name", ["triage", "motor"])
 def test_examples_load_offline(browser, name, tmp_path):
-    assert "The light comes on" in opened(browser, EXAMPLES / f"{name}.toml", tmp_path).inner_text(
+    assert "The lamp lights" in opened(browser, EXAMPLES / f"{name}.toml", tmp_path).inner_text(
         "dl"
     )
 
@@ -83,7 +83,7 @@ def test_with_a_filter_the_sliders_show_the_light_and_the_page_fits_a_phone(brow
         page.locator("input").fill(str(code))
         firmware.reset()
         lit = firmware.run([code * 20 / 4095] * 10_000).level == idiotlight.Level.ALARM
-        said = f"on after {(1 + lit.argmax()) / 10:g} s" if lit.any() else "dark after"
+        said = f"lit after {(1 + lit.argmax()) / 10:g} s" if lit.any() else "dark"
         assert said in page.inner_text("#answer") and lit.any() == (code > 925)
         assert (page.get_attribute("#lamp", "class") == "ALARM") == lit.any()
     page.goto("about:blank")
@@ -100,10 +100,22 @@ def test_with_a_filter_the_sliders_show_the_light_and_the_page_fits_a_phone(brow
 
 def test_a_rule_sets_report_names_the_rule_and_a_failed_scenario(browser, tmp_path):
     failing = {"name": "too soon", "shape": "step", "to": 12, "expect": "alarm within 1 h"}
-    page = opened(browser, example("fridge") | {"scenario": [failing]}, tmp_path, figures=1)
-    assert page.inner_text("dl").startswith('Do not ship\nThe scenario "too soon" failed')
+    page = opened(browser, example("fridge") | {"scenario": [failing]}, tmp_path, passes=False)
+    assert page.inner_text(".stop") == 'Do not ship: the scenario "too soon" failed.'
     page.locator("input").fill(str(2048 + 12 * 16))
-    assert "on after 10 h\nrule warm\nrule door" in page.inner_text("#answer")
+    said = page.inner_text("#answer").splitlines()
+    assert (said[0], said[-2:]) == ("lit after 10 h", ["rule warm", "rule door"])
+    page.locator("input").fill(str(2048 + 85 * 16))
+    assert page.inner_text("#answer").startswith("flashes after 10 min")
+
+
+def test_a_residuals_slider_moves_what_its_rule_watches_from_a_healthy_start(browser, tmp_path):
+    page = opened(browser, EXAMPLES / "drive.toml", tmp_path, figures=4)
+    assert page.inner_text("#answer").startswith("dark")
+    page.locator("input").first.fill("30")
+    assert "excess: +3 °C" in page.locator("label").first.inner_text()
+    assert page.inner_text("#answer").startswith("lit after 10 s")
+    assert "3 °C higher than expected" in page.inner_text("#signed")
 
 
 def test_strategies_with_long_names_that_start_alike_each_get_a_bar():

@@ -11,7 +11,7 @@ from idiotlight_generator.model.logged import Account
 from idiotlight_generator.solve.rules.counts import RuleCounts
 from idiotlight_generator.solve.what_if import WhatIf
 from idiotlight_sim.backends.calls import FunctionCost
-from idiotlight_sim.trial.results import Trial
+from idiotlight_sim.trial.results import Response, Trial
 
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
 """Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on
@@ -333,6 +333,8 @@ class Side:
     core: str
     worst_call: int | None
     flash: int | None
+    responses: list[Response | None]
+    """To each fault that either spec is for, in the same order for both."""
 
 
 @dataclass(frozen=True)

@@ -59,10 +59,10 @@ class Made:
         logs = self.logged.rows if self.logged else None
         return Tester(self.compiled, self.solved, self.curves, logs, self.rho)
 
-    @cached_property
+    @property
     def trial(self) -> Trial | None:
         """None for an alarm that judges each reading by itself."""
-        return self.tester.trial() if self.alarm.timers else None
+        return self.tester.trial if self.alarm.timers else None
 
     @property
     def _blamed(self) -> list[tuple[str, CompiledCheck]]:

@@ -1,7 +1,7 @@
 """Runs of the firmware sample by sample, as a CSV file or a picture."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +35,10 @@ class Timeline:
     """Samples for each row."""
     signals: dict[str, Floats] = field(default_factory=dict)
     """Each one's physical values, which are NaN where it has none."""
+    event: int | None = None
+    """The row at which a scenario's event starts."""
+    levels: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """By sensor or signal: where a reading that stays trips a rule."""
 
 
 def of_log(made: Made, piece: Piece, answers: Answers, labelled: bool) -> Timeline:
@@ -47,7 +51,10 @@ def of_log(made: Made, piece: Piece, answers: Answers, labelled: bool) -> Timeli
 
 def of_scenario(made: Made, played: Played) -> Timeline:
     signals = _signals(made, played.ops, played.codes, 1.0)
-    return Timeline(played.scenario.name, played.codes, played.answers, signals=signals)
+    event = None if played.scenario.shape == "healthy" else played.at
+    return Timeline(
+        played.scenario.name, played.codes, played.answers, signals=signals, event=event
+    )
 
 
 def _signals(made: Made, ops: Op | Bytes, codes: Codes, hold: float) -> dict[str, Floats]:

@@ -4,23 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.common.errors import InputError
 from idiotlight_generator.logs import find_logs
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.logged import Logged, read_rows
 from idiotlight_generator.model.problem import Problem
-from idiotlight_generator.model.rows import Piece, Progress, codes_of
+from idiotlight_generator.model.rows import Progress
 from idiotlight_generator.solve.counts import replay
-from idiotlight_generator.solve.delays import logged_stretches, noise_stretches
 from idiotlight_generator.solve.steady import onset_along
 from idiotlight_generator.spec import Spec, blaming, units
 from idiotlight_generator.spec.checks import need
 from idiotlight_generator.spec.quantities import contradict
 from idiotlight_generator.theory.gaussian import Gaussian
 from idiotlight_generator.theory.intervals import poisson_interval
+from idiotlight_sim.trial.results import Response
+from idiotlight_sim.trial.rivals import answer, challenges
 
 from ..results import NONE_COUNTED, Side, Versus
 from .building import function_costs
@@ -29,9 +27,6 @@ from .making import Made, make
 
 _HEALTHY_SAMPLES, _ENOUGH = 50_000_000, 200
 """Of synthetic noise, unless it gives so many false alarms sooner."""
-_FAULT_SAMPLES, _PLACES = 4_000_000, (20, 400)
-_HORIZON, _PATIENCE = 2000, 4
-"""A fault is followed for so many samples, or for so many times the slowest rule's own time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +66,7 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
     # Either spec may say how the logs are labelled and laid out, and both are judged by that.
     data = next((a.spec.data for a in reversed(alarms) if a.spec.data), None)
     core = next((a.spec.target for a in reversed(alarms) if a.spec.target != "portable"), "avr")
-    sides, notes = [], list[str]()
+    sides, notes, faults = [], list[str](), challenges([made.tester for made in alarms])
     for made in alarms:
         with blaming(made.spec.path):
             spec = made.spec.model_copy(update={"data": data})
@@ -82,7 +77,8 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
             )
         if logged and not logged.rows.labelled:
             notes.append("Every row counts as healthy; if some are not, --set data.label=COLUMN.")
-        sides.append(_side(made, logged, model, core, notes))
+        tried = [answer(made.tester, fault, logged.rows if logged else None) for fault in faults]
+        sides.append(_side(made, logged, model, core, notes, tried))
     if not paths:
         assert model
         return Versus(f"the Gaussian model of {model.owner.spec.path.name}", sides, notes)
@@ -116,7 +112,12 @@ def _model(made: Made) -> Model | None:
 
 
 def _side(
-    made: Made, logged: Logged | None, model: Model | None, core: str, notes: list[str]
+    made: Made,
+    logged: Logged | None,
+    model: Model | None,
+    core: str,
+    notes: list[str],
+    tried: list[Response | None],
 ) -> Side:
     assert made.alarm.timers
     rate, lit, caught, delay = made.alarm.timers.sample_rate, None, None, None
@@ -136,12 +137,13 @@ def _side(
             f"{made.spec.path} reads a sensor that the model leaves out; name some logs"
         )
     margin = worst = flash = None
-    if model and normal and fault:
-        if caught is None:
-            caught, delay = _injected(made, model, logged, normal, fault)
-        if onset := onset_along(made.compiled, normal.mean, fault.mean - normal.mean):
-            gaps = zip(made.alarm.sensors, onset.reading - normal.mean, onset.toward, strict=True)
-            margin = {sensor.name: float(gap) for sensor, gap, way in gaps if way}
+    first = next((row.showing for row in tried if row and row.kind == "step"), None)
+    if caught is None and first:
+        caught, delay = first.share, first.mean * rate if first.share else None
+    onset = normal and fault and onset_along(made.compiled, normal.mean, fault.mean - normal.mean)
+    if normal and onset:
+        gaps = zip(made.alarm.sensors, onset.reading - normal.mean, onset.toward, strict=True)
+        margin = {sensor.name: float(gap) for sensor, gap, way in gaps if way}
     try:
         cost = function_costs(made, core, made.compiled.interface, ("step",))[0]
         worst, flash = cost.worst, cost.flash
@@ -159,6 +161,7 @@ def _side(
         core,
         worst,
         flash,
+        tried,
     )
 
 
@@ -178,26 +181,3 @@ def _modelled(made: Made, model: Model, normal: Gaussian) -> tuple[float | None,
         done, waits = next(runs)
         onsets += len(waits)
     return _counted(onsets, done)
-
-
-def _injected(
-    made: Made, model: Model, logged: Logged | None, normal: Gaussian, fault: Gaussian
-) -> tuple[float, float | None]:
-    """The share of the model's faults that it catches, and in how many samples."""
-    alarm, rng, lead = made.alarm, np.random.default_rng(0), made.alarm.settling
-    length = max(_HORIZON, int(_PATIENCE * max(check.memory for check in alarm.checks)))
-    length += lead + model.problem.course.over
-    places = int(np.clip(_FAULT_SAMPLES // length, *_PLACES))
-    healthy: Floats
-    if logged:
-        runs: list[Piece] = [run for piece in logged.rows.pieces if len(run := piece.healthy)]
-        healthy = logged_stretches(runs, alarm.sensors, rng, places, length)
-    else:
-        healthy = noise_stretches(normal, model.owner.rho, rng, places, length)
-    share = model.problem.course.at(np.maximum(np.arange(1.0, length + 1) - lead, 0))[:, None]
-    readings = healthy + share * (normal.onto(fault, healthy) - healthy)
-    waits = made.compiled.first_alarms(
-        codes_of(alarm.sensors, readings.reshape(places * length, -1)), length
-    )
-    caught = waits[waits > lead] - lead
-    return len(caught) / places, float(caught.mean()) if caught.size else None

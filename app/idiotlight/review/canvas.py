@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, cast
 
 import matplotlib
@@ -15,17 +16,35 @@ from matplotlib.ticker import LogLocator
 
 from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.signals import Signal
+from idiotlight_generator.spec import units
 
 NORMAL, FAULT, INK = "#1f6fb2", "#b3261e", "#222222"
 LEVEL_COLOURS = {
-    Level.UNKNOWN: "#e6e6e6",
+    Level.UNKNOWN: "#cccccc",
     Level.OK: "#ffffff",
-    Level.WARNING: "#ffe3a3",
-    Level.ALARM: "#f6b3ad",
-    Level.SENSOR_FAULT: "#c9b8e8",
+    Level.WARNING: "#ffe9b0",
+    Level.ALARM: "#f08c84",
+    Level.SENSOR_FAULT: "#8a70c9",
     Level.NEED_SECOND: "#cfe6f7",
 }
-
+"""They differ in lightness too, for a page that is printed in grey."""
+WIDTH = 5.2
+"""Inches. Its text is still readable on a phone."""
+_TIME_TICKS = {
+    "1 ms": 0.001,
+    "10 ms": 0.01,
+    "0.1 s": 0.1,
+    "1 s": 1,
+    "10 s": 10,
+    "1 min": 60,
+    "10 min": 600,
+    "1 h": 3600,
+    "6 h": 6 * 3600,
+    "1 day": units.DAY,
+    "1 week": 7 * units.DAY,
+    "1 month": 30 * units.DAY,
+    "1 year": units.YEAR,
+}
 _LEGEND_ROW = 0.17
 """Inches."""
 STYLE = {
@@ -43,13 +62,19 @@ STYLE = {
 }
 
 
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    figure: Figure
+
+
 def styled() -> AbstractContextManager[None]:
     return matplotlib.rc_context(cast(Any, STYLE))
 
 
 def canvas(height: float = 3.6, left: float = 0.12, above: float = 0.45) -> tuple[Figure, Axes]:
     """`above` is the room for the legend, in inches."""
-    figure = Figure(figsize=(5.2, height))
+    figure = Figure(figsize=(WIDTH, height))
     return figure, figure.add_axes((left, 0.5 / height, 0.97 - left, 1 - (0.5 + above) / height))
 
 
@@ -61,6 +86,18 @@ def logarithmic(axes: Axes, which: str) -> None:
     axis.set_minor_formatter("")
     if np.ptp(np.log10(axis.get_view_interval())) < 2:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+
+
+def time_axis(axes: Axes, label: str) -> None:
+    """For seconds, on a logarithmic scale."""
+    logarithmic(axes, "x")
+    low, high = axes.get_xlim()
+    ticks = {text: at for text, at in _TIME_TICKS.items() if low <= at <= high}
+    if len(ticks) > 1:
+        axes.set_xticks(list(ticks.values()), list(ticks))
+    else:
+        axes.xaxis.set_major_formatter(lambda seconds, _: units.spoken(seconds, 2))
+    axes.set(xlabel=label)
 
 
 def legend(axes: Axes, more: Sequence[Artist] = ()) -> None:

@@ -20,15 +20,17 @@ from ..commands.comparison import compared
 from ..commands.figures import figures
 from ..commands.making import CompiledCheck, Made
 from ..commands.simulation import played_scenarios, scenario_result
-from ..commands.timelines import of_log, of_scenario
+from ..commands.timelines import Timeline, of_log, of_scenario
 from ..results import AlarmFigures, Solved, Verified
 from ..text import Block, TextTable, number
-from .canvas import exported, styled
-from .rule_pictures import Picture, rule_pictures, strategies_picture
+from .canvas import WIDTH, Picture, exported, styled
+from .fit_pictures import fit_pictures
+from .rule_pictures import rule_pictures, strategies_picture
 from .sliders import slider_data
-from .time_pictures import budget_figure, panels_for, timelines_figure
+from .time_pictures import panels_for, timelines_figure
+from .trip_pictures import edges, trip_pictures
 
-_MOST_BUDGETS, _MOST_PANELS = 4, 16
+_MOST_PANELS = 24
 
 
 def page(made: Made) -> tuple[str, Verified]:
@@ -40,7 +42,7 @@ def page(made: Made) -> tuple[str, Verified]:
         with styled():
             pictures, evidence, code = _theory(made, result)
             runs, scenarios, failed = _runs(made)
-            drawn, wide = ([(p.caption, _svg(p)) for p in group] for group in (pictures, runs))
+            drawn = [(each.caption, _svg(each)) for each in (*pictures, *runs)]
     problems, (opening, tables) = _problems(result, check, failed), words.signed_tables(result)
     text = (
         templates()
@@ -51,10 +53,9 @@ def page(made: Made) -> tuple[str, Verified]:
             opening=opening,
             tables=tables,
             verdict=[*words.plain_words(result), ("The C", words.verify_sentence(check))],
-            sliders=slider_data(made.compiled),
+            sliders=slider_data(made),
             gauge_warning=made.alarm.verdicts.warning,
             pictures=drawn,
-            timelines=wide,
             evidence=[*evidence, *scenarios],
             code=[words.verify_sentence(check), *code, *costs.result()],
             headers=signed(made, result),
@@ -65,17 +66,10 @@ def page(made: Made) -> tuple[str, Verified]:
 
 def _theory(made: Made, whole: AlarmFigures) -> tuple[list[Picture], list[Block], list[Block]]:
     """Its pictures, its tables, and what it says of the code."""
-    caption = "Estimated delay against false alarms, as each filter's threshold moves."
-    budgets = [
-        Picture(
-            f"{name}: {caption}" if whole.named else caption, budget_figure(each.model, each.choice)
-        )
-        for name, each in list(made.solved.items())[:_MOST_BUDGETS]
-        if each.model and each.choice and each.choice.settings and not each.unproven
-    ]
+    curves = [*trip_pictures(made), *fit_pictures(made)] if made.alarm.timers else []
     if not ((result := whole.unnamed) and (check := made.sole)):
         counts = words.replay_blocks(whole.logs) if whole.logs else ()
-        return budgets, [*counts, *words.check_blocks(whole)], []
+        return curves, [*counts, *words.check_blocks(whole)], []
     rivals = _rivals(made.spec, check)
     evidence: list[Block] = [
         *(words.log_blocks(result, result.logs) if result.logs else ()),
@@ -84,7 +78,7 @@ def _theory(made: Made, whole: AlarmFigures) -> tuple[list[Picture], list[Block]
         *(words.compare_blocks(rivals) if len(rivals) > 1 else ()),
     ]
     region = ["read() judges one reading by itself, and is not the light:"] if result.stream else []
-    pictures = [*rule_pictures(check, result), *strategies_picture(rivals), *budgets]
+    pictures = [*curves, *rule_pictures(check, result), *strategies_picture(rivals)]
     return pictures, evidence, ["\n".join([*region, *result.region]), *_ranges(check)]
 
 
@@ -113,12 +107,10 @@ def _runs(made: Made) -> tuple[list[Picture], list[Block], list[str]]:
         # Those with faults or alarms say the most.
         played_logs.sort(key=lambda pair: (not pair[0].faults, not pair[1].alarm.any()))
         runs = [of_log(made, *pair, files.labelled) for pair in played_logs[:most]]
-        pictures.append(
-            Picture(
-                f"{len(runs)} of the {len(played_logs)} logs of the fit, through the compiled C.",
-                timelines_figure(alarm, runs),
-            )
+        which = (
+            "The log" if len(played_logs) == 1 else f"{len(runs)} of the {len(played_logs)} logs"
         )
+        pictures += _drawn(made, runs, f"{which} of the fit, through the compiled C.")
     if not (alarm.timers or made.spec.scenario):
         return pictures, [], []
     try:
@@ -137,9 +129,8 @@ def _runs(made: Made) -> tuple[list[Picture], list[Block], list[str]]:
         else [p for p in played if p.scenario.shape in ("step", "ramp", "spike")]
     )
     runs = [of_scenario(made, each) for each in shown[:most]]
-    pictures.append(
-        Picture("Synthetic scenarios through the compiled C.", timelines_figure(alarm, runs))
-    )
+    caption = "Synthetic scenarios through the compiled C. An event starts at the upright line."
+    pictures += _drawn(made, runs, caption)
     rate = alarm.timers.sample_rate if alarm.timers else None
     failed = [each.scenario.name for each in played if each.passed is False]
     return (
@@ -147,6 +138,17 @@ def _runs(made: Made) -> tuple[list[Picture], list[Block], list[str]]:
         [words.scenario_table([scenario_result(alarm, p) for p in played], rate)],
         failed,
     )
+
+
+def _drawn(made: Made, runs: list[Timeline], caption: str) -> list[Picture]:
+    """Each by itself, so that it fits a narrow page."""
+    alarm = made.alarm
+    sources = alarm.sources.items() if alarm.timers else ()
+    levels = {name: [edge.levels[-1] for edge in edges(made, own)] for name, own in sources}
+    if any(levels.values()):
+        caption += " A reading that stays past a dashed line trips a rule."
+    figures = (timelines_figure(alarm, [replace(run, levels=levels)], WIDTH) for run in runs)
+    return [Picture("" if i else caption, figure) for i, figure in enumerate(figures)]
 
 
 def _problems(result: AlarmFigures, check: Verified, failed: list[str]) -> list[str]:

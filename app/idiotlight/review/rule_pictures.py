@@ -2,12 +2,11 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from idiotlight_generator.common.arrays import Floats
@@ -20,7 +19,17 @@ from idiotlight_sim.backends.calls import Op
 
 from ..commands.making import CompiledCheck
 from ..results import Solved
-from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
+from .canvas import (
+    FAULT,
+    INK,
+    LEVEL_COLOURS,
+    NORMAL,
+    Picture,
+    axis_label,
+    canvas,
+    legend,
+    logarithmic,
+)
 from .sliders import hold_time
 
 _PIXELS, _HELD_PIXELS = 450, 130
@@ -37,12 +46,6 @@ _REGIONS = {
     "quiet after the second": LEVEL_COLOURS[Level.NEED_SECOND],
     "alarm on the first": "#e88f87",
 }
-
-
-@dataclass(frozen=True)
-class Picture:
-    caption: str
-    figure: Figure
 
 
 def rule_pictures(check: CompiledCheck, result: Solved) -> Iterator[Picture]:
@@ -287,7 +290,9 @@ def _trade(check: CompiledCheck, result: Solved) -> Iterator[Picture]:
             ylim=(-0.03, 1.03),
         )
         legend(axes)
-        yield Picture(f"ROC, {source}.", figure)
+        yield Picture(
+            f"Faults caught against false alarms as the threshold moves, {source}.", figure
+        )
 
 
 def strategies_picture(results: Sequence[Solved]) -> Iterator[Picture]:

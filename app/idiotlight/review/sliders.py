@@ -2,6 +2,7 @@
 
 import base64
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,9 +10,12 @@ from idiotlight_generator.common.arrays import Codes
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import Level, Reason
 from idiotlight_generator.model.rows import codes_of
+from idiotlight_generator.solve.runner import Answers
 from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.checks.inputs import flattened
-from idiotlight_sim.compiled import Compiled
+from idiotlight_sim.trial.sweeps import Sweep, sweeps
+
+from ..commands.making import Made
 
 _CELLS, _CELLS_OVER_TIME, _MOST_STOPS = 70_000, 20_000, 4096
 _STEPS = 2e8
@@ -43,9 +47,52 @@ def hold_time(alarm: Alarm) -> int:
     return alarm.settling + max(slowest, _LEAST_HOLD if alarm.sole else 0) if alarm.timers else 0
 
 
-def slider_data(compiled: Compiled) -> dict[str, object]:
+@dataclass(frozen=True)
+class Slider:
+    labels: list[str]
+    """Of each stop."""
+    start: int
+
+
+def slider_data(made: Made) -> dict[str, object]:
+    """For the page's script. It is empty if no healthy stretch leads up to a fault."""
+    alarm, grid = made.alarm, False
+    # No steady reading shows what a rate, an RMS or a model with lags does.
+    if moves_signals := any(not (each.knows_level or each.hidden) for each in alarm.signals):
+        if not (found := list(sweeps(made.tester))):
+            return {}
+        sliders = [Slider(_changes(each), len(each.amounts) // 2) for each in found]
+        samples = np.concatenate([each.samples for each in found])
+        columns = zip(*(vars(each.answers).values() for each in found), strict=True)
+        got = Answers(*map(np.concatenate, columns))
+    else:
+        sliders, grid, codes = _readings(alarm)
+        host, hold = made.compiled.host, min(hold_time(alarm), int(_STEPS))
+        held = host.hold(codes, hold, to_end=True) if hold else None
+        samples, got = held or (np.zeros(0, int), host.run(Op.READ, codes))
+    table = np.column_stack([got.level * np.uint8(16) + got.reason, got.gauge])
+    rules = [rule.name for rule in alarm.named_rules]
+    return {
+        "sliders": list(map(vars, sliders)),
+        "moves_signals": moves_signals,
+        "grid": grid,
+        "table": base64.b64encode(table.tobytes()).decode(),
+        "levels": [level.name for level in Level],
+        "reasons": [reason.name for reason in Reason],
+        "rate": alarm.timers and alarm.timers.sample_rate,
+        "samples": samples.tolist() or None,
+        "rules": rules,
+        "active": got.value.tolist() if rules else None,
+    }
+
+
+def _changes(sweep: Sweep) -> list[str]:
+    name, unit = sweep.source.name, sweep.source.signal.unit
+    return [f"{name}: {amount:+.4g} {unit} from healthy" for amount in sweep.amounts]
+
+
+def _readings(alarm: Alarm) -> tuple[list[Slider], bool, Codes]:
     """With too many sensors for a grid, each slider moves alone, and the others stay healthy."""
-    alarm, host = compiled.alarm, compiled.host
     hold = min(hold_time(alarm), int(_STEPS))
     cells, count = min(_CELLS_OVER_TIME, _STEPS / hold) if hold else _CELLS, len(alarm.sensors)
     if grid := _FEWEST_STOPS**count <= max(cells, _FEWEST_STOPS):
@@ -58,30 +105,10 @@ def slider_data(compiled: Compiled) -> dict[str, object]:
         codes = np.hstack(
             [np.where(own, axis, healthy) for own, axis in zip(moved, axes, strict=True)]
         )
-    samples, got = host.hold(codes, hold) if hold else (None, host.run(Op.READ, codes))
-    table = np.column_stack([got.level * np.uint8(16) + got.reason, got.gauge])
-    sensors = []
-    for sensor, own, mean in zip(alarm.sensors, axes, alarm.populations[0].mean, strict=True):
+    sliders = []
+    for sensor, own, mean in zip(alarm.sensors, axes, alarm.typical.mean, strict=True):
         values = sensor.value(own)
-        sensors.append(
-            {
-                "name": sensor.name,
-                "unit": sensor.unit,
-                "values": [float(f"{value:.7g}") for value in values],
-                "codes": own.tolist(),
-                "start": int(np.abs(values - mean).argmin()),
-            }
-        )
-    rules = [rule.name for rule in alarm.named_rules]
-    return {
-        "sensors": sensors,
-        "grid": grid,
-        "table": base64.b64encode(table.tobytes()).decode(),
-        "levels": [level.name for level in Level],
-        "reasons": [reason.name for reason in Reason],
-        "rate": alarm.timers and alarm.timers.sample_rate,
-        "hold": hold,
-        "samples": None if samples is None else samples.tolist(),
-        "rules": rules,
-        "active": got.value.tolist() if rules else None,
-    }
+        stops = zip(values.tolist(), own.tolist(), strict=True)
+        labels = [f"{sensor.name} = {at:.7g} {sensor.unit} (code {code})" for at, code in stops]
+        sliders.append(Slider(labels, int(np.abs(values - mean).argmin())))
+    return sliders, grid, codes

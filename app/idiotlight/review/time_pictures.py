@@ -1,4 +1,4 @@
-"""Pictures over time: runs of the firmware, and the price of a stricter budget."""
+"""Pictures of runs of the firmware."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -12,16 +12,21 @@ from matplotlib.patches import Patch
 from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import GAUGE_ALARM, GAUGE_FULL, Level
-from idiotlight_generator.solve.calibrate import Choice
-from idiotlight_generator.solve.over_time import OverTime
 from idiotlight_generator.spec import units
-from idiotlight_generator.theory.chain import UNMEASURABLE
 
 from ..commands.timelines import Timeline
-from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label, canvas, legend, logarithmic
+from .canvas import FAULT, INK, LEVEL_COLOURS, NORMAL, axis_label
 
 MOST_TIMELINES = 12
+_LEVEL_WORDS = {
+    Level.ALARM: "lit",
+    Level.SENSOR_FAULT: "flashes",
+    Level.WARNING: "warning",
+    Level.UNKNOWN: "no verdict",
+}
 _COLUMNS = 500
+_MARGIN = 0.6
+"""Inches, for the numbers of a panel."""
 _HEADROOM = 0.3
 """Of a panel, for its label."""
 _LINES = (NORMAL, "#2e7d32", "#8e5a00", "#6a1b9a", "#00838f", "#555555", "#ad1457", "#827717")
@@ -31,44 +36,48 @@ def panels_for(alarm: Alarm) -> int:
     return 1 + len(alarm.sources)
 
 
-def timelines_figure(alarm: Alarm, timelines: Sequence[Timeline]) -> Figure:
+def timelines_figure(alarm: Alarm, timelines: Sequence[Timeline], width: float = 10.4) -> Figure:
+    """`width` is in inches."""
     shown = timelines[:MOST_TIMELINES]
     rows = panels_for(alarm)
     heights = [0.55 + 0.75 * rows] * len(shown)
-    total = sum(heights) + 0.6
-    figure = Figure(figsize=(10.4, total))
+    total, left = sum(heights) + 0.3, _MARGIN / width
+    figure = Figure(figsize=(width, total))
     for k, run in enumerate(shown):
         top = total - 0.55 - sum(heights[:k])
         panels = [
-            figure.add_axes((0.07, (top - 0.72 * (r + 1)) / total, 0.91, 0.64 / total))
+            figure.add_axes((left, (top - 0.72 * (r + 1)) / total, 0.97 - left, 0.64 / total))
             for r in range(rows)
         ]
-        _timeline(alarm, run, panels, last=k == len(shown) - 1)
-    levels = (Level.WARNING, Level.ALARM, Level.SENSOR_FAULT, Level.UNKNOWN)
+        _timeline(alarm, run, panels)
     handles = [
-        Patch(color=LEVEL_COLOURS[level], label=level.name.lower().replace("_", " "))
-        for level in levels
+        Patch(color=LEVEL_COLOURS[level], label=words)
+        for level, words in _LEVEL_WORDS.items()
+        if any(level in run.answers.level for run in shown)
     ]
     if any(run.fault is not None for run in shown):
         handles.append(Patch(color=FAULT, label="labelled fault"))
     more = (
         f"the first {len(shown)} of {len(timelines)} runs" if len(timelines) > len(shown) else None
     )
-    figure.legend(handles=handles, loc="upper right", ncols=5, frameon=False, title=more)
+    figure.legend(handles=handles, loc="upper right", ncols=5, columnspacing=1, title=more)
     return figure
 
 
-def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes], last: bool) -> None:
+def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes]) -> None:
     count = run.codes.shape[1]
-    rate = alarm.timers.sample_rate / run.hold if alarm.timers else 1.0
+    rate, unit = 1.0, "samples"
+    if alarm.timers:
+        unit, size = units.fitting(count * run.hold / alarm.timers.sample_rate)
+        rate = alarm.timers.sample_rate / run.hold * size
     starts = np.unique(np.linspace(0, count, _COLUMNS, endpoint=False).astype(int))
 
-    def draw(axes: Axes, values: Floats, colour: str, label: str) -> None:
+    def draw(axes: Axes, values: Floats, colour: str, label: str, style: str = "-") -> None:
         # Each column keeps its extremes, so that a spike shows however long the run is.
         both = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
         falling = np.diff(values[starts], append=values[-1]) < 0
         both[falling] = both[falling, ::-1]
-        axes.plot(np.repeat(starts, 2) / rate, both.ravel(), color=colour, linewidth=0.7)
+        axes.plot(np.repeat(starts, 2) / rate, both.ravel(), style, color=colour, linewidth=0.7)
         axes.set(xlim=(0, count / rate))
         axes.text(
             0.004,
@@ -89,12 +98,17 @@ def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes], last: bool) -> No
     } | run.signals
     shown = [*alarm.sensors, *(output.signal for signal in signals for output in signal.outputs)]
     for axes, each, colour in zip(panels[:-1], shown, cycle(_LINES)):
-        label = axis_label(each)
-        for signal in signals:
-            if signal.subtracts_expected and signal.of.name == each.name:
-                draw(axes, values[each.name] - values[signal.name], FAULT, "")
-                label = f"{axis_label(each)}, and in red what was expected"
+        residuals = [s for s in signals if s.subtracts_expected and s.of.name == each.name]
+        label = axis_label(each) + ("; dotted, what was expected" if residuals else "")
         draw(axes, values[each.name], colour, label)
+        for signal in residuals:
+            excess = values[(signal.lasting or signal).name]
+            draw(axes, values[each.name] - excess, INK, "", ":")
+        low, high = axes.get_ylim()
+        for level in run.levels.get(each.name, ()):
+            # One that is far away would flatten the readings.
+            if abs(level - np.clip(level, low, high)) <= high - low:
+                axes.axhline(level, color=FAULT, linestyle="--", linewidth=0.7)
         axes.set_xticks([])
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + _HEADROOM * (high - low))
@@ -122,33 +136,9 @@ def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes], last: bool) -> No
             color=FAULT,
             linewidth=0.5,
         )
-    gauge.set(
-        ylim=(-40, GAUGE_FULL + 8),
-        yticks=[0, GAUGE_ALARM],
-        xlabel=("seconds" if alarm.timers else "samples") * last,
-    )
-
-
-def budget_figure(model: OverTime, choice: Choice) -> Figure:
-    rate = model.schedule.sample_rate
-    figure, axes = canvas(left=0.14)
-    for setting, colour in zip(choice.settings, _LINES, strict=False):
-        turned = [setting.turned(setting.knob + setting.dial.step * k) for k in (-3, -1.5, 0, 1.5)]
-        points = [
-            (rate * units.YEAR / s.between_false_alarms(), s.to_detect() / rate) for s in turned
-        ]
-        x, y = np.array([p for p in points if p[0] > rate * units.YEAR / UNMEASURABLE] or points).T
-        axes.plot(x, y, ".-", color=colour, label=setting.filter.kind)
-    shipped = choice.figures
-    axes.plot(
-        rate * units.YEAR / shipped.between.mean,
-        shipped.delay.mean / rate,
-        "o",
-        color=FAULT,
-        label="shipped C",
-    )
-    logarithmic(axes, "x")
-    logarithmic(axes, "y")
-    axes.set(xlabel="false alarms a year", ylabel="mean delay (s)")
-    legend(axes)
-    return figure
+    gauge.set(ylim=(-40, GAUGE_FULL + 8), yticks=[0, GAUGE_ALARM])
+    gauge.xaxis.set_major_formatter(lambda at, _: f"{at:g} {unit}" if at else "0")
+    gauge.locator_params(axis="x", nbins=5)
+    if run.event is not None:
+        for axes in panels:
+            axes.axvline(run.event / rate, color=INK, linewidth=0.5)

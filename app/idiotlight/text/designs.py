@@ -177,7 +177,8 @@ def log_blocks(result: Solved, logs: LogEvidence) -> Iterator[Block]:
     if logs.roc_area is not None:
         facts.append(
             f"Accuracy is {percent(counts.accuracy)} on these rows and "
-            f"{percent(counts.accuracy_at_prior)} at the prior; ROC area {logs.roc_area:.4f}."
+            f"{percent(counts.accuracy_at_prior)} at the prior. A faulty row scores above a "
+            f"healthy one in {percent(logs.roc_area)} of pairs."
         )
     yield " ".join(facts)
     yield "\n".join(f"{finding}." for finding in logs.findings)

@@ -15,6 +15,7 @@ from ..results import (
 )
 from ..simulated import ScenarioResult, Simulated
 from .cells import Block, TextTable, number, percent, seconds
+from .table import lamp_cell, when_cell
 
 _ROWS = ("true_alarms", "false_alarms", "misses", "true_quiet", "alarms", "warnings")
 """Counts of rows, where a budget counts onsets."""
@@ -197,4 +198,13 @@ def versus_blocks(result: Versus) -> Iterator[Block]:
     yield TextTable(
         f"Both on {result.judged_on}", ["", *(side.spec for side in result.sides)], shown
     )
+    faults = zip(*(side.responses for side in result.sides), strict=True)
+    cells = [
+        [f"{known.rule}: {when_cell(known)}", *(lamp_cell(r.showing) if r else "-" for r in row)]
+        for row in faults
+        if (known := next(filter(None, row), None))
+    ]
+    if cells:
+        specs = (side.spec for side in result.sides)
+        yield TextTable("The lamp, and how soon", ["When", *specs], cells)
     yield from result.notes

@@ -1,7 +1,7 @@
 """The table that a reviewer signs: what the lamp does for each fault, and how soon."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from idiotlight_generator.spec import units
@@ -46,7 +46,7 @@ def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple
     others = list(names)[1:] if len(names) > _NAMED and not details else []
     for each in responses:
         if each.amounts[0].name not in others:
-            yield _when(each, rule), _then(each)
+            yield when_cell(each, rule.watches), _then(each)
     if others:
         yield f"{named(others, 'or')} does so", "much the same; see solve --details"
     if rule.runs_only:
@@ -66,11 +66,11 @@ def _way(amount: Amount) -> str:
     return "higher" if amount.value > 0 else "lower"
 
 
-def _when(response: Response, rule: RuleFigures) -> str:
+def when_cell(response: Response, watches: Sequence[str] = ()) -> str:
+    """`watches` is its rule's list."""
     first, kind = response.amounts[0], response.kind
     if kind in ("above", "below", "at"):
-        several = len(rule.watches) > 1 and rule.name != "limit"
-        subject = f"any of {named(rule.watches, 'and')}" if several else first.name
+        subject = f"any of {named(watches, 'and')}" if watches[1:] else first.name
         text = f"{subject} is {kind} {first.value:.4g} {first.unit}".strip()
         return text if response.tried_at is None else f"{text} (at {response.tried_at:.3g})"
     if not (moved := [each for each in response.amounts if each.value]):
@@ -126,7 +126,10 @@ def _broken_cell(showing: Showing) -> str:
     """The worst case only."""
     if 0 < showing.share < 1:
         return "may stay dark"
-    return f"{_lamp(showing)}, {units.spoken(showing.worst)}" if showing.share else _lamp(showing)
+    if not showing.share:
+        return lamp_cell(showing)
+    later = f"; later {_LAMP[showing.later]}" if showing.later else ""
+    return f"{_lamp(showing)}, {units.spoken(showing.worst)}{later}"
 
 
 def unseen(result: AlarmFigures, trial: Trial) -> Iterator[str]:

@@ -38,7 +38,7 @@ void il__run(void *, const void *, size_t, const void *, size_t, double, void *,
 uint32_t il__one(void *, const int32_t *);
 void il__saved_fields(const void *, void *);
 void il__first_alarms(const void *, size_t, size_t, void *);
-void il__hold(const void *, size_t, int64_t, void *, void *, void *);
+void il__hold(const void *, size_t, int64_t, int, void *, void *, void *);
 void il__trials(const void *, size_t, const void *, const void *, const void *, size_t, void *);
 size_t il__tree_size(void);
 size_t il__waits(void *, const il__source *, int, const void *, size_t, void *);
@@ -145,12 +145,13 @@ class HostFirmware:
         codes = ffi().new("int32_t[]", len(self.interface.sensors))
         return codes, partial(self._library.il__one, state, codes)
 
-    def hold(self, codes: Codes, most: int) -> tuple[Integers, Answers]:
-        """For each reading that stays: the samples until it alarms or 0, and the last answer."""
+    def hold(self, codes: Codes, most: int, *, to_end: bool = False) -> tuple[Integers, Answers]:
+        """For each reading that stays: the samples until it alarms or 0, and the last answer. With
+        `to_end`, it is held past an alarm, and the samples are those until its last level."""
         codes, samples = np.ascontiguousarray(codes, np.int32), np.zeros(codes.shape[1], np.int64)
         planes, values = np.zeros((4, len(samples)), np.uint8), np.empty(len(samples), np.int32)
         self._library.il__hold(
-            *buffers(codes), len(samples), most, *buffers(samples, planes, values)
+            *buffers(codes), len(samples), most, to_end, *buffers(samples, planes, values)
         )
         level, reason, gauge, flags = planes
         return samples, Answers(level, reason, gauge, flags, values)

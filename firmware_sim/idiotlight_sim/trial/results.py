@@ -20,6 +20,8 @@ class Showing:
     mean: float
     worst: float
     """Until it showed; or for how long it was followed, if it never did."""
+    later: str | None = None
+    """For a broken sensor: the level that it ends on, if that is another one."""
 
     @classmethod
     def of(cls, found: Sequence[Attempt], sample_rate: float) -> Self:

@@ -101,10 +101,22 @@ class WayTrial:
         sure = ((size, row.showing) for size, row in pairs if row.showing.share == 1)
         return next(((size, own.mean * self.sample_rate) for size, own in sure), None)
 
+    @cached_property
+    def _as_stated(self) -> Response:
+        over = self.way.over
+        return self._row("step", 1, self._tried(self.way.fault(1, over), _PLACES), over)
+
+    def least_fault(self) -> tuple[float, Response] | None:
+        """The size and the row of the stated fault, or else of the least that always shows."""
+        if self.way.sized:
+            return 1.0, self._as_stated
+        pairs = zip(self._sizes, self._steps, strict=False)
+        return next((pair for pair in pairs if pair[1].showing.share == 1), None)
+
     def responses(self) -> Iterator[Response]:
         way = self.way
         if way.over > 1:
-            yield self._row("step", 1, self._tried(way.fault(1, way.over), _PLACES), way.over)
+            yield self._as_stated
         yield from (row for row in self._steps if way.sized or row.showing.share >= 1 / 2)
         if self._first_sure and self._starts_slowly:
             size = 1.0 if way.sized else self._first_sure[0]

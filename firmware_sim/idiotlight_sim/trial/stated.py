@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from idiotlight_generator.common.arrays import Codes
 from idiotlight_generator.model.alarm import Check, Rule
+from idiotlight_generator.model.answers import Level
 from idiotlight_generator.model.derived import Source
 from idiotlight_generator.model.derived.source import Readings
 from idiotlight_generator.model.sensors import Sensor
@@ -43,13 +44,18 @@ class Excursion:
         return Fault(add)
 
 
+def horizon_of(check: Check) -> float:
+    """Calls of `step` for which a fault that should trip this timer is followed."""
+    return _PATIENCE * check.memory + _LEAST_SAMPLES * check.period
+
+
 def stated_responses(rig: Rig, rule: Rule) -> tuple[list[Response], float | None]:
     """With the seconds in which it goes out. The first of a list stands for all of it."""
     assert rig.alarm.timers
     check, rate, responses, clears = rule.checks[0], rig.alarm.timers.sample_rate, [], None
-    horizon = _PATIENCE * check.memory + _LEAST_SAMPLES * check.period
+    horizon = horizon_of(check)
     late = any(signal.answers_late for signal in check.signals)
-    for each in _excursions(rig, check):
+    for each in excursions(rig, check):
         found = attempts(rig, each.fault(), lambda run: run.active(rule.bit), horizon, _PLACES)
         if not found:
             continue
@@ -62,7 +68,7 @@ def stated_responses(rig: Rig, rule: Rule) -> tuple[list[Response], float | None
     return responses, clears and clears / rate
 
 
-def _excursions(rig: Rig, check: Check) -> Iterator[Excursion]:
+def excursions(rig: Rig, check: Check) -> Iterator[Excursion]:
     assert isinstance(check.test, Bounds)
     if isinstance(check.test, Curve):
         (source,), points = check.inputs, check.test.points
@@ -97,8 +103,12 @@ def broken_sensor(rig: Rig, sensor: Sensor) -> BrokenSensor | None:
         def corrupt(codes: Codes) -> None:
             codes[row] = codes[row, 0] if code is None else code
 
-        found = attempts(rig, Fault(corrupt=corrupt), Run.shows, horizon, _PLACES)
-        return Showing.of(found, rate)
+        fault = Fault(corrupt=corrupt)
+        showing = Showing.of(found := attempts(rig, fault, Run.shows, horizon, _PLACES), rate)
+        run = rig.run(found[0].place, fault, int(min(horizon, found[0].place.room, LONGEST)))
+        last = Level(run.tapped.answers.level[-1]).name
+        changed = showing.share == 1 and run.shows()[-1] and last not in showing.levels
+        return replace(showing, later=last) if changed else showing
 
     if not any(rig.places(1)):
         return None

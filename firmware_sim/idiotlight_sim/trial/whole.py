@@ -62,24 +62,25 @@ class Tester:
             self._rigs[rule.gate] = Rig(self.alarm, host, tracks, logged, rule)
         return self._rigs[rule.gate]
 
-    def _is_solved(self, rule: Rule) -> bool:
+    def is_solved(self, rule: Rule) -> bool:
         return rule.name in self.curves or any(check.design for check in rule.checks)
 
     @cached_property
     def ways(self) -> list[Way]:
         stated = {name: curves.stated for name, curves in self.curves.items()}
-        rules = filter(self._is_solved, self.alarm.rules)
+        rules = filter(self.is_solved, self.alarm.rules)
         return [way for rule in rules for way in ways_of(rule, stated.get(rule.name, {}))]
 
+    @cached_property
     def trial(self) -> Trial:
         responses, goes_out, breaches = list[Response](), dict[str, float](), list[str]()
         for rule in self.alarm.rules:
-            if not self._is_solved(rule):
+            if not self.is_solved(rule):
                 rows, clears = stated_responses(self.rig(rule), rule)
                 responses += rows
                 goes_out |= {rule.name: clears} if clears else {}
             for way in (way for way in self.ways if way.rule is rule):
-                own = self._way_trial(way)
+                own = self.way_trial(way)
                 if not any(own.rig.places(1)):
                     continue
                 responses += own.responses()
@@ -118,7 +119,7 @@ class Tester:
         sides = (design.solution.sides[i] for i in design.solution.recipe.active)
         return design.problem.is_left_to_solver and all(sides)
 
-    def _way_trial(self, way: Way) -> WayTrial:
+    def way_trial(self, way: Way) -> WayTrial:
         (source, *others), first = way.inputs, way.checks[0]
         own, rig, rate = self.solved.get(first.name), self.rig(way.rule), self._rate
         spreads: Iterator[Spread | None] = iter([None, None])
@@ -137,13 +138,13 @@ class Tester:
         return WayTrial(rig, way, next(spreads), next(spreads), rate)
 
     @cached_property
-    def _traces(self) -> Traces:
+    def traces(self) -> Traces:
         assert self.logs
         return Traces(self.alarm, self.logs, lambda _: self.compiled.traces)
 
     def _logged_spread(self, way: Way, source: Source) -> Spread:
         side, signal = 1 if way.toward[0] > 0 else -1, source.signal
-        healthy = HealthyRuns.of(source, self._traces, way.rule.gate or None, 1)
+        healthy = HealthyRuns.of(source, self.traces, way.rule.gate or None, 1)
         rows, outward = np.concatenate(healthy.toward(side)), side * signal.direction
         ends = np.clip(outward * np.array([usual_level(rows), rows.min()]), *signal.rated)
         usual, least = signal.value(ends).tolist()

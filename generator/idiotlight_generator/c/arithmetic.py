@@ -130,4 +130,4 @@ class Arithmetic:
 
 
 def _unit(node: Sum) -> str:
-    return f"units of 2^-{node.shift}" if node.shift else "its own units"
+    return f"units of 2^-{node.shift}" if node.shift else "whole units"

@@ -27,7 +27,7 @@ def _terms(share: Share) -> list[tuple[Node, float]]:
     stem = node.stem
     if share.middle:
         note = f"{stem}, from the middle of the fit"
-        node = total(f"{stem}_offset", [Term(1, node)], -share.middle, note=note)
+        node = total(f"{stem}_centred", [Term(1, node)], -share.middle, note=note)
     if not share.square:
         return [(node, share.linear)]
     shift = max(math.floor(math.log2(_SQUARE_ERROR / abs(share.square))), 0)

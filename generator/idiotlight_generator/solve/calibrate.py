@@ -56,8 +56,7 @@ class Choice:
     options: Callable[[], list[Figures]]
     """Those of every filter that was tried. Each takes a compilation, so only if asked for."""
     setting: Setting | None = None
-    settings: Sequence[Setting] = ()
-    """With a budget: the chosen filter's setting, and those of all the options."""
+    """With a budget: the chosen filter's."""
 
 
 def measured(
@@ -106,7 +105,6 @@ def choose_filter(model: OverTime, compile: Compile) -> Choice:
                 own,
                 lambda: [own if s is first else estimated(s) for s in settings],  # noqa: B023
                 setting,
-                settings,
             )
         settings.remove(first)
     raise GoalError(

@@ -65,10 +65,14 @@ def spoken(seconds: float, digits: int = 3) -> str:
     """A duration in the largest unit that suits it."""
     if math.isinf(seconds):
         return "never"
-    for name, size in (("years", YEAR), ("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{_rounded(seconds / size, digits)} {name}"
-    return f"{_rounded(seconds, digits)} s"
+    name, size = fitting(seconds)
+    return f"{_rounded(seconds / size, digits)} {name}"
+
+
+def fitting(seconds: float) -> tuple[str, float]:
+    """The name and the seconds of that unit."""
+    larger = (("years", YEAR), ("days", DAY), ("h", 3600), ("min", 60))
+    return next(((name, size) for name, size in larger if seconds >= 2 * size), ("s", 1))
 
 
 def _rounded(count: float, digits: int) -> str:

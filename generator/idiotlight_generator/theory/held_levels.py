@@ -88,6 +88,14 @@ def _held(readings: Codes) -> Iterator[Codes]:
         yield readings
 
 
+def highest_held(runs: Sequence[Codes]) -> tuple[Floats, Floats]:
+    """1, 2, 4 and so on rows; and the highest level that any run held for so long."""
+    readings = _joined(runs, 1)
+    levels = np.array([each.max() for each in (readings, *_held(readings))], float)
+    levels = levels[levels > _NEVER]
+    return 2.0 ** np.arange(len(levels)), levels
+
+
 def _bridged(readings: Codes, restart: int) -> Codes:
     """With each dip filled in that is too short to restart a timer."""
     from_before = readings.copy()
