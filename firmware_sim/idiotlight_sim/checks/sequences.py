@@ -23,6 +23,8 @@ _FLOAT_ERROR = 1e-3
 """In a signal's codes: the twin's own."""
 _NO_INIT = Level.SENSOR_FAULT, Reason.NO_INIT
 _Taps = Mapping[str, Codes]
+_Twin = tuple[Sequence[float], Sequence[float], int, set[bool]]
+"""A signal's values, their slacks, its status, and whether it is unusual."""
 
 
 def check_sequences(
@@ -33,7 +35,8 @@ def check_sequences(
     got = host.tapped(ops, codes)
     roundings = {name: own.filter.rounding for name, own in plan.solved.items() if own.filter}
     errors = {name: own.error for name, own in plan.routines.items()}
-    machine, expected, twins = Machine(alarm, roundings, errors), [], []
+    machine, expected = Machine(alarm, roundings, errors), []
+    twins, latest = list[list[_Twin]](), list[int]()
     given = samples_of(plan, host, ops, codes, got.taps)
     for op, argument, (sample, asks) in zip(ops.tolist(), codes[0].tolist(), given, strict=True):
         answer, value, overdue = Answer(0, 0), 0, asks and machine.wait(sample)
@@ -49,14 +52,12 @@ def check_sequences(
         if op in _STEPS or op == Op.RULES:
             value = machine.active + (machine.seen << 16) - (machine.seen >> 15 << 32)
         expected.append((answer.level, answer.reason, *answer.gauges, value))
-        twins.append(
-            [
-                (each, t.slack, t.status, min(t.unusual), max(t.unusual))
-                for t in machine.twins.values()
-                for each in t.values
-            ]
-        )
-    found = _signals(plan, got.taps, np.array(twins, float))
+        said = [(t.values, t.slacks, t.status, t.unusual) for t in machine.twins.values()]
+        # Most signals stand still between the ends of their windows.
+        if not twins or said != twins[-1]:
+            twins.append(said)
+        latest.append(len(twins) - 1)
+    found = _signals(plan, got.taps, np.array(list(map(_by_output, twins)), float), latest)
     return found + _compared(plan, host, (ops, codes), got.answers, expected) + _wiped(plan, host)
 
 
@@ -84,12 +85,21 @@ def _control(machine: Machine, op: int, argument: int) -> tuple[Answer, int]:
     return Answer(0, 0), machine.fields[argument] if op == Op.FIELD else int(op == Op.RESTORE)
 
 
-def _signals(plan: Plan, taps: _Taps, twins: Floats) -> Findings:
-    found = Findings()
+def _by_output(twins: Sequence[_Twin]) -> list[tuple[float, ...]]:
+    return [
+        (value, slack, status, min(unusual), max(unusual))
+        for values, slacks, status, unusual in twins
+        for value, slack in zip(values, slacks, strict=True)
+    ]
+
+
+def _signals(plan: Plan, taps: _Taps, twins: Floats, latest: Sequence[int]) -> Findings:
+    """`latest` has the row of `twins` for each call."""
+    found, rows = Findings(), np.array(latest)
     for i, source in enumerate(plan.alarm.outputs):
         signal = source.derived
         assert signal
-        (value, slack, status, *unusual), output = twins[:, i].T, source.signal
+        (value, slack, status, *unusual), output = twins[rows, i].T, source.signal
         code, given = taps[source.code_path], taps[source.status_path]
         expected = np.clip(value / signal.scale, output.lowest, output.highest)
         off = np.abs(code - expected) * (status == 0) * np.isfinite(slack)

@@ -43,6 +43,8 @@ class SignalCode(SharedCode):
     """The largest number that it takes the square root of."""
     divides: bool
     """Whether it needs the signed 32-bit division."""
+    logarithm: int
+    """The largest number that it takes the logarithm of."""
 
 
 @dataclass(frozen=True)

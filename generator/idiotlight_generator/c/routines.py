@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..integer.routines import RoutinePlan
-from ..integer.words import U8, Word
+from ..integer.words import U8, Word, counter
 from ..model.derived.expressions import (
     COMPARISONS,
     Argument,
@@ -47,8 +47,9 @@ class RoutinePrinter:
     seldom: list[CFunction] = field(default_factory=list)
     radicand: int = 0
     divides: bool = False
+    logarithm: int = 0
     read: set[Expr] = field(default_factory=set)
-    """Those five are what the statements printed so far have needed."""
+    """Those six are what the statements printed so far have needed."""
 
     def parameters(self, names: Sequence[Argument | Local]) -> list[str]:
         return [f"{self._type(each)} {each.name}" for each in names]
@@ -178,6 +179,11 @@ class RoutinePrinter:
             self.radicand = max(self.radicand, self.plan.span(operands[0])[1], 1)
             radicand = self._converted(operands[0], _U64).text
             return CExpression(f"{self.scope.name('root')}({radicand})", word)
+        if operator == "log2":
+            most = max(self.plan.span(operands[0])[1], 1)
+            self.logarithm = max(self.logarithm, most)
+            number = self._converted(operands[0], counter(most, _INT_BITS)).text
+            return CExpression(f"{self.scope.name('log2')}({number})", word)
         if operator == "?":
             a, b = self._operands(operands[1:], word)
             text = f"{self._print(operands[0]).operand} ? {a.operand} : {b.operand}"

@@ -107,4 +107,5 @@ def _shared_code(scope: Scope, plan: RoutinePlan) -> SignalCode:
         printer.macros,
         printer.radicand,
         printer.divides,
+        printer.logarithm,
     )

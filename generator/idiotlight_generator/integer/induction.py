@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ..model.derived.expressions import (
     COMPARISONS,
     HELD,
+    LOG_ONE,
     Expr,
     Fixed,
     Local,
@@ -256,6 +257,12 @@ def _span_of(operator: str, spans: Sequence[Span]) -> Span:
         raise Unproven(f"an operand of {operator} may be negative")
     if operator == "root":
         return 0, math.isqrt(high)
+    if operator == "log2":
+        if not low:
+            raise Unproven("the operand of log2 may be 0")
+        return (low.bit_length() - 1) * LOG_ONE, high.bit_length() * LOG_ONE - 1
+    if operator == "&":
+        return 0, min(high, most)
     return (
         (0, high) if operator == "&~" else (max(low, least), (1 << (high | most).bit_length()) - 1)
     )

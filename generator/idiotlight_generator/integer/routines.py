@@ -19,7 +19,7 @@ from .facts import Span
 from .graph import Node
 from .induction import hull, prove
 from .polynomials import factor_word, plan_polynomial
-from .words import I32, U32, Word
+from .words import I16, I32, U32, Word
 
 _CACHED = 64
 """Routines: more than one alarm has."""
@@ -69,6 +69,8 @@ class RoutinePlan:
         operator, operands = operation.operator, operation.operands
         if operator == "root":
             return U32
+        if operator == "log2":
+            return I16
         spans = [self.span(operation)]
         if operator == ">>":
             spans.append((0, 1 << self.span(operands[1])[1]))

@@ -28,7 +28,8 @@ class Word:
         return self.low + (1 << self.bits) - 1
 
 
-U8, U16, U32, I32 = Word(8, False), Word(16, False), Word(32, False), Word(32, True)
+U8, U16, U32 = Word(8, False), Word(16, False), Word(32, False)
+I16, I32 = Word(16, True), Word(32, True)
 
 
 def counter(most: int, least_bits: int = 8) -> Word:

@@ -32,7 +32,7 @@ class Names:
                 need(not taken, f"two sensors or signals are called {name}; rename one")
             self._meanings |= own
             self.members += members
-        total = sum(len(member.outputs) for member in self.members)
+        total = _counted(self.members)
         need(total <= MAX_SIGNALS, f"there are {total} signals; the limit is {MAX_SIGNALS}")
         gates: dict[object, Member] = {}
         self._gates: dict[str, Member] = {}
@@ -108,6 +108,17 @@ class Names:
         found = tuple(each for name in names for each in self._meanings[name])
         need(len(set(found)) == len(found), f"{key} names the same one twice")
         return found
+
+
+def _counted(members: Iterable[Member]) -> int:
+    """A signal with several outputs counts as one, and so does a group that is made from those."""
+    origins, counted = dict[str, str](), set[tuple[str, str]]()
+    for member in members:
+        origin = origins.get(member.of[0]) if member.of else None
+        if origin or len(member.outputs) > 1:
+            origins |= dict.fromkeys(member.outputs, origin or member.name)
+        counted.add((member.table.name, origin or member.name))
+    return len(counted)
 
 
 def check_rules(spec: Spec) -> None:

@@ -10,11 +10,16 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from ..common.errors import InputError
+from . import units
 from .fields import AnyCase, Duration, Identifier, Names, Pair, Table
 from .formulas import Node, Resolve, parse
 
 MAX_SIGNALS = 24
-"""Counting each of a group."""
+"""Counting each of a group. The bands of one input count as one."""
+_BANDS = 2, 7
+"""The fewest and the most. With seven, an alarm on one input keeps its state in 128 bytes."""
+FEWEST_PAIRS = 8
+"""Of samples, that a window must give its lowest band. Fewer would make its level too noisy."""
 
 
 def _named_inputs(keys: Any) -> tuple[Sequence[str], Sequence[str] | None]:
@@ -93,6 +98,14 @@ def _baseline_unit(of: str, keys: Mapping[str, Any]) -> str:
     return {"ratio": "", "sigmas": "sigmas"}.get(str(keys.get("as")), of)
 
 
+def _band_names(keys: Over, sample_rate: float) -> tuple[str, ...]:
+    """The highest octave is the first, so that a name keeps its meaning if the window changes.
+    Until the logs have given the sample rate, there may be any of them."""
+    window = units.whole_samples(keys.over, sample_rate)
+    fitting = (window // FEWEST_PAIRS).bit_length() - 1 if window else _BANDS[1]
+    return tuple(f"band{n + 1}" for n in range(min(max(fitting, _BANDS[0]), _BANDS[1])))
+
+
 class SignalTable(Table):
     """A stream that the device computes. It has one of the keys after its name and unit."""
 
@@ -122,6 +135,11 @@ class SignalTable(Table):
         Traits(unit=_no_unit, combines=True, text=lambda keys: keys.of, condition=True),
     ] = None
     """How often a condition became true in about that time."""
+    bands: Annotated[
+        Over | None,
+        Traits(unit=lambda of, keys: "dB", window=lambda keys: keys.over, outputs=_band_names),
+    ] = None
+    """The level in each octave, once a window."""
 
     @classmethod
     def kinds(cls) -> dict[str, Traits]:
@@ -183,6 +201,12 @@ class GateTable(SignalTable):
     @property
     def inputs_key(self) -> str:
         return f"{self.key}.when"
+
+
+class DistanceTable(SignalTable):
+    """What a rule with fault = "any" makes of several inputs. No spec can hold one either."""
+
+    distance: Annotated[list[str], Traits(unit=lambda of, keys: "sigmas", combines=True)]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from ..answers import Status
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+LOG_ONE = 256
+"""What `log2` gives for a factor of 2."""
 
 
 class Expr:
@@ -71,6 +73,14 @@ class Expr:
     def root(self) -> Expr:
         """The square root, rounded down to 16 significant bits."""
         return operation("root", self)
+
+    def log2(self) -> Expr:
+        """Of a number above 0, times `LOG_ONE`, to within 3.5."""
+        return operation("log2", self)
+
+    def lacks_bit(self, bit: int) -> Expr:
+        """`bit` is a power of two."""
+        return operation("&", self, bit).equals(0)
 
     def with_flags(self, flags: Expr) -> Expr:
         return operation("|", self, flags)

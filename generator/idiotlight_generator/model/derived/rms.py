@@ -10,11 +10,12 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
-from .expressions import ANY_STATUS, HELD, INVALID, VALID, WAITING, Expr, choose, count
+from .expressions import VALID, Expr, count
 from .kind import LARGEST, Derived, Scaling
 from .request import Request
-from .routine import OWN_STATUS, STATUS, Routine
+from .routine import STATUS, Routine
 from .source import Readings
+from .windows import Window
 
 _FEWEST_SAMPLES = 4
 
@@ -55,11 +56,6 @@ class RmsSignal(Derived):
     def warm_up(self) -> int:
         return self.window
 
-    @property
-    def quorum(self) -> int:
-        """A window with fewer valid samples is invalid itself."""
-        return max(self.window // 2, 2)
-
     @cached_property
     def scaling(self) -> Scaling:
         return Scaling.of(math.hypot(*(source.span / 2 for source in self.inputs)), self.of.step)
@@ -75,13 +71,9 @@ class RmsSignal(Derived):
     @cached_property
     def routine(self) -> Routine:
         length = self.window
-        window = count(length, "window", f"samples in a window: {self.spoken(length)}")
-        quorum = count(self.quorum, "quorum", "valid samples that a window needs")
-
         write, (code,) = self.start_routine()
-        age = write.counter("age", length - 1, "samples in this window")
-        taken = write.counter("taken", length - 1, "the valid ones among them")
-        marks = write.counter("marks", ANY_STATUS, "why it cannot be used, if it cannot")
+        window = Window(write, length, self.spoken(length))
+        taken = window.taken
         sums = {}
         for sample in write.arguments:
             low, high = min(sample.low, 0), max(sample.high, 0)
@@ -89,34 +81,23 @@ class RmsSignal(Derived):
             sums[sample] = total = write.field(name, low * length, high * length, "in this window")
             write.invariant(total >= taken * low, total <= taken * high)
         squares = write.field("squares", 0, self._squares * length, "of all inputs, summed")
-        write.invariant(taken <= age, squares <= taken * self._squares)
+        write.invariant(squares <= taken * self._squares)
 
         with write.when(STATUS.equals(VALID)):
             for sample, total in sums.items():
                 write.store(total, total + sample)
             write.store(squares, squares + reduce(add, (sample * sample for sample in sums)))
             write.increment(taken)
-        with write.otherwise():
-            write.store(marks, marks.with_flags(STATUS.without_flags(INVALID)))
-        write.increment(age)
         note = "Ends a window. The sums are exact, so a large mean costs no precision."
-        with write.when(age >= window), write.seldom("finish", note):
-            with write.when(taken < quorum):
-                write.store(OWN_STATUS, marks.with_flags(INVALID))
-            with write.otherwise():
-                note = "becomes the variance, times taken squared"
-                scatter = write.let("scatter", squares * taken, note, changes=True)
-                for total in sums.values():
-                    write.store(scatter, scatter - total * total)
-                root = write.let("root", self.root_of_scatter(scatter, length))
-                rms = write.let("rms", self._in_codes(root, taken), "in codes")
-                write.store(code, self.saturated(rms))
-                write.remark("The samples of a pause are left out, and nothing is judged in one.")
-                rest = marks.without_flags(HELD)
-                write.store(OWN_STATUS, choose(STATUS >= HELD, rest.with_flags(WAITING), rest))
-            for field in (*sums.values(), squares, taken, age, marks):
-                write.store(field, 0)
-        return write.finish(window=(age, window))
+        with window.ending(note, [*sums.values(), squares]):
+            note = "becomes the variance, times taken squared"
+            scatter = write.let("scatter", squares * taken, note, changes=True)
+            for total in sums.values():
+                write.store(scatter, scatter - total * total)
+            root = write.let("root", self.root_of_scatter(scatter, length))
+            rms = write.let("rms", self._in_codes(root, taken), "in codes")
+            write.store(code, self.saturated(rms))
+        return window.finish()
 
     def _in_codes(self, root: Expr, taken: Expr) -> Expr:
         fraction = self.scaling.fraction

@@ -1,6 +1,6 @@
 """The float twin of each kind of signal. A twin enters by being defined."""
 
-from . import formulas, residual, stateful
+from . import formulas, residual, spectra, stateful
 from .twin import INVALID, VALID, WAITING, SignalTwin, twin_of
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "SignalTwin",
     "formulas",
     "residual",
+    "spectra",
     "stateful",
     "twin_of",
 ]

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 from ...model.answers import Status
 from ...model.derived.average import AverageSignal
+from ...model.derived.bands import BandsSignal
 from ...model.derived.baseline import BaselineSignal
 from ...model.derived.rate import MEDIAN, RateSignal
 from ...model.derived.rms import RmsSignal
+from ...model.derived.windows import quorum_of
 from .twin import INVALID, VALID, WAITING, SignalTwin
 
 _ROOT_ERROR = 2.0**-15
@@ -46,27 +48,36 @@ class RateTwin(SignalTwin[RateSignal]):
         self.status = status | WAITING * (self.age < self._ready)
 
 
-class RmsTwin(SignalTwin[RmsSignal]):
-    kind = "rms"
-
+class WindowTwin[K: RmsSignal | BandsSignal](SignalTwin[K]):
     def start(self) -> None:
         self._window: list[Sequence[float]] = []
         self._marks = 0
-        rounding = 2.0**self.signal.scaling.fraction / self.signal.quorum
-        self.slack = 1 + rounding + _ROOT_ERROR * self.value / self.signal.scale
+
+    def measure(self, window: Sequence[Sequence[float]]) -> None:
+        """From the valid samples of a window that has enough."""
+        raise NotImplementedError
 
     def feed(self, status: int, values: Sequence[float]) -> None:
         self._window += [values] if status == VALID else []
         self._marks |= status & ~INVALID
         if (age := self.age + 1) == self.signal.window:
-            self.status = self._marks & ~Status.HELD.value | (
-                WAITING if status & Status.HELD else 0
-            )
-            if len(self._window) < self.signal.quorum:
+            if len(self._window) < quorum_of(self.signal.window):
                 self.status = self._marks | INVALID
-            self.value = math.sqrt(sum(map(_variance, zip(*self._window, strict=True))))
-            self.start()
+            else:
+                self.status = self._marks & ~Status.HELD.value
+                self.status |= WAITING if status & Status.HELD else 0
+                self.measure(self._window)
+            self._window, self._marks = [], 0
         self.age = age % self.signal.window
+
+
+class RmsTwin(WindowTwin[RmsSignal]):
+    kind = "rms"
+
+    def measure(self, window: Sequence[Sequence[float]]) -> None:
+        self.value = math.sqrt(sum(map(_variance, zip(*window, strict=True))))
+        rounding = 2.0**self.signal.scaling.fraction / quorum_of(self.signal.window)
+        self.slack = 1 + rounding + _ROOT_ERROR * self.value / self.signal.scale
 
 
 def _variance(values: Sequence[float]) -> float:

@@ -42,6 +42,11 @@ class SignalTwin[K: Derived]:
         return (self.value,)
 
     @property
+    def slacks(self) -> Sequence[float]:
+        """Of each output."""
+        return [self.slack] * len(self.values)
+
+    @property
     def learning(self) -> bool:
         """Whether it has yet to learn something from valid samples."""
         return False

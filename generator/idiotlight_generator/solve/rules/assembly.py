@@ -33,6 +33,7 @@ from .subproblems import Subproblem, WantedCheck, shared_problem, wanted_checks,
 from .traces import Tracer, Traces
 from .trip_curves import TripCurves
 from .typical import running_typical
+from .unlike import directed_rule
 from .users import users_of
 
 
@@ -141,8 +142,9 @@ def _behind_guards[R: Runner](
             problems.append(shared_problem(spec, each, sharers, traces, names.gate_of(each.rule)))
     logs, curves = LoggedTimers(spec, front, traces), list[TripCurves]()
     for rule in directed:
-        curves.append(logs.curves(rule, rule.sides, watched[rule.name], sharers))
-        checks[rule.name] = logs.timers(curves[-1])
+        front, drawn, timers = directed_rule(logs, front, rule, watched[rule.name], sharers)
+        curves.append(drawn)
+        checks[rule.name] = timers
 
     def attempt(each: WantedCheck, own: Subproblem) -> Entry[R]:
         found = _attempt(spec, each.rule, own, lambda d: compile(_trial(spec, MAIN_RULE, d)))

@@ -68,12 +68,14 @@ class Traces:
     ) -> list[Piece]:
         """One row for each time that they are judged. `labels` are the same rows, labelled anew."""
         period, found = max(source.period for source in sources), []
-        for i, piece in enumerate(self.rows.pieces):
-            traces = [self._trace(i, source) for source in sources]
+        ends = slice(period - 1, None, period)
+        for i, whole in enumerate(self.rows.pieces):
+            traces = [[each[ends] for each in self._trace(i, source)] for source in sources]
             status = np.bitwise_or.reduce([status for _, status in traces])
+            piece = whole if period == 1 else whole[ends]
             fault, known = piece.fault, piece.known
             if labels:
-                fault = labels.pieces[i].fault
+                fault = labels.pieces[i].fault[ends]
                 known = piece.normal | fault
             sound = _or(piece.sound, True, len(piece)) & _or(known, True, len(piece))
             codes = np.stack([codes for codes, _ in traces])
@@ -85,9 +87,9 @@ class Traces:
                 sound=sound & (status == 0),
                 lost=status != 0,
             )
-            due = np.arange(period - 1, len(piece), period)
+            due = np.arange(len(piece))
             if gate:
-                due = due[self.signals[i][gate][0][due] != 0]
+                due = due[self.signals[i][gate][0][ends] != 0]
             if len(due := due[status[due] <= Status.INVALID]):
                 found.append(own if len(due) == len(own) else own[due])
         return found

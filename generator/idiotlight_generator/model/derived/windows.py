@@ -1,0 +1,44 @@
+"""The counting of a signal that answers once a window, from the valid samples in it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from .expressions import ANY_STATUS, HELD, INVALID, WAITING, StateField, choose, count
+from .routine import OWN_STATUS, STATUS, Routine, RoutineWriter
+
+
+def quorum_of(length: int) -> int:
+    """A window with fewer valid samples is invalid itself."""
+    return max(length // 2, 2)
+
+
+class Window:
+    def __init__(self, write: RoutineWriter, length: int, spoken: str) -> None:
+        self._write = write
+        self._length = count(length, "window", f"samples in a window: {spoken}")
+        self._age = write.counter("age", length - 1, "samples in this window")
+        self.taken = write.counter("taken", length - 1, "the valid ones among them")
+        self._marks = write.counter("marks", ANY_STATUS, "why it cannot be used, if it cannot")
+        write.invariant(self.taken <= self._age)
+
+    @contextmanager
+    def ending(self, note: str, sums: Sequence[StateField]) -> Iterator[None]:
+        """Follows the `when` that takes a valid sample. Its body turns the sums into codes."""
+        write, age, taken, marks = self._write, self._age, self.taken, self._marks
+        quorum = count(quorum_of(self._length.value), "quorum", "valid samples that a window needs")
+        with write.otherwise():
+            write.store(marks, marks.with_flags(STATUS.without_flags(INVALID)))
+        write.increment(age)
+        with write.when(age >= self._length), write.seldom("finish", note):
+            with write.when(taken < quorum):
+                write.store(OWN_STATUS, marks.with_flags(INVALID))
+            with write.otherwise():
+                yield
+                write.remark("The samples of a pause are left out, and nothing is judged in one.")
+                rest = marks.without_flags(HELD)
+                write.store(OWN_STATUS, choose(STATUS >= HELD, rest.with_flags(WAITING), rest))
+            for field in (*sums, taken, age, marks):
+                write.store(field, 0)
+
+    def finish(self) -> Routine:
+        return self._write.finish(window=(self._age, self._length))
