@@ -37,7 +37,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xFE032D57U
+#if SHAKER_FINGERPRINT != 0xC57239B5U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -172,8 +172,8 @@ typedef struct {
     int32_t squares; /* of all inputs, summed: 0..2097152 */
     int16_t code; /* the signal: -16384..16383 */
     int16_t sum; /* in this window: -4096..4088 */
-    uint8_t age; /* samples in this window: 0..7 */
-    uint8_t taken; /* the valid ones among them: 0..7 */
+    uint8_t taken; /* valid samples in this window: 0..7 */
+    uint8_t left_out; /* its other samples: 0..7 */
     uint8_t marks; /* why it cannot be used, if it cannot: 0..7 */
     uint8_t status; /* what is amiss with it, if anything: 0..7 */
 } shaker_signal_shake_t;
@@ -183,8 +183,8 @@ static inline void shaker_signal_shake_start(volatile shaker_signal_shake_t *sta
     state->squares = 0;
     state->code = 0;
     state->sum = 0;
-    state->age = 0U;
     state->taken = 0U;
+    state->left_out = 0U;
     state->marks = 0U;
     state->status = SHAKER_STATUS_WAITING;
 }
@@ -536,7 +536,7 @@ SHAKER_SELDOM void shaker_signal_shake_finish(shaker_signal_shake_t *state, uint
     state->sum = 0;
     state->squares = 0;
     state->taken = 0U;
-    state->age = 0U;
+    state->left_out = 0U;
     state->marks = 0U;
 }
 
@@ -551,9 +551,9 @@ static inline void shaker_signal_shake_update(shaker_signal_shake_t *state, uint
         state->taken++;
     } else {
         state->marks = (uint8_t)(state->marks | (status & (uint8_t)~SHAKER_STATUS_INVALID));
+        state->left_out++;
     }
-    state->age++;
-    if (state->age >= SHAKER_SIGNAL_SHAKE_WINDOW) {
+    if ((state->taken + state->left_out) >= SHAKER_SIGNAL_SHAKE_WINDOW) {
         shaker_signal_shake_finish(state, status);
     }
 }
@@ -977,7 +977,7 @@ static inline shaker_reading_t shaker_advance(shaker_state_t *state, uint8_t x_f
     const uint8_t outlet_status =
         (uint8_t)(held | ((outlet_fault == SHAKER_REASON_NONE) ? 0U : SHAKER_STATUS_INVALID));
     shaker_signal_shake_update(&state->signal.shake, x_status, x_code);
-    const bool shake_due = (state->signal.shake.age == 0U);
+    const bool shake_due = ((state->signal.shake.taken + state->signal.shake.left_out) == 0U);
     if (shake_due) {
         shaker_signal_wear_update(&state->signal.wear,
             (uint8_t)(state->signal.shake.status
@@ -1319,8 +1319,8 @@ static inline void shaker_save(const shaker_state_t *state, uint8_t bytes[SHAKER
     shaker_put(&bytes[89], 4U, (uint32_t)state->signal.shake.squares);
     shaker_put(&bytes[93], 2U, (uint32_t)state->signal.shake.code);
     shaker_put(&bytes[95], 2U, (uint32_t)state->signal.shake.sum);
-    bytes[97] = state->signal.shake.age;
-    bytes[98] = state->signal.shake.taken;
+    bytes[97] = state->signal.shake.taken;
+    bytes[98] = state->signal.shake.left_out;
     bytes[99] = state->signal.shake.marks;
     bytes[100] = state->signal.shake.status;
     shaker_put(&bytes[101], 4U, (uint32_t)state->signal.wear.squares);
@@ -1399,8 +1399,8 @@ static inline bool shaker_restore(shaker_state_t *state, const uint8_t bytes[SHA
         state->signal.shake.squares = (int32_t)shaker_get(&bytes[89], 4U);
         state->signal.shake.code = (int16_t)shaker_get(&bytes[93], 2U);
         state->signal.shake.sum = (int16_t)shaker_get(&bytes[95], 2U);
-        state->signal.shake.age = bytes[97];
-        state->signal.shake.taken = bytes[98];
+        state->signal.shake.taken = bytes[97];
+        state->signal.shake.left_out = bytes[98];
         state->signal.shake.marks = bytes[99];
         state->signal.shake.status = bytes[100];
         state->signal.wear.squares =

@@ -17,6 +17,8 @@ from ..checks.inputs import aimed, beyond_bits
 from ..checks.scripts import healthy_codes, script
 
 _READINGS, _SAMPLES, _HEALTHY = 1000, 3000, 1000
+_LONGEST_WAIT = 200_000
+"""Samples. A longer lamp test takes too long to emulate, and so is counted in the mean."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,16 @@ def requests_for(alarm: Alarm, api: Interface, subject: Subject) -> Codes:
         codes, guarded = aimed(alarm, _READINGS), subject.op != Op.DECIDE
         codes = np.hstack([codes, beyond_bits(alarm, codes)]) if guarded else codes
         hard = api.requests(subject.op, codes)
-    return np.vstack([hard, api.requests(subject.op, healthy_codes(alarm, _HEALTHY))])
+    return np.vstack([hard, api.requests(subject.op, healthy_codes(alarm, sum(_steady(alarm))))])
+
+
+def _steady(alarm: Alarm) -> tuple[int, int]:
+    """Healthy samples to pass over, and to take the mean on. Bands are slower during the lamp test,
+    and at the end of each window."""
+    window = max((s.period for s in alarm.signals if s.kind == "bands"), default=0)
+    if not (window and alarm.timers):
+        return 0, _HEALTHY
+    return min(alarm.timers.lamp_test, _LONGEST_WAIT), -(-_HEALTHY // window) * window
 
 
 def time_function(
@@ -74,11 +85,12 @@ def time_function(
     table: Codes,
     sources: Mapping[str, str],
     flags: Sequence[str] = (),
+    healthy: int = _HEALTHY,
 ) -> tuple[FunctionCost, Trace]:
     """`sources` define the subject. Flash is all that it needs, library routines included."""
     trace = emulate(core, driver(core, api, subject, sources, flags), table, subject.name)
     flash = cross_compile(core, {**api.headers.files, **sources}, subject.name, flags).flash
-    mean, worst = float(trace.costs[-_HEALTHY:].mean()), int(trace.costs.max())
+    mean, worst = float(trace.costs[-healthy:].mean()), int(trace.costs.max())
     return FunctionCost(subject.label, core.unit, mean, worst, flash, trace.stack), trace
 
 
@@ -92,6 +104,7 @@ def profile(
             s,
             requests_for(alarm, api, s),
             {"il__subject.c": api.harness("subject.c", subject=s)},
+            healthy=_steady(alarm)[1],
         )[0]
         for s in subjects(api)
         if not only or s.label.split()[0] in only

@@ -128,7 +128,9 @@ class SignalPart(Part):
     unusual: str = ""
     window_ended: str = ""
     window_goes_on: str = ""
-    """Those four are conditions on `state`, and are empty where they do not apply."""
+    window_whole: str = ""
+    takes_more: str = ""
+    """Those six are conditions on `state`, and are empty where they do not apply."""
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,18 @@ class RulePart:
 
 
 @dataclass(frozen=True)
+class Express:
+    """A still shorter way for bands, whose samples come thousands to the second."""
+
+    calm: str
+    """When, after a sample, no guard is counting anything."""
+    applies: str
+    """When the next sample starts none counting, and ends no window."""
+    moving: list[str]
+    """The sensors that are watched for freezing."""
+
+
+@dataclass(frozen=True)
 class Shortcut:
     """Where every rule waits for a window, most samples can only add to the signals' sums."""
 
@@ -183,6 +197,7 @@ class Shortcut:
     """When the next sample is one of those."""
     signals: list[tuple[SignalPart, str]]
     """The ones that take every sample, each with its status on such a sample."""
+    express: Express | None
 
 
 @dataclass(frozen=True)

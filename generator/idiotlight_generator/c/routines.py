@@ -16,7 +16,7 @@ from ..model.derived.expressions import (
     StateField,
     StatusFlag,
 )
-from ..model.derived.routine import Body, Cases, Declare, Remark, Seldom, Store, statements
+from ..model.derived.routine import Body, Cases, Declare, Remark, Seldom, Store, Take, statements
 from .arithmetic import Arithmetic, CExpression
 from .scope import Scope
 from .text import comment, literal
@@ -35,6 +35,8 @@ class CFunction:
     note: str
     parameters: list[str]
     lines: list[str]
+    inlined: bool = False
+    """Whether the compiler is to copy it into each call."""
 
 
 @dataclass
@@ -128,7 +130,8 @@ class RoutinePrinter:
         leaves = dict.fromkeys(leaf for expr in read for leaf in expr.leaves() if leaf not in own)
         passed = [leaf for leaf in leaves if isinstance(leaf, Argument | Local)]
         lines = list(self.lines(part.body))
-        self.seldom.append(CFunction(part.name, part.note, self.parameters(passed), lines))
+        parameters, inlined = self.parameters(passed), isinstance(part, Take)
+        self.seldom.append(CFunction(part.name, part.note, parameters, lines, inlined))
         arguments = ", ".join(["state", *(each.name for each in passed)])
         return f"{self.scope.constants.name(part.name)}({arguments});"
 

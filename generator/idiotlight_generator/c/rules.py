@@ -166,3 +166,5 @@ def _fields(alarm: Alarm, rules: RuleParts) -> Iterator[Field]:
     if rules.shortcut:
         note = "whether only the end of a window, or an odd sample, can change the light"
         yield Field(U8, "settled", note, 1, "false", "bool")
+    if rules.shortcut and rules.shortcut.express:
+        yield Field(U8, "calm", "settled, and no guard is counting either", 1, "false", "bool")

@@ -56,10 +56,14 @@ class Facts:
 
     def given(self, linear: Linear) -> Facts:
         """With the fact that a sum, which has a symbol in it, is not negative."""
-        symbol = max(linear)
+        spans, relations = list(self.spans), self.relations
         if symbols_in(linear) > 1:
-            known = (*self.relations.get(symbol, ()), linear)
-            return Facts(self.spans, {**self.relations, symbol: known})
-        (low, high), room = self.spans[symbol], linear.get(_ONE, 0) // abs(linear[symbol])
-        span = (max(low, -room), high) if linear[symbol] > 0 else (low, min(high, room))
-        return Facts((*self.spans[:symbol], span, *self.spans[symbol + 1 :]), self.relations)
+            latest = max(linear)
+            relations = {**relations, latest: (*relations.get(latest, ()), linear)}
+        # Each symbol can take from the sum no more than the others can give it.
+        ends = {s: w * (1 if s == _ONE else spans[s][w > 0]) for s, w in linear.items()}
+        for symbol in linear.keys() - {_ONE}:
+            (low, high), weight = spans[symbol], linear[symbol]
+            room = (sum(ends.values()) - ends[symbol]) // abs(weight)
+            spans[symbol] = (max(low, -room), high) if weight > 0 else (low, min(high, room))
+        return Facts(tuple(spans), relations)

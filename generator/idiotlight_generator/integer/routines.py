@@ -62,7 +62,8 @@ class RoutinePlan:
         if isinstance(value := self.definitions.get(expr, expr), Polynomial):
             return I32
         assert isinstance(expr, Local)
-        return words.narrowest(low, high, expr.changes or not self.word(value).signed)
+        unsigned = expr.changes or not self.word(value).signed
+        return words.narrowest(low, high, unsigned, expr.least_bits)
 
     def _working_word(self, operation: Operation) -> Word:
         """It holds the operands and the result, and is unsigned only if every name in it is."""

@@ -18,16 +18,17 @@ from numpy.typing import ArrayLike
 
 from ...common.arrays import Floats
 from ...spec.signals import FEWEST_PAIRS
-from .expressions import LOG_ONE, VALID, Expr, Fixed, StateField
+from .expressions import LOG_ONE, VALID, Expr, Fixed, Local, StateField
 from .kind import NARROW_BITS, Derived, Scaling
 from .request import Request
-from .routine import STATUS, Routine, RoutineWriter
+from .routine import STATUS, Routine, RoutineWriter, Take
 from .source import Readings, Source
 from .windows import Window
 
 DB_PER_CODE = 20 * math.log10(2) / LOG_ONE
 _SINE = math.sqrt(8) / math.pi
 """The mean size of a sine, over its RMS."""
+_LOW_PASS_GAIN = 1 + 2 + 1
 _LONGEST = 1 << 24
 _EXAMPLE_WINDOWS = 8
 """Of the healthy logs, kept to stand for healthy equipment in synthetic tests."""
@@ -111,33 +112,32 @@ class BandsSignal(Derived):
         top = self.sample_rate / self.pace / 2 ** (self.member.parts.index(part) + 1)
         return top / 2, top
 
-    @cached_property
-    def up(self) -> int:
-        """The filters work on the input times this, which uses the spare bits of their word."""
+    def up(self, octave: int) -> int:
+        """An octave's samples are the input times this. Below the first, they use the spare bits
+        of their word, so that rounding does not hide a quiet band."""
         low, high = self.of.ends
         room = (1 << NARROW_BITS - (low < 0)) // max(-low, high + 1)
-        return 1 << max(room.bit_length() - 1, 0)
+        return 1 << max(room.bit_length() - 1, 0) if octave else 1
 
-    @property
-    def _ends(self) -> tuple[int, int]:
-        """Of the filters' samples, which start at 0."""
+    def _ends(self, octave: int) -> tuple[int, int]:
+        """Of its samples, which start at 0."""
         low, high = self.of.ends
-        return min(low, 0) * self.up, max(high, 0) * self.up
+        return min(low, 0) * self.up(octave), max(high, 0) * self.up(octave)
 
-    @property
-    def _largest(self) -> int:
-        """The most that the size of a band's value can be."""
-        return 2 * (self._ends[1] - self._ends[0])
+    def _largest(self, octave: int) -> int:
+        """The most that the size of one of its values can be."""
+        low, high = self._ends(octave)
+        return 2 * (high - low)
 
     def zero(self, octave: int) -> int:
         """The code of a mean size of 1. A sine in the middle of a band then reads as its RMS."""
-        size = abs(self.of.gain) / self.up / _SINE / float(response(octave, _middle(octave)))
-        return round(math.log2(size) * LOG_ONE)
+        gain = self.up(octave) * _SINE * float(response(octave, _middle(octave)))
+        return round(math.log2(abs(self.of.gain) / gain) * LOG_ONE)
 
     @property
     def codes(self) -> tuple[int, int]:
-        zeros = list(map(self.zero, self.octaves))
-        return min(zeros), max(zeros) + math.ceil(math.log2(self._largest + 1) * LOG_ONE)
+        tops = (self.zero(n) + math.log2(self._largest(n) + 1) * LOG_ONE for n in self.octaves)
+        return min(map(self.zero, self.octaves)), math.ceil(max(tops))
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -147,24 +147,24 @@ class BandsSignal(Derived):
     def routine(self) -> Routine:
         write, codes = self.start_routine()
         window = Window(write, self.window, self.spoken(self.window))
-        sums, most = list[StateField](), self._largest
-        for part in self.member.parts:
+        sums = list[StateField]()
+        for part, most in zip(self.member.parts, map(self._largest, self.octaves), strict=True):
             sums.append(write.counter(f"{part}_sum", most * self.window, "its sizes so far"))
             write.invariant(sums[-1] <= window.taken * most)
-        with write.when(STATUS.equals(VALID)):
-            (given,) = write.arguments
-            up = Fixed(
-                self.up, "up", "uses the spare bits, so that the low bands keep their detail"
-            )
-            with ExitStack() as nested:
-                sample = write.let("sample", given * up) if self.up > 1 else given
-                for octave, total in enumerate(sums):
-                    sample = self._octave(write, nested, octave, sample, window.taken, total)
+        note = "Takes one valid sample into the window."
+        with write.when(STATUS.equals(VALID)), write.seldom("take", note, Take):
+            sample: Expr = write.arguments[0]
+            place = write.let("place", window.taken, "among the window's valid samples")
             write.increment(window.taken)
+            with ExitStack() as nested:
+                for octave, total in enumerate(sums):
+                    sample = self._octave(write, nested, octave, sample, place, total)
         with window.ending("Ends a window. Each level is a logarithm of a mean size.", sums):
             for octave, (code, total) in enumerate(zip(codes, sums, strict=True)):
                 write.store(code, self.saturated(self._level(write, octave, window.taken, total)))
-        return window.finish()
+        # The codes go last, since a small core reaches the first bytes of a state quickest.
+        routine = window.finish()
+        return replace(routine, fields=tuple(sorted(routine.fields, key=codes.__contains__)))
 
     def _octave(
         self,
@@ -172,26 +172,38 @@ class BandsSignal(Derived):
         nested: ExitStack,
         octave: int,
         sample: Expr,
-        taken: StateField,
+        place: Expr,
         total: StateField,
     ) -> Expr:
         """Gives the next octave's sample, and leaves the routine in the branch that has one."""
         part = self.member.parts[octave]
-        first = write.field(f"{part}_first", *self._ends, "the first sample of this pair")
-        before = write.field(f"{part}_before", *self._ends, "the one before that")
+
+        def let(name: str, value: Expr, note: str = "") -> Expr:
+            return write.declare(Local(f"{part}_{name}", least_bits=32), value, note)
+
+        first = write.field(f"{part}_first", *self._ends(octave), "the first sample of this pair")
+        before = write.field(f"{part}_before", *self._ends(octave), "the one before that")
         write.remark(f"{part}: {hertz_span(*self.hertz(part))}")
-        with write.when(taken.lacks_bit(1 << octave)):
+        with write.when(place.lacks_bit(1 << octave)):
             write.store(first, sample)
         nested.enter_context(write.otherwise())
-        middle = write.let(f"{part}_middle", first * 2)
-        sides = write.let(f"{part}_sides", before + sample)
+        if not octave:
+            note = "Takes a pair of samples. Each octave runs half as often as the one above."
+            nested.enter_context(write.seldom("pair", note))
+        middle = let("middle", first * 2)
+        sides = let("sides", before + sample)
         write.store(before, sample)
-        with write.when(taken >= 2 << octave):
-            value = write.let(f"{part}_value", middle - sides)
+        with write.when(place >= 2 << octave):
+            value = let("value", middle - sides)
             write.store(total, total + abs(value))
         if octave == self.octaves[-1]:
             return sample
-        return write.let(f"{part}_below", (middle + sides) >> 2, "a sample of the octaves below")
+        below, finer = let("smooth", middle + sides), self.up(octave + 1) // self.up(octave)
+        if finer > _LOW_PASS_GAIN:
+            below *= finer // _LOW_PASS_GAIN
+        elif finer < _LOW_PASS_GAIN:
+            below >>= (_LOW_PASS_GAIN // finer).bit_length() - 1
+        return write.let(f"{part}_below", below, "a sample of the octaves below")
 
     def _level(self, write: RoutineWriter, octave: int, taken: Expr, total: Expr) -> Expr:
         part, note = self.member.parts[octave], "the code of a mean size of 1"

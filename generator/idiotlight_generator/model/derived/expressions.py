@@ -154,6 +154,8 @@ class Local(Expr):
     changes: bool = False
     opaque: bool = False
     """Whether the proof keeps only its range. That keeps the work small for any formula."""
+    least_bits: int = 0
+    """With 32, a 32-bit core need not narrow it."""
 
     @property
     def is_condition(self) -> bool:

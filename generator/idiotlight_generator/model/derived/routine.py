@@ -57,6 +57,12 @@ class Seldom:
     body: Body
 
 
+class Take(Seldom):
+    """All that a valid sample does, unless it ends a window. `step` may call it by itself."""
+
+
+WindowCounts = tuple[StateField, StateField, Fixed]
+"""Of a signal that answers once a window: its valid samples so far, its others, and its length."""
 Statement = Store | Declare | Remark | Cases | Seldom
 Body = tuple[Statement, ...]
 
@@ -81,8 +87,7 @@ class Routine:
     invariants: tuple[Expr, ...]
     body: Body
     lesson: Lesson | None = None
-    window: tuple[StateField, Fixed] | None = None
-    """If it answers once a window: the samples that the window has so far, and its length."""
+    window: WindowCounts | None = None
     unusual: Expr | None = field(default=None, compare=False)
     """When its state is so unlike the logs that its rules warn."""
 
@@ -93,8 +98,11 @@ class Routine:
         if self.lesson:
             found["learned"] = self.lesson.progress >= self.lesson.complete
         if self.window:
-            age, length = self.window
+            taken, left_out, length = self.window
+            age = taken + left_out
             found |= {"window_ended": age.equals(0), "window_goes_on": age < length - 1}
+            if any(isinstance(each, Take) for each in statements(self.body)):
+                found |= {"window_whole": left_out.equals(0), "takes_more": taken < length - 1}
         return found
 
 
@@ -169,15 +177,15 @@ class RoutineWriter:
         self._body = [*outer, replace(cases, branches=branches)]
 
     @contextmanager
-    def seldom(self, name: str, note: str) -> Iterator[None]:
+    def seldom(self, name: str, note: str, kind: type[Seldom] = Seldom) -> Iterator[None]:
         outer, self._body = self._body, []
         yield
-        self._body = [*outer, Seldom(name, note, tuple(self._body))]
+        self._body = [*outer, kind(name, note, tuple(self._body))]
 
     def finish(
         self,
         lesson: Lesson | None = None,
-        window: tuple[StateField, Fixed] | None = None,
+        window: WindowCounts | None = None,
         unusual: Expr | None = None,
         status: StateField = OWN_STATUS,
     ) -> Routine:

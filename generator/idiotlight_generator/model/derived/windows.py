@@ -16,20 +16,20 @@ class Window:
     def __init__(self, write: RoutineWriter, length: int, spoken: str) -> None:
         self._write = write
         self._length = count(length, "window", f"samples in a window: {spoken}")
-        self._age = write.counter("age", length - 1, "samples in this window")
-        self.taken = write.counter("taken", length - 1, "the valid ones among them")
+        self.taken = write.counter("taken", length - 1, "valid samples in this window")
+        self._left_out = write.counter("left_out", length - 1, "its other samples")
         self._marks = write.counter("marks", ANY_STATUS, "why it cannot be used, if it cannot")
-        write.invariant(self.taken <= self._age)
+        write.invariant(self.taken + self._left_out <= length - 1)
 
     @contextmanager
     def ending(self, note: str, sums: Sequence[StateField]) -> Iterator[None]:
         """Follows the `when` that takes a valid sample. Its body turns the sums into codes."""
-        write, age, taken, marks = self._write, self._age, self.taken, self._marks
+        write, left_out, taken, marks = self._write, self._left_out, self.taken, self._marks
         quorum = count(quorum_of(self._length.value), "quorum", "valid samples that a window needs")
         with write.otherwise():
             write.store(marks, marks.with_flags(STATUS.without_flags(INVALID)))
-        write.increment(age)
-        with write.when(age >= self._length), write.seldom("finish", note):
+            write.increment(left_out)
+        with write.when(taken + left_out >= self._length), write.seldom("finish", note):
             with write.when(taken < quorum):
                 write.store(OWN_STATUS, marks.with_flags(INVALID))
             with write.otherwise():
@@ -37,8 +37,8 @@ class Window:
                 write.remark("The samples of a pause are left out, and nothing is judged in one.")
                 rest = marks.without_flags(HELD)
                 write.store(OWN_STATUS, choose(STATUS >= HELD, rest.with_flags(WAITING), rest))
-            for field in (*sums, taken, age, marks):
+            for field in (*sums, taken, left_out, marks):
                 write.store(field, 0)
 
     def finish(self) -> Routine:
-        return self._write.finish(window=(self._age, self._length))
+        return self._write.finish(window=(self.taken, self._left_out, self._length))

@@ -36,10 +36,11 @@ class BandsTwin(WindowTwin[BandsSignal]):
 
     def measure(self, window: Sequence[Sequence[float]]) -> None:
         signal, self._levels, self._slacks = self.signal, [], []
-        wave = np.array(window)[:, 0] * signal.up / abs(signal.of.gain)
+        wave = np.array(window)[:, 0] / abs(signal.of.gain)
         for octave in signal.octaves:
             # A size of 1 is added, so that silence has a level too.
-            size = 1 + float(np.abs(np.convolve(wave, [-1, 2, -1])[3 : len(wave) : 2]).mean())
+            band = np.convolve(wave, [-1, 2, -1])[3 : len(wave) : 2]
+            size = 1 + float(np.abs(band).mean()) * signal.up(octave)
             least = max(size - 2 * _LOW_PASS_LOSS * octave, 1)
             most = size + 2 * _LOW_PASS_LOSS * octave
             self._levels.append(20 * math.log10(size) + signal.zero(octave) * signal.scale)
