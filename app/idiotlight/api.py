@@ -30,6 +30,7 @@ from .commands.figures import figures
 from .commands.making import make
 from .commands.saved_bytes import read_saved, why_refused
 from .commands.simulation import long_run, played_scenarios, scenario_result
+from .commands.spectra import spectra
 from .commands.versus import versus
 from .decoded import Decoded
 from .results import AlarmFigures, Built, Explained, Replayed, Solved, Verified, Versus
@@ -156,13 +157,14 @@ def replay(
     progress("replaying", 0, 0)
     with closing(open_firmware(on, made.compiled.host)) as firmware:
         answers = [play(firmware, piece) for piece in rows.pieces]
+    heard = spectra(made.compiled, rows.pieces, answers)
     if csv or plot:
         pairs = zip(rows.pieces, answers, strict=True)
         runs = [timelines.of_log(made, *pair, rows.labelled) for pair in pairs]
-        timelines.save(made.alarm, runs, _path(csv), _path(plot))
+        timelines.save(made.alarm, runs, _path(csv), _path(plot), heard)
     healthy = bool(parsed.logs and not parsed.learns_fault)
     result = replayed(made, answers, logged, healthy=healthy)
-    return replace(result, first_alarms=first_alarms(made.alarm, answers, rows))
+    return replace(result, first_alarms=first_alarms(made.alarm, answers, rows), spectra=heard)
 
 
 def _rows(

@@ -12,6 +12,8 @@ from idiotlight_generator.solve.rules.counts import RuleCounts
 from idiotlight_generator.solve.what_if import WhatIf
 from idiotlight_sim.backends.calls import FunctionCost
 
+from .heard import Spectrum
+
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
 """Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on
 the fit's own; or withheld because the logs contradict the model."""
@@ -166,6 +168,8 @@ class Replayed:
     first_alarms: dict[str, str] = field(default_factory=dict)
     """From `replay`: for each file in which the light came on, how far into it."""
     rules: dict[str, RuleCounts] = field(default_factory=dict)
+    spectra: dict[str, Spectrum] = field(default_factory=dict)
+    """From `replay`: for each rule that judges bands together, which of them moved."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from idiotlight_generator.spec import load_spec
 
 from ..text.verdict import read_sentences
 from .log_columns import Column, Found, identifier, read_columns
+from .waveforms import waveform_signal
 
 _AMBIENT = r"(?i)ambient|amb(?![a-z])|room|outside|outdoor"
 _EXPLAINS = 0.8
@@ -29,6 +30,7 @@ _WHOLE = 0.9
 _MOST_IN_USE, _MOST_LISTED, _MOST_KINDS, _MOST_SWITCHES = 4, 20, 15, 3
 _ROOM = 20
 """Standard deviations that a guessed range leaves on either side of the logs, for a fault."""
+_WAVE_BITS = 16
 _BUDGETS = {"1/month": 3600, "1/year": math.inf}
 """Each is proposed for logs with up to so many seconds between rows."""
 
@@ -64,8 +66,9 @@ def first_guess(
     if labelled:
         used = [c for c in readings if c is readings[0] or not c.counts][:_MOST_IN_USE]
     else:
-        used, signal = _watched(found.columns, readings[0], chosen=bool(watch))
-        if not watch and sum(not each.counts for each in readings) > 1:
+        waves = waveform_signal(found, readings, chosen=bool(watch))
+        used, signal = waves or _watched(found.columns, readings[0], chosen=bool(watch))
+        if not watch and sum(not each.counts for each in readings) > (len(used) if waves else 1):
             guesses.append(
                 f"Which column to watch is a guess: {used[0].column!r}. Name another with "
                 "--watch COLUMN."
@@ -100,6 +103,12 @@ def first_guess(
         _table(each, room if each is used[0] else 0.0, found, switch=each in switches)
         for each in sensors
     ]
+    if signal and signal.kind == "bands":
+        axes = [each.name for each in used]
+        # One scale for all axes, as an RMS needs; and fine codes, so that quiet bands show.
+        ends = [end for own in tables for end in own.get("range", ()) if own["name"] in axes]
+        wave = {"bits": _WAVE_BITS, "range": [min(ends), max(ends)]}
+        tables = [own | wave if own["name"] in axes else own for own in tables]
     data: dict[str, Any] = {
         "files": list(patterns),
         "label": found.label,
@@ -129,6 +138,7 @@ def first_guess(
         "signal": signal,
         "kinds": kinds,
         "interval": account.interval,
+        "rate": found.rate if found.states_rate else None,
         "budget": next(budget for budget, most in _BUDGETS.items() if interval <= most),
     }
     return context, [

@@ -15,8 +15,11 @@ from idiotlight_generator.logs import (
     Log,
     MixedError,
     Offered,
+    is_sound,
     read_log,
     read_log_of_windows,
+    read_sound,
+    steps_of,
     survey,
 )
 from idiotlight_generator.model.dropouts import strays
@@ -100,6 +103,12 @@ class Found:
     """The likeliest to be watched comes first."""
     where: dict[str, list[str]] = field(default_factory=dict)
     timed: bool = False
+    rate: float = 0.0
+    """Rows a second in the first file; 0 if that is not known."""
+    states_rate: bool = False
+    """Whether that is exact, as a WAV file's is."""
+    burst: int = 0
+    """If the first file's rows come in bursts or windows, the usual rows in one."""
     guesses: list[str] = field(default_factory=list)
 
 
@@ -107,6 +116,8 @@ def read_columns(
     paths: Sequence[Path], watch: str | None, label: str | None, fault: Sequence[str] | None
 ) -> Found:
     asked = int(watch) if watch and watch.isdecimal() else watch
+    if is_sound(paths[0]):
+        return _channels(paths, asked, label)
     seen = survey(paths[0], asked)
     windows = seen.interleaved and not label and (not watch or int(watch) <= seen.interleaved)
     found = Found(label, seen.interleaved if windows else None)
@@ -117,6 +128,7 @@ def read_columns(
         offered = [Offered(place, "", "") for place in places]
         logs = [read_log_of_windows(path, count) for path in paths[:_MOST_FILES]]
         table = [[log.values[place - 1] for log in logs] for place in places]
+        found.burst = int(np.count_nonzero(np.asarray(logs[0].lines) == logs[0].lines[0]))
         found.guesses.append(
             f"Each row seems to be a window of samples. That it holds {count} "
             f"{'sensors' if count > 1 else 'sensor'} is a guess; the spec must list each."
@@ -125,6 +137,11 @@ def read_columns(
         logs = [_read(path, offered, found, fault) for path in paths[:_MOST_FILES]]
         table = [[log.values[i] for log in logs] for i in range(len(offered))]
         found.timed = logs[0].seconds is not None
+        if logs[0].seconds is not None and len(logs[0].seconds) > 1:
+            interval, gaps = steps_of(logs[0].seconds)
+            found.rate = 1 / interval if interval > 0 else 0.0
+            ends = np.flatnonzero(np.r_[True, gaps, True])
+            found.burst = int(np.median(np.diff(ends))) if gaps.any() else 0
     else:
         return found
     for each, rows in zip(offered, table, strict=True):
@@ -144,6 +161,23 @@ def read_columns(
     if not watch:
         found.columns.sort(key=lambda each: (each.counts, each.is_setting))
     return found
+
+
+def _channels(paths: Sequence[Path], asked: str | int | None, label: str | None) -> Found:
+    if label or isinstance(asked, str):
+        raise InputError(
+            f"{paths[0]}: a WAV file has no labels or names; leave out --label, and give --watch "
+            "the number of a channel"
+        )
+    first = read_sound(paths[0], [asked] if asked else None)
+    places = [asked] if asked else list(range(1, len(first.values) + 1))
+    logs = [first, *(read_sound(path, places) for path in paths[1:_MOST_FILES])]
+    columns = [
+        Column(f"channel_{place}", place, "", "", [], [log.values[i] for log in logs])
+        for i, place in enumerate(places)
+    ]
+    guesses = ["Every sample is taken as healthy."]
+    return Found(None, None, columns, {}, True, first.rate or 0.0, True, guesses=guesses)
 
 
 def _worth_reading(columns: Sequence[Offered], found: Found, *, watched: bool) -> list[Offered]:

@@ -1,7 +1,7 @@
 """Runs of the firmware sample by sample, as a CSV file or a picture."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,9 +17,11 @@ from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.compiled import ops_of
 from idiotlight_sim.measure.scenarios import Played
 
+from ..heard import Spectrum
 from . import files
 from .making import Made
 lazy from ..review.canvas import exported, styled
+lazy from ..review.spectrum import spectrum_figure
 lazy from ..review.time_pictures import timelines_figure
 
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
@@ -61,13 +63,21 @@ def check_plot(plot: Path | None) -> None:
         raise InputError(f"{plot}: a plot's name must end in {', '.join(PICTURE_FORMATS)}")
 
 
-def save(alarm: Alarm, timelines: Sequence[Timeline], csv: Path | None, plot: Path | None) -> None:
+def save(
+    alarm: Alarm,
+    timelines: Sequence[Timeline],
+    csv: Path | None,
+    plot: Path | None,
+    spectra: Mapping[str, Spectrum] | None = None,
+) -> None:
     contents = {}
     if csv:
         contents[csv] = _csv(alarm, timelines)
     if plot:
         with styled():
-            contents[plot] = exported(timelines_figure(alarm, timelines), plot.suffix[1:].lower())
+            figure = timelines_figure(alarm, timelines)
+            figure = spectrum_figure(spectra, figure) if spectra else figure
+            contents[plot] = exported(figure, plot.suffix[1:].lower())
     files.write(contents)
 
 

@@ -19,12 +19,15 @@ from ..commands.comparison import compared
 from ..commands.figures import figures
 from ..commands.making import CompiledCheck, Made
 from ..commands.simulation import played_scenarios, scenario_result
+from ..commands.spectra import spectra
 from ..commands.timelines import of_log, of_scenario
 from ..results import AlarmFigures, Solved, Verified
 from ..text import Block, TextTable, number
+from ..text.bands import bands_sentence
 from .canvas import exported, styled
 from .rule_pictures import Picture, rule_pictures, strategies_picture
 from .sliders import slider_data
+from .spectrum import spectrum_figure
 from .time_pictures import budget_figure, panels_for, timelines_figure
 
 _MOST_BUDGETS, _MOST_PANELS = 4, 16
@@ -113,6 +116,8 @@ def _runs(made: Made) -> tuple[list[Picture], list[Block], list[str]]:
                 timelines_figure(alarm, runs),
             )
         )
+        for rule, heard in spectra(made.compiled, files.pieces, made.played).items():
+            pictures.append(Picture(bands_sentence(rule, heard), spectrum_figure({rule: heard})))
     if not (alarm.timers or made.spec.scenario):
         return pictures, [], []
     try:

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from idiotlight_generator.common.arrays import Floats
 from idiotlight_generator.model.alarm import Alarm
 from idiotlight_generator.model.answers import GAUGE_ALARM, GAUGE_FULL, Level
+from idiotlight_generator.model.derived.bands import band_behind
 from idiotlight_generator.solve.calibrate import Choice
 from idiotlight_generator.solve.over_time import OverTime
 from idiotlight_generator.spec import units
@@ -28,7 +29,7 @@ _LINES = (NORMAL, "#2e7d32", "#8e5a00", "#6a1b9a", "#00838f", "#555555", "#ad145
 
 
 def panels_for(alarm: Alarm) -> int:
-    return 1 + len(alarm.sources)
+    return 1 + sum(not band_behind(source) for source in alarm.sources.values())
 
 
 def timelines_figure(alarm: Alarm, timelines: Sequence[Timeline]) -> Figure:
@@ -88,6 +89,7 @@ def _timeline(alarm: Alarm, run: Timeline, panels: list[Axes], last: bool) -> No
         for s, codes in pairs
     } | run.signals
     shown = [*alarm.sensors, *(output.signal for signal in signals for output in signal.outputs)]
+    shown = [each for each in shown if not band_behind(alarm.sources[each.name])]
     for axes, each, colour in zip(panels[:-1], shown, cycle(_LINES)):
         label = axis_label(each)
         for signal in signals:

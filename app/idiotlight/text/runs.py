@@ -14,6 +14,7 @@ from ..results import (
     Versus,
 )
 from ..simulated import ScenarioResult, Simulated
+from .bands import bands_sentence
 from .cells import Block, TextTable, number, percent, seconds
 
 _ROWS = ("true_alarms", "false_alarms", "misses", "true_quiet", "alarms", "warnings")
@@ -109,7 +110,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
         ]
         for name, value in vars(result).items()
         if value is not None
-        and name not in ("rules", "assumed_healthy", "first_alarms")
+        and name not in ("rules", "assumed_healthy", "first_alarms", "spectra")
         and not (result.assumed_healthy and name in (*shares, *_OF_FAULTS))
         and (
             value
@@ -132,6 +133,7 @@ def replay_blocks(result: Replayed) -> Iterator[Block]:
     if firsts := [f"{when} of {name}" for name, when in result.first_alarms.items()]:
         more = f", and in {len(firsts) - _LISTED} more" if len(firsts) > _LISTED else ""
         yield f"The light first came on at {', '.join(firsts[:_LISTED])}{more}."
+    yield from (bands_sentence(rule, spectrum) for rule, spectrum in result.spectra.items())
     if result.false_alarms is None:
         yield (
             "The logs have no labels, so alarms are counted but not judged; name the column "

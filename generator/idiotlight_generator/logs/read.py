@@ -44,6 +44,7 @@ class Log:
     guessed_unit: str | None = None
     untimed: int = 0  # rows whose time could not be read
     notes: list[str] = field(default_factory=list)  # each guess, as a sentence
+    rate: float | None = None  # rows a second, where the file states that
 
     def line(self, row: int) -> int:
         """The 1-based line in the file of a kept row."""

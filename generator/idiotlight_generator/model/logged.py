@@ -11,11 +11,22 @@ import numpy as np
 from ..common.arrays import Codes, Floats, Mask
 from ..common.errors import InputError
 from ..common.parallel import in_parallel
-from ..logs import JITTER, LabelCount, Log, find_logs, read_log, read_log_of_windows, steps_of
+from ..logs import (
+    JITTER,
+    LabelCount,
+    Log,
+    find_logs,
+    is_sound,
+    read_log,
+    read_log_of_windows,
+    read_sound,
+    steps_of,
+)
 from ..spec import Spec
 from ..spec.checks import check_stream
 from ..spec.quantities import contradict, unit_in
 from ..spec.tables import Data
+from .bursts import band_window, joined, refuse_other_rate
 from .dropouts import sifted
 from .rows import CHUNK, Piece, Progress, Rows, silent
 from .sensors import Sensor, sensors_of
@@ -91,7 +102,11 @@ def read_rows(
         if spec.stream and not spec.stream.sample_rate:
             spec = _at_own_rate(spec, log)
         _note(account, log, sensors)
-        pieces += _runs(_piece(log, sensors, account), log.seconds, spec, account)
+        runs = list(_runs(_piece(log, sensors, account), log.seconds, spec, account))
+        if runs[1:] and (window := band_window(spec)):
+            rows_read, runs = sum(map(len, runs)), [joined(runs, window)]
+            _add(account.skipped, "past the last whole window of a burst", rows_read - len(runs[0]))
+        pieces += runs
         labelled.append(log.fault is not None)
         untimed += log.untimed
         timeless += [path.name] if log.seconds is None else []
@@ -133,6 +148,12 @@ def _read(
     earlier_unit: str | None,
     label_optional: bool,
 ) -> Log:
+    columns = [s.stated.column or s.name for s in sensors]
+    if is_sound(path):
+        if data.where or (data.label and not label_optional):
+            raise InputError(f"{path}: WAV holds only samples; remove data.where and data.label")
+        log = read_sound(path, columns)
+        return replace(log, seconds=None) if data.time is False else log
     if data.rows == "windows":
         if data.time or data.where or (data.label and not label_optional):
             raise InputError(
@@ -140,7 +161,6 @@ def _read(
                 "data.where and data.label"
             )
         return read_log_of_windows(path, len(sensors))
-    columns = [s.stated.column or s.name for s in sensors]
     return read_log(
         path,
         columns,
@@ -181,8 +201,8 @@ def _note(account: Account, log: Log, sensors: Sequence[Sensor]) -> None:
     for each in (*account.labels, *log.labels):
         labels[replace(each, rows=0)] += each.rows
     account.labels = [replace(each, rows=rows) for each, rows in labels.most_common()]
-    if log.clock and not account.time:
-        account.time = log.clock.title
+    if (log.clock or log.rate) and not account.time:
+        account.time = log.clock.title if log.clock else "the file's rate"
     account.notes += [note for note in log.notes if note not in account.notes]
     account.guessed_time_unit = account.guessed_time_unit or log.guessed_unit
 
@@ -237,7 +257,7 @@ def _at_own_rate(spec: Spec, log: Log) -> Spec:
             "give it in Hz, or name the time column in data.time"
         )
     interval = _interval(log.seconds, log.path.name, ordered=True)[0]
-    spec = spec.at_rate(1 / float(f"{interval:.3g}"))
+    spec = spec.at_rate(log.rate or 1 / float(f"{interval:.3g}"))
     assert spec.stream
     check_stream(spec.stream)
     return spec
@@ -262,6 +282,8 @@ def _runs(piece: Piece, seconds: Floats | None, spec: Spec, account: Account) ->
     interval, gaps = _interval(seconds, piece.name, ordered=bool(spec.stream))
     account.seconds += interval * len(piece)
     account.interval = account.interval or interval
+    if spec.stream and band_window(spec):
+        refuse_other_rate(piece.name, interval, spec.stream.sample_rate)
     hold = interval * spec.stream.sample_rate if spec.stream else 1.0
     cuts = np.flatnonzero(gaps) + 1 if spec.stream else ()
     for start, end in pairwise((0, *cuts, len(piece))):

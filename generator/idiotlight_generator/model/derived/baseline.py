@@ -9,7 +9,9 @@ from typing import Self
 import numpy as np
 
 from ...common.arrays import Floats
+from ...common.errors import InputError
 from ..rows import Piece
+from .bands import band_behind
 from .expressions import VALID, WAITING, Expr, Fixed, StateField, choose, count
 from .kind import LARGEST, NARROW_BITS, Derived, Scaling
 from .request import Request
@@ -27,6 +29,8 @@ _FAR = 6
 """Standard deviations of the logged readings, past which a learned level is unlike theirs."""
 _FEW_UNITS, _UNKNOWN_SPREAD = 3, 0.5
 """With fewer logs, nothing is known of how units differ, so a level may be off by this share."""
+_MOUNTING_DB = 20
+"""How a sensor is mounted can change a band tenfold, however alike the logged units were."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +57,30 @@ class BaselineSignal(Derived):
         middle = float(np.mean(levels))
         reach = _FAR * float(np.concatenate(runs).std()) * (1 + _FEW_UNITS / len(levels))
         reach = max(reach, _FAR * self.of.signal.step(middle))
-        if len(levels) < _FEW_UNITS:
+        if self._of_band:
+            reach = max(reach, _MOUNTING_DB)
+        elif len(levels) < _FEW_UNITS:
             reach = max(reach, _UNKNOWN_SPREAD * abs(middle))
         if middle > 0 and (self.form == "ratio" or (self.of.derived and self.of.derived.is_size)):
             # A size differs by factors, and one near 0 was learned from a machine at rest.
             return middle**2 / (middle + reach), middle + reach
         return middle - reach, middle + reach
 
+    @property
+    def _of_band(self) -> bool:
+        return self.of.signal.unit == "dB" and band_behind(self.of) is not None
+
+    @property
+    def codes(self) -> tuple[int, int]:
+        """A band uses few of its codes, and a rule that weighs many is cheaper for knowing that."""
+        if not (self._of_band and self.form == "difference"):
+            return super().codes
+        low, high = self.of.proven
+        return self.codes_of(*((high - low) * self.of.gain * side for side in (-1, 1)))
+
     def __post_init__(self) -> None:
+        if self._of_band and self.form == "ratio":
+            raise InputError('bands are in dB, where a difference is a ratio; remove as = "ratio"')
         most = math.isqrt(LARGEST) // self.of.size if self.form == "sigmas" else _MOST_SAMPLES
         self.limited("learn", self.learn, _FEWEST_SAMPLES, min(most, _MOST_SAMPLES))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...theory.modes import Mode
+from .bands import band_behind
 from .expressions import VALID, Expr, Fixed, Polynomial, Share
 from .kind import Derived, Scaling
 from .routine import OWN_STATUS, STATUS, Routine, RoutineWriter
@@ -80,12 +81,13 @@ class DistanceSignal(Derived):
 
     def describe(self) -> str:
         names = dict.fromkeys(
-            s.derived.name if s.part and s.derived else s.name for s in self.inputs
+            each.derived.member.table.name if each.derived and band_behind(each) else each.name
+            for each in self.inputs
         )
         modes = len(self.modes)
         healthy = f"the nearest of {modes} healthy modes" if modes > 1 else "the healthy logs"
         return (
-            f"how far {', '.join(names)} lies from {healthy}, all weighed together, in standard "
+            f"the distance of {', '.join(names)} from {healthy}, all weighed together, in standard "
             "deviations (sigmas)"
         )
 

@@ -1,5 +1,6 @@
 """A rule with fault = "any" that watches several things: one distance, and timers on that."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,10 +9,11 @@ from itertools import count
 import numpy as np
 
 from ...common.arrays import Codes, Floats
-from ...common.errors import InputError
+from ...common.errors import GoalError, InputError
 from ...model.alarm import Alarm, Check
 from ...model.derived import Source
 from ...model.derived.bands import band_behind
+from ...model.derived.baseline import TRIMMED
 from ...model.derived.distance import DistanceSignal
 from ...model.rows import values_of
 from ...spec import blaming
@@ -20,7 +22,7 @@ from ...spec.rules import Names
 from ...spec.signals import DistanceTable, Member
 from ...spec.tables import Rule
 from ...theory.held_levels import lit
-from ...theory.modes import FEWEST_ROWS, distances, fit_modes, folds, nearest
+from ...theory.modes import FEWEST_ROWS, Fit, distances, fit_modes, folds, nearest
 from ..counts import starts
 from .logged_timers import LoggedTimers
 from .signals import refuse_mixed_paces
@@ -30,12 +32,15 @@ _LEAST_DB = 0.1
 """A band's level is not trusted to less than this, which is 1% of a waveform's size."""
 _FINEST = 2.0**-22
 """Nor is any input to less than this share of its span, so that the C's sums fit 32 bits."""
+_MOST_SATURATED = 0.05
+"""If a larger share of the logs is as far off as a distance goes, no timer could outlast it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class JointCurves(TripCurves):
     """Its one curve is drawn on held-out distances, since a fit lies close to its own rows."""
 
+    signal: DistanceSignal
     readings: Floats
     least: Floats
     apart: TripCurves | None
@@ -51,12 +56,11 @@ class JointCurves(TripCurves):
     @cached_property
     def held_out(self) -> HeldOut:
         """Both the modes and the curve are made again without each stretch of each mode."""
-        (own,), rows = self.watched, self.readings
-        signal, on = own.source.derived, np.zeros(len(rows), bool)
-        assert isinstance(signal, DistanceSignal)
+        (own,), rows, signal = self.watched, self.readings, self.signal
+        on = np.zeros(len(rows), bool)
         for fold in folds(nearest(signal.modes, rows)):
             fit = fit_modes(np.delete(rows, fold, axis=0), self.least)
-            curve = self._curve(own, [_codes(signal, fit.held_out)])
+            curve = self._curve(own, [_expected(signal, fit)])
             on[fold] = lit(_codes(signal, distances(fit.modes, rows[fold])), curve, own.restart)
         other = self.apart.held_out if self.apart else HeldOut(0, 0, 0)
         return HeldOut(
@@ -70,6 +74,14 @@ def _codes(signal: DistanceSignal, sigmas: Floats) -> Codes:
     return signal.outputs[0].signal.code(sigmas)
 
 
+def _expected(signal: DistanceSignal, fit: Fit) -> Codes:
+    """The distances of other healthy units. Each learns a baseline with an error of its own, and
+    the modes have the logged unit's error in them."""
+    lineage = (each.derived for each in signal.outputs[0].lineage())
+    kept = [each.learning_samples - TRIMMED for each in lineage if each and each.learning_samples]
+    return _codes(signal, fit.held_out * math.sqrt(1 + 2 / min(kept, default=math.inf)))
+
+
 def directed_rule(
     logs: LoggedTimers, front: Alarm, rule: Rule, watched: Sequence[Source], sharers: int
 ) -> tuple[Alarm, TripCurves, list[Check]]:
@@ -77,25 +89,21 @@ def directed_rule(
     # So many timers would not fit a device, and bands say little one by one. A signal that follows
     # its reading keeps its own, since only those catch a slow fault.
     apart = [s for s in watched if not band_behind(s) or (s.derived and s.derived.lasting)]
-    joint = None
     if rule.fault == "any" and len(watched) > 1:
         try:
             with blaming(key_of(logs.spec, rule.name)):
                 joint = _joint(logs, front, rule, watched, apart, sharers)
-        except InputError:
+            together = [replace(check, place=len(watched)) for check in logs.timers(joint)]
+        except InputError, GoalError:
+            # Without a distance, inputs that all have curves of their own are still protected.
             if len(apart) < len(watched):
                 raise
-    if not joint:
-        curves = logs.curves(rule, rule.sides, watched, sharers)
-        return front, curves, logs.timers(curves)
-    checks = [
-        replace(check, place=watched.index(apart[check.place]))
-        for check in (logs.timers(joint.apart) if joint.apart else ())
-    ]
-    checks += [replace(check, place=len(watched)) for check in logs.timers(joint)]
-    signal = joint.watched[0].source.derived
-    assert signal
-    return replace(front, signals=(*front.signals, signal)), joint, checks
+        else:
+            own = logs.timers(joint.apart) if joint.apart else []
+            own = [replace(check, place=watched.index(apart[check.place])) for check in own]
+            return replace(front, signals=(*front.signals, joint.signal)), joint, own + together
+    curves = logs.curves(rule, rule.sides, watched, sharers)
+    return front, curves, logs.timers(curves)
 
 
 def _joint(
@@ -121,8 +129,8 @@ def _joint(
     fit = fit_modes(rows, least)
     member = _member(rule, watched, {*names.taken, *front.sources})
     signal = DistanceSignal(member, tuple(watched), spec.stream.sample_rate, fit.modes)
-    held_out = _codes(signal, fit.held_out)
-    if np.minimum(held_out[1:], held_out[:-1]).max() >= signal.codes[1]:
+    held_out = _expected(signal, fit)
+    if np.mean(held_out >= signal.codes[1]) > _MOST_SATURATED:
         raise InputError(
             "a part of the healthy logs is so unlike the rest that no fault could be more so; "
             "leave that part out, or log more of it"
@@ -132,14 +140,21 @@ def _joint(
     hold = max(piece.hold for piece in pieces)
     runs = HealthyRuns(signal.outputs[0], [held_out], hold, spec.stream.confirming)
     return JointCurves(
-        rule, (1,), [runs], own.between, readings=rows, least=least, apart=own if apart else None
+        rule,
+        (1,),
+        [runs],
+        own.between,
+        signal=signal,
+        readings=rows,
+        least=least,
+        apart=own if apart else None,
     )
 
 
 def _least(source: Source, usual: float) -> float:
     """The spread that an input has from unit to unit, whatever the logs show."""
     signal = source.signal
-    rounding = _LEAST_DB if signal.unit == "dB" else signal.step(usual) / 2
+    rounding = _LEAST_DB if band_behind(source) and signal.unit == "dB" else signal.step(usual) / 2
     return max(rounding, signal.leeway(usual), _FINEST * abs(source.span * source.gain))
 
 
