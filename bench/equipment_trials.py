@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import tomllib
 from functools import partial
 from pathlib import Path
 
@@ -104,7 +103,7 @@ def trials():
     heater, engine, fan = (
         equipment.device_of(SPECS / f"{n}.toml") for n in ("heater", "engine", "fan")
     )
-    columns = [sensor["column"] for sensor in tomllib.loads(equipment.SKAB.read_text())["sensor"]]
+    columns = equipment.SKAB_COLUMNS
     heats = logs("heater/*_run_[12].csv", "T1", "Q1")
     engines = logs("engine/fit-*.csv", *ENGINE, "flights_left")
     young = np.vstack([since_new(rows[:, :-1])[rows[:, -1] > 125] for rows in engines])
@@ -124,7 +123,7 @@ def trials():
         *("{} of 8 balanced lit; {} of 17 caught".format(*equipment.fan(DATA, a)) for a in fans),
     ]
     pumps = [
-        equipment.device_of(equipment.SKAB),
+        equipment.pump_from_its_start,
         *(lambda rows, p=p: p(rows[:400], every)(rows) for p in peers),
     ]
     yield [
@@ -137,11 +136,14 @@ def trials():
 
 
 def costs():
+    pump = equipment.table(DATA / "pump" / "0.csv", *equipment.SKAB_COLUMNS, separator=";")
     for spec in [
         *(SPECS / f"{n}.toml" for n in ("pack", "heater", "fan", "engine")),
         equipment.SKAB,
     ]:
-        checks = [idiotlight.verify(spec, on=core) for core in CORES]
+        with equipment.pump_logs(pump) as start:
+            overrides = start if spec == equipment.SKAB else {}
+            checks = [idiotlight.verify(spec, on=core, overrides=overrides) for core in CORES]
         if failure := next((check.failure for check in checks if not check.passed), None):
             sys.exit(f"{spec}: {failure}")
         steps = (check.functions[0] for check in checks)

@@ -17,6 +17,7 @@ PARTS = [
     "noise",
     "equipment_trials",
     "directions",
+    "vibration",
 ]
 CHECKS = ["sweep", "mutation"]
 """These take long, and run only by name."""

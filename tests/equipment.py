@@ -1,6 +1,8 @@
 """The trials on real equipment, judged through the compiled C, and the synthetic plants."""
 
+import tempfile
 import tomllib
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import idiotlight
 from idiotlight import Level
 
 SKAB = Path(__file__).parents[1] / "bench" / "trials" / "skab.toml"
+SKAB_COLUMNS = ["Accelerometer1RMS", "Accelerometer2RMS", "Volume Flow RateRMS"]
 HOT_END = Path(__file__).parents[1] / "examples" / "hotend.toml"
 KLIPPER_WARM_UP = 21
 """Seconds in which Klipper stops a heater that is dead from cold: it waits 20 for a rise."""
@@ -69,6 +72,19 @@ def skab(data, alarms, columns):
         truth.append(rows[400:, -1] > 0)
     said, truth = np.concatenate(said), np.concatenate(truth)
     return 2 * np.sum(said & truth) / (said.sum() + truth.sum()), said[~truth].mean()
+
+
+@contextmanager
+def pump_logs(rows):
+    """Gives the overrides that fit SKAB's spec to the first 400 of these rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        pl.DataFrame(rows[:400], SKAB_COLUMNS).write_csv(log := Path(folder, "start.csv"))
+        yield {"data.files": [str(log)]}
+
+
+def pump_from_its_start(rows):
+    with pump_logs(rows) as overrides:
+        return device_of(SKAB, **overrides)(rows)
 
 
 def motor_rows(rng, current, blocked_from=None, heat=None):

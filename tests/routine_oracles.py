@@ -85,7 +85,9 @@ class Prover:
         ]
         if name in ("/", "root"):
             self.claims.append((expr, z3.Implies(reached, values[1] != 0 if others else a >= 0)))
-        if name not in ("?", "root"):
+        if name == "log2":
+            self.claims.append((expr, z3.Implies(reached, a > 0)))
+        if name not in ("?", "root", "log2"):
             for each, value in zip(expr.operands, values, strict=True):
                 self.claim(
                     each, value, reached, None if each.is_condition else self.plan.word(expr)
@@ -100,6 +102,13 @@ class Prover:
             root = z3.FreshInt()
             self.solver.add(root >= 0, z3.Implies(a >= 0, root * root <= a))
             return root
+        if name == "log2":
+            log, wholes = z3.FreshInt(), [z3.If(a >= 2**n, 1, 0) for n in range(1, 64)]
+            self.solver.add(log >= 256 * z3.Sum(wholes), log < 256 * (z3.Sum(wholes) + 1))
+            return log
+        if name == "&":
+            self.solver.add(z3.Or((bit := z3.FreshInt()) == 0, z3.And(bit == b, a >= b)))
+            return bit
         if name in ("|", "&~"):
             join = z3.Or if name == "|" else lambda p, q: z3.And(p, z3.Not(q))
             return number(map(join, self.flags(a), self.flags(b), strict=False))

@@ -40,7 +40,8 @@ from idiotlight_generator.model.sensors import sensor_of
 from idiotlight_generator.reference.signals import SignalTwin
 from idiotlight_generator.spec import tables
 from idiotlight_generator.spec.formulas import parse
-from idiotlight_generator.spec.signals import GateTable, Member, SignalTable, Traits
+from idiotlight_generator.spec.signals import DistanceTable, GateTable, Member, SignalTable, Traits
+from idiotlight_generator.theory.modes import Mode
 from idiotlight_sim.checks.sequences import check_sequences
 from problems import alarm_of
 from routine_oracles import Prover, executed
@@ -62,9 +63,10 @@ def signals_of(sensor):
     """Every kind, with the shortest and the longest times that it accepts."""
     a, b, c = (Source(sensor_of(tables.Sensor(name=name, **sensor))) for name in "abc")
 
-    def made(kind, inputs, *more):
-        table = SignalTable.model_construct(name="out", **{kind: []})
-        return kind_named(kind)(Member("out", table, (), (), ("",)), inputs, 1.0, *more)
+    def made(kind, inputs, *more, parts=("",)):
+        own = DistanceTable if kind == "distance" else SignalTable
+        table = own.model_construct(name="out", **{kind: []})
+        return kind_named(kind)(Member("out", table, (), (), parts), inputs, 1.0, *more)
 
     def written(kind, text, *more):
         tree = parse(text, "", lambda names, key: names, condition=kind != "formula")
@@ -89,6 +91,10 @@ def signals_of(sensor):
     yield from (made("rate", (a,), over) for over in (1, 1 << 22))
     yield made("rms", (a,), 4)
     yield made("rms", (a, b, c), math.isqrt((2**63 - 1) // (3 * a.size**2)))
+    yield from (made("bands", (a,), n, parts=("band1", "band2")) for n in (32, 1 << 24))
+    weights = np.array([[9, 0], [-4000, 5000]]) / span
+    modes = [Mode(np.full(2, at), np.full(2, span / 9), weights) for at in (low, middle)]
+    yield made("distance", (a, b), tuple(modes))
     yield made("baseline", (a,), 5, "difference")
     yield made("baseline", (a,), 2**31 - 1, "ratio")
     yield from (made("baseline", (a,), n, "sigmas") for n in (5, math.isqrt(2**63 - 1) // a.size))
@@ -101,7 +107,7 @@ def signals_of(sensor):
 @pytest.mark.parametrize("sensor", SENSORS)
 def test_z3_proves_that_every_kind_stays_within_its_ranges_and_words(sensor):
     signals = list(signals_of(SENSORS[sensor]))
-    assert {signal.kind for signal in signals} == set(GateTable.kinds())
+    assert {signal.kind for signal in signals} == {*GateTable.kinds(), *DistanceTable.kinds()}
     for signal in signals:
         assert all(f.low <= f.start.value <= f.high for f in signal.routine.fields)
         assert next(Prover(plan_routine(signal.routine)).unproven(), None) is None, signal.kind
