@@ -16,7 +16,7 @@ from ..backends.calls import Op
 from .synthetic import add_fault, as_codes, healthy, set_running
 
 _PAUSE = 3
-"""Samples."""
+"""Samples of what a check watches."""
 _GROSS = 1.5
 """Times the fault that the rule is for."""
 
@@ -38,27 +38,30 @@ def _memory(check: Check) -> int:
 
 def _length(alarm: Alarm, check: Check) -> int:
     """At most, and about."""
-    return 3 * alarm.settling + 9 * _memory(check) + 6 * _PAUSE
+    return 3 * alarm.settling + 9 * _memory(check) + 6 * _PAUSE * check.period
 
 
 def _story(alarm: Alarm, rule: Rule, check: Check, rng: np.random.Generator) -> tuple[Bytes, Codes]:
-    memory, settling = _memory(check), alarm.settling + 1
-    early = math.ceil(memory ** rng.uniform(0.1, 1))
-    first_pause = int(rng.choice([0, _PAUSE]))
+    # Its calls may come at any point of a window.
+    memory, settling = _memory(check), alarm.settling + 1 + int(rng.integers(check.period))
+    early = math.ceil((memory / check.period) ** rng.uniform(0.1, 1)) * check.period
+    pause = _PAUSE * check.period
+    first_pause = int(rng.choice([0, pause]))
+    dropout = [(Op.MISSED, 0)] * check.period
     saving = [(Op.SAVE, 0), (Op.RESTORE, 0)] if alarm.persists else []
     # Each part has how far the fault has come, whether the rule's `when` holds, and calls before.
     parts = [
         (np.zeros(settling), True, [(Op.INIT, 0)]),
         (np.full(early, rng.uniform(0.4, _GROSS)), True, []),
-        (np.full(settling + memory, _GROSS), True, [(Op.MISSED, 0), (Op.INHIBIT, first_pause)]),
-        (np.full(1, _GROSS), True, [(Op.INHIBIT, _PAUSE), *saving]),
-        (np.full(settling + memory + _PAUSE, _GROSS), True, [(Op.ACKNOWLEDGE, 0)]),
+        (np.full(settling + memory, _GROSS), True, [*dropout, (Op.INHIBIT, first_pause)]),
+        (np.full(1, _GROSS), True, [(Op.INHIBIT, pause), *saving]),
+        (np.full(settling + memory + pause, _GROSS), True, [(Op.ACKNOWLEDGE, 0)]),
         (np.linspace(_GROSS, 0, 3 * memory), True, []),
         (np.linspace(0, 1, memory) ** 2 * rng.uniform(size=memory), True, []),
         (np.full(2 * memory, _GROSS), True, []),
-        (np.full(_PAUSE, _GROSS), False, []),
-        (np.full(_PAUSE, _GROSS), False, [(Op.ACKNOWLEDGE, 0)]),
-        (np.full(_PAUSE, _GROSS), True, [(Op.ENABLE, 0), *saving]),
+        (np.full(pause, _GROSS), False, []),
+        (np.full(pause, _GROSS), False, [(Op.ACKNOWLEDGE, 0)]),
+        (np.full(pause, _GROSS), True, [(Op.ENABLE, 0), *saving]),
     ]
     shares, runs, calls = zip(*parts, strict=True)
     lengths = list(map(len, shares))

@@ -20,9 +20,9 @@ _FOLDS = 4
 _MOST_GUIDES = 4
 """Each input is compared with what so many others lead one to expect. That keeps the C's work in
 proportion to the inputs, and lets short logs fit many of them."""
-_WORTH_A_MODE = 10
-"""Each further mode must make the healthy region so many times smaller. Modes that are drawn too
-finely alarm at every load between the logged ones."""
+_WORTH_A_MODE = 100
+"""Each further mode must halve the healthy region along every input, or else make it so many times
+smaller in all. Modes that are drawn too finely alarm at every load between the logged ones."""
 _COVERED = 0.95
 """Regions are compared at the size that holds this share of the held-out rows."""
 _MOST_ROWS = 4000
@@ -67,6 +67,7 @@ def fit_modes(rows: Floats, least: Floats) -> Fit:
     """`least` is a standard deviation that is added to each input's own, as its rounding is."""
     some = rows[_spaced(len(rows))]
     noise = np.median(np.abs(np.diff(rows, axis=0)), axis=0) + least
+    price = math.log(min(2 ** len(least), _WORTH_A_MODE))
 
     def labels_of(these: Floats, centres: Floats) -> Labels:
         return _closest(these / noise, centres)
@@ -78,7 +79,7 @@ def fit_modes(rows: Floats, least: Floats) -> Fit:
         fit = _fitted(some, labels, least)
         reach = max(float(np.quantile(fit.held_out, _COVERED)), 1)
         volume = float(np.logaddexp.reduce([mode.log_volume for mode in fit.modes]))
-        return volume + len(least) * math.log(reach) + len(centres) * math.log(_WORTH_A_MODE)
+        return volume + len(least) * math.log(reach) + len(centres) * price
 
     best = min((_clusters(some / noise, count) for count in range(1, MOST_MODES + 1)), key=demerit)
     return _fitted(rows, labels_of(rows, best), least)
