@@ -31,7 +31,7 @@ def stated(sensor, window):
         "sensor": [{"name": "x", **sensor}],
         "signal": [{"name": "tone", "bands": {"of": "x", "over": f"{window} samples"}}],
         "stream": {"sample_rate": 1000, "lamp_test": 0},
-        "rule": [{"name": "loud", "watch": "tone_band1", "above": 20}],
+        "rule": [{"name": "loud", "watch": "tone_band1", "above": "20 dB"}],
     }
 
 
@@ -123,7 +123,7 @@ def test_what_bands_cannot_do_is_refused():
         idiotlight.solve(stated(sensor, 31))
     spec = stated(sensor, 64)
     spec["signal"].append({"name": "own", "baseline": {"of": "tone", "learn": 1, "as": "ratio"}})
-    spec["rule"][0]["watch"] = "own"
+    spec["rule"][0] |= {"watch": "own", "above": 2}
     with pytest.raises(InputError, match="bands are in dB"):
         idiotlight.solve(spec)
 

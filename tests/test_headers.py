@@ -97,10 +97,12 @@ def paused_near_each_alarm(made, ops, codes):
     """This life, cut short by a pause where a check is nearest to tripping."""
     taps, scale = made.compiled.host.tapped(ops, codes).taps, made.alarm.verdicts
     for rule in made.alarm.rules:
-        for verdict in (taps[f"rule.{check.name}.verdict"] for check in rule.checks):
+        for check in rule.checks:
+            verdict, pause = taps[f"rule.{check.name}.verdict"], check.period
             off = (verdict < (scale.warning if rule.warns else 192)) & (verdict != scale.unknown)
             end = np.argmax(verdict * off) + 1
-            yield np.r_[ops[:end], Op.INHIBIT, Op.STEP], np.c_[codes[:, :end], codes[:, :2] | 1]
+            paused = np.c_[codes[:, :end], np.full(len(codes), pause), codes[:, :pause] | 1]
+            yield np.r_[ops[:end], Op.INHIBIT, [Op.STEP] * pause], paused
 
 
 @pytest.mark.slow

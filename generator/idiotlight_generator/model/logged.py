@@ -25,6 +25,7 @@ from ..logs import (
 from ..spec import Spec
 from ..spec.checks import check_stream
 from ..spec.quantities import contradict, unit_in
+from ..spec.rules import check_rules
 from ..spec.tables import Data
 from .bursts import band_window, joined, refuse_other_rate
 from .dropouts import sifted
@@ -260,6 +261,8 @@ def _at_own_rate(spec: Spec, log: Log) -> Spec:
     spec = spec.at_rate(log.rate or 1 / float(f"{interval:.3g}"))
     assert spec.stream
     check_stream(spec.stream)
+    if band_window(spec):  # Only now is it known how many bands there are.
+        check_rules(spec)
     return spec
 
 

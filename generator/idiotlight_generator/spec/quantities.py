@@ -105,7 +105,13 @@ def tables_in(document: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
 
 def _looked_up(names: Any, known: dict[str, list[str]]) -> list[str]:
     listed = names if isinstance(names, list) else [names]
-    return [unit for name in listed for unit in known.get(str(name), [""])]
+    return [unit for name in map(str, listed) for unit in known.get(name, _of_band(name, known))]
+
+
+def _of_band(name: str, known: dict[str, list[str]]) -> list[str]:
+    """One band has the unit of the signal with whose name it starts."""
+    owners = [owner for owner in known if re.fullmatch(rf"{re.escape(owner)}_\w*band\d", name)]
+    return known[max(owners, key=len)][:1] if owners else [""]
 
 
 def _units_of(signal: dict[str, Any], known: dict[str, list[str]]) -> list[str]:

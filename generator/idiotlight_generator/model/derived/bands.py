@@ -40,7 +40,7 @@ def response(octave: int, cycles: ArrayLike) -> Floats:
     gain = 4 * np.sin(angle * 2**octave) ** 2
     for above in range(octave):
         gain = gain * np.cos(angle * 2**above) ** 2
-    return gain
+    return np.asarray(gain)
 
 
 def _middle(octave: int) -> float:
