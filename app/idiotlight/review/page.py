@@ -20,13 +20,16 @@ from ..commands.comparison import compared
 from ..commands.figures import figures
 from ..commands.making import CompiledCheck, Made
 from ..commands.simulation import played_scenarios, scenario_result
+from ..commands.spectra import spectra
 from ..commands.timelines import Timeline, of_log, of_scenario
 from ..results import AlarmFigures, Solved, Verified
 from ..text import Block, TextTable, number
+from ..text.bands import bands_sentence
 from .canvas import WIDTH, Picture, exported, styled
 from .fit_pictures import fit_pictures
 from .rule_pictures import rule_pictures, strategies_picture
 from .sliders import slider_data
+from .spectrum import spectrum_figure
 from .time_pictures import panels_for, timelines_figure
 from .trip_pictures import edges, trip_pictures
 
@@ -111,6 +114,8 @@ def _runs(made: Made) -> tuple[list[Picture], list[Block], list[str]]:
             "The log" if len(played_logs) == 1 else f"{len(runs)} of the {len(played_logs)} logs"
         )
         pictures += _drawn(made, runs, f"{which} of the fit, through the compiled C.")
+        for rule, heard in spectra(made.compiled, files.pieces, made.played).items():
+            pictures.append(Picture(bands_sentence(rule, heard), spectrum_figure({rule: heard})))
     if not (alarm.timers or made.spec.scenario):
         return pictures, [], []
     try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..integer.routines import RoutinePlan
-from ..integer.words import U8, Word
+from ..integer.words import U8, Word, counter
 from ..model.derived.expressions import (
     COMPARISONS,
     Argument,
@@ -16,7 +16,7 @@ from ..model.derived.expressions import (
     StateField,
     StatusFlag,
 )
-from ..model.derived.routine import Body, Cases, Declare, Remark, Seldom, Store, statements
+from ..model.derived.routine import Body, Cases, Declare, Remark, Seldom, Store, Take, statements
 from .arithmetic import Arithmetic, CExpression
 from .scope import Scope
 from .text import comment, literal
@@ -35,6 +35,8 @@ class CFunction:
     note: str
     parameters: list[str]
     lines: list[str]
+    inlined: bool = False
+    """Whether the compiler is to copy it into each call."""
 
 
 @dataclass
@@ -47,8 +49,9 @@ class RoutinePrinter:
     seldom: list[CFunction] = field(default_factory=list)
     radicand: int = 0
     divides: bool = False
+    logarithm: int = 0
     read: set[Expr] = field(default_factory=set)
-    """Those five are what the statements printed so far have needed."""
+    """Those six are what the statements printed so far have needed."""
 
     def parameters(self, names: Sequence[Argument | Local]) -> list[str]:
         return [f"{self._type(each)} {each.name}" for each in names]
@@ -127,7 +130,8 @@ class RoutinePrinter:
         leaves = dict.fromkeys(leaf for expr in read for leaf in expr.leaves() if leaf not in own)
         passed = [leaf for leaf in leaves if isinstance(leaf, Argument | Local)]
         lines = list(self.lines(part.body))
-        self.seldom.append(CFunction(part.name, part.note, self.parameters(passed), lines))
+        parameters, inlined = self.parameters(passed), isinstance(part, Take)
+        self.seldom.append(CFunction(part.name, part.note, parameters, lines, inlined))
         arguments = ", ".join(["state", *(each.name for each in passed)])
         return f"{self.scope.constants.name(part.name)}({arguments});"
 
@@ -178,6 +182,11 @@ class RoutinePrinter:
             self.radicand = max(self.radicand, self.plan.span(operands[0])[1], 1)
             radicand = self._converted(operands[0], _U64).text
             return CExpression(f"{self.scope.name('root')}({radicand})", word)
+        if operator == "log2":
+            most = max(self.plan.span(operands[0])[1], 1)
+            self.logarithm = max(self.logarithm, most)
+            number = self._converted(operands[0], counter(most, _INT_BITS)).text
+            return CExpression(f"{self.scope.name('log2')}({number})", word)
         if operator == "?":
             a, b = self._operands(operands[1:], word)
             text = f"{self._print(operands[0]).operand} ? {a.operand} : {b.operand}"

@@ -19,7 +19,7 @@ from .facts import Span
 from .graph import Node
 from .induction import hull, prove
 from .polynomials import factor_word, plan_polynomial
-from .words import I32, U32, Word
+from .words import I16, I32, U32, Word
 
 _CACHED = 64
 """Routines: more than one alarm has."""
@@ -62,13 +62,16 @@ class RoutinePlan:
         if isinstance(value := self.definitions.get(expr, expr), Polynomial):
             return I32
         assert isinstance(expr, Local)
-        return words.narrowest(low, high, expr.changes or not self.word(value).signed)
+        unsigned = expr.changes or not self.word(value).signed
+        return words.narrowest(low, high, unsigned, expr.least_bits)
 
     def _working_word(self, operation: Operation) -> Word:
         """It holds the operands and the result, and is unsigned only if every name in it is."""
         operator, operands = operation.operator, operation.operands
         if operator == "root":
             return U32
+        if operator == "log2":
+            return I16
         spans = [self.span(operation)]
         if operator == ">>":
             spans.append((0, 1 << self.span(operands[1])[1]))
