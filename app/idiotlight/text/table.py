@@ -48,7 +48,7 @@ def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple
         if each.amounts[0].name not in others:
             yield when_cell(each, rule.watches), _then(each)
     if others:
-        yield f"{named(others, 'or')} does so", "much the same; see solve --details"
+        yield f"{named(others, 'or')} does so", "see solve --details"
     if rule.runs_only:
         yield f"unless {rule.runs_only}", "this rule cannot trip"
     if rule.latch:

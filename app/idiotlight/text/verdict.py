@@ -46,7 +46,7 @@ def _parts(result: AlarmFigures, details: bool) -> Iterator[tuple[str, Iterable[
         yield "Faults", rightly(sole, details)
         yield "Cannot see", blind
         yield "Levels", [*light, *result.rules[0].gross] if result.trial else []
-        yield "Margin", sole.margin
+        yield "Margin", () if result.rules[0].gross else sole.margin
         yield "Assumes", assumes(sole)
     else:
         yield "False alarms", _wrongly_together(result)
@@ -91,7 +91,8 @@ def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[st
     checks = list(rule.checks.values())
     for i, check in enumerate(checks if details else checks[:_DESCRIBED_CHECKS]):
         yield from check.light
-        yield from check.margin if details or not i else ()
+        # A timer beside the filter may trip first, and the margin knows nothing of that.
+        yield from check.margin if (details or not i) and not rule.gross else ()
         yield from rightly(check, details) if details or not i else ()
     if len(checks) > _DESCRIBED_CHECKS and not details:
         others = dict.fromkeys(check.use[0] for check in checks[_DESCRIBED_CHECKS:])

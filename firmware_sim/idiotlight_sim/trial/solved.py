@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from idiotlight_generator.common.arrays import Codes, Mask
+from idiotlight_generator.model.derived import Source
 from idiotlight_generator.spec import units
 
 from .attempts import Attempt, attempts, samples_to_go_out
@@ -64,8 +65,7 @@ class WayTrial:
     def _row(self, kind: Kind, size: float, found: Sequence[Attempt], over: float = 1) -> Response:
         way, signal = self.way, self.way.inputs[0].derived
         amounts = [
-            Amount(source.name, size * float(toward), source.signal.unit)
-            for source, toward in zip(way.inputs, way.toward, strict=True)
+            _moved(source, by) for source, by in zip(way.inputs, size * way.toward, strict=True)
         ]
         expected = (
             signal.of.name if signal and signal.subtracts_expected and not amounts[1:] else None
@@ -250,6 +250,13 @@ class WayTrial:
             if self._shows(run).any() and not any(clips):
                 return True
         return False
+
+
+def _moved(source: Source, by: float) -> Amount:
+    moved, value = (
+        source.derived.pushed(np.array(by), source.part) if source.derived else (source, by)
+    )
+    return Amount(moved.name, float(value), moved.signal.unit)
 
 
 def _rounded_up(value: float) -> float:

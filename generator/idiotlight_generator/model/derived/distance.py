@@ -13,7 +13,7 @@ from .bands import band_behind
 from .expressions import VALID, Expr, Fixed, Polynomial, Share
 from .kind import Derived, Scaling
 from .routine import OWN_STATUS, STATUS, Routine, RoutineWriter
-from .source import Readings
+from .source import Readings, Source
 
 CODES_IN_ONE, _BITS = 32, 14
 """So it goes up to 256 standard deviations, and 64 squares of its codes add up in 32 bits."""
@@ -95,9 +95,13 @@ class DistanceSignal(Derived):
         return super().level(readings, part) + math.sqrt(len(self.inputs))
 
     def push(self, readings: Readings, amount: Floats, part: str) -> None:
-        """The first input rises, by enough to be that far from every mode."""
+        source, rise = self.pushed(amount, part)
+        source.push(readings, rise)
+
+    def pushed(self, amount: Floats, part: str) -> tuple[Source, Floats]:
+        """The first input rises, by enough to be at least that much farther from every mode."""
         usual = math.sqrt(len(self.inputs))
         sigmas = np.sqrt((usual + np.maximum(amount, 0)) ** 2 - usual**2)
         spread = max(mode.sigma[0] for mode in self.modes)
         apart = np.ptp([mode.mean[0] for mode in self.modes])
-        self.of.push(readings, sigmas * spread + apart * np.minimum(sigmas / usual, 1))
+        return self.of, sigmas * spread + apart * np.minimum(sigmas / usual, 1)

@@ -243,6 +243,10 @@ class Derived(ABC):
         """Changes the sensors' readings so that this output moves by about so much."""
         self.of.push(readings, amount)
 
+    def pushed(self, amount: Floats, part: str) -> tuple[Source, Floats]:
+        """What truly moves under `push`, and by how much. That is this output, if it can be."""
+        return next(each for each in self.outputs if each.part == part), amount
+
     def level(self, readings: Readings, part: str) -> Floats:
         """About what this output is on healthy readings."""
         return 0 * self.of.level(readings)
