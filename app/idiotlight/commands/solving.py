@@ -56,7 +56,7 @@ def check_figures(
     optimum, logs, over_time = _optimum(check), None, None
     if blocks := check.blocks:
         found, _ = side_by_side(
-            lambda: validation.log_tally(check, blocks), lambda: check.compiled.host
+            lambda: validation.log_tally(check, blocks), lambda: check.compiled.outcomes
         )
         logs, over_time = evidence.log_evidence(check, blocks, found, account), found
         if design.timing:

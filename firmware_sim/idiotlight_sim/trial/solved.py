@@ -117,7 +117,7 @@ class WayTrial:
         way = self.way
         if way.over > 1:
             yield self._as_stated
-        yield from (row for row in self._steps if way.sized or row.showing.share >= 1 / 2)
+        yield from self._steps if way.sized else self._telling_steps()
         if self._first_sure and self._starts_slowly:
             size = 1.0 if way.sized else self._first_sure[0]
             yield self._row("from_start", size, self._from_start(size, _PLACES))
@@ -126,6 +126,12 @@ class WayTrial:
             by = self._top * min(max(each.samples for each in shown) / ramp, 1)
             unit = abs(float(way.toward[way.toward != 0][0]))
             yield self._row("drift", _rounded_up(by * unit) / unit, found, ramp)
+
+    def _telling_steps(self) -> list[Response]:
+        """The least that always shows and the quickest. If those are one, the size below too."""
+        rows = [row for row in self._steps if row.showing.share >= 1 / 2]
+        sure = [row for row in rows if row.showing.share == 1]
+        return [sure[0], sure[-1]] if sure[1:] else rows[-2:]
 
     @property
     def _starts_slowly(self) -> bool:

@@ -25,7 +25,7 @@ from ..steady import samples_to_light
 from .flats import flats_of
 from .logged_timers import LoggedTimers
 from .opposite_side import with_opposite_sides
-from .races import Entry, may_race
+from .races import Entry, may_race, stands
 from .sensor_uses import guards_and_typical
 from .signals import with_signals
 from .stated import limit_check, stated_checks
@@ -89,8 +89,7 @@ def _with_guards[R: Runner](
     with blaming(key_of(spec, rule.name)):
         own = whole_problem(spec, wanted, logged)
     outcome = _attempt(spec, rule, own, lambda design: compile(whole(design)), progress)
-    races = logged and may_race(spec, rule, watched)
-    if logged and races:
+    if logged and may_race(spec, rule, watched) and not stands(outcome):
         named = spec.model_copy(update={"rule": [rule], "fault": None})
         front = _front(named, Names(named), logged, tracer)
         logs = LoggedTimers(named, front, Traces(front, logged.rows, tracer))
@@ -100,7 +99,7 @@ def _with_guards[R: Runner](
     if isinstance(outcome, GoalError):
         raise outcome
     alarm = outcome.compiled.alarm
-    if logged and races:
+    if logged and outcome.problem.is_left_to_solver:
         logs, check = LoggedTimers(spec, alarm, Traces(alarm, logged.rows, tracer)), alarm.checks[0]
         if others := logs.other_faults(rule, check, outcome):
             alarm = replace(alarm, rules=_rules(spec, alarm, {rule.name: [check, *others]}, set()))

@@ -67,7 +67,7 @@ def winning_timers[R: Runner](
     compile: Callable[[Alarm], Player],
 ) -> TripCurves | None:
     """The curves with their delay, if they are quicker to light and to go out than the filters."""
-    if all(_stands(entry.solved) for entry in entries):
+    if all(stands(entry.solved) for entry in entries):
         return None
     latch = stream.latch if curves.rule.latch is None else curves.rule.latch
     to_beat = sum(_filter_cost(entry, latch) for entry in entries)
@@ -93,7 +93,7 @@ def winning_timers[R: Runner](
     return replace(curves, delay=max(delays, key=lambda each: each.mean))
 
 
-def _stands[R: Runner](solved: SolvedCheck[R] | GoalError) -> bool:
+def stands[R: Runner](solved: SolvedCheck[R] | GoalError) -> bool:
     """Whether the filter meets its goals on logs that are as its theory assumes."""
     if isinstance(solved, GoalError) or solved.late or solved.defect:
         return False
