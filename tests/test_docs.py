@@ -14,7 +14,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "commands", "rules", "recipes"))],
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("tutorial", "table", "commands", "rules", "recipes")),
+    ],
 )
 def test_what_a_page_shows_works(page, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)

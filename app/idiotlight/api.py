@@ -19,6 +19,8 @@ from idiotlight_generator.model.rows import Piece, Progress, Rows, silent
 from idiotlight_generator.model.sensors import sensors_of
 from idiotlight_generator.spec import Spec, blaming, load_spec
 from idiotlight_generator.spec.checks import need
+lazy from idiotlight_generator.c.text import templates
+lazy from idiotlight_sim.backends.host import ffi
 lazy from idiotlight_sim.backends.places import check_place, open_firmware
 lazy from idiotlight_sim.compiled import play
 
@@ -62,8 +64,11 @@ def _made(spec: Spec, progress: Progress) -> Made:
 
 
 def _import_solver() -> None:
-    for module in ("idiotlight.commands.figures", "scipy.special"):
+    """The reader needs the first of these as soon as it has its file."""
+    for module in ("polars", "idiotlight.commands.figures", "scipy.special"):
         import_module(module)
+    templates().get_template("header/alarm.h.j2")
+    ffi()
 
 
 def _path(file: File | None) -> Path | None:

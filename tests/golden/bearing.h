@@ -4,9 +4,9 @@
  * healthy readings, with the fault added at many places.
  *
  * Rule  When                        The lamp, and how soon
- * main  vibration is 1 mm/s higher  lit, 0.96 s, up to 1.7 s
+ * main  vibration is 1 mm/s higher  lit, 0.95 s, up to 1.7 s
  *       vibration is 3 mm/s higher  lit, 0.24 s, up to 0.3 s
- *       vibration drifts higher     lit, by 0.82 mm/s
+ *       vibration drifts higher     lit, by 0.83 mm/s
  *       all is healthy again        dark, 1.3 s
  *
  * Sensor     Open        Shorted         Frozen

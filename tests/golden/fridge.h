@@ -11,8 +11,8 @@
  * door    air is above 8 degC     dark (WARNING), 15 min
  *         all is healthy again    WARNING ends, 5 min
  *
- * Sensor  Open             Shorted          Frozen
- * air     flashes, 45 min  flashes, 45 min  dark
+ * Sensor  Open                        Shorted                     Frozen
+ * air     flashes, 45 min; later lit  flashes, 45 min; later lit  dark
  *
  * False alarms  Nothing says how often healthy equipment trips a stated rule; logs would.
  * Cannot see    The lamp can stay dark if air is frozen.

@@ -25,7 +25,7 @@
 
 #include "screening_constants.h"
 
-#if SCREENING_FINGERPRINT != 0x058F7AFAU
+#if SCREENING_FINGERPRINT != 0x75E64EA0U
 #error "screening.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

@@ -34,7 +34,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SCREENING_FINGERPRINT  0x058F7AFAUL
+#define SCREENING_FINGERPRINT  0x75E64EA0UL
 
 /* Levels. */
 #define SCREENING_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -95,8 +95,7 @@
 #define SCREENING_AXIS_1_Y_GAIN     UINT16_C(1478)
 /* the offset of axis_1, in units of 2^-8 */
 #define SCREENING_AXIS_1_OFFSET     INT32_C(1516617)
-/* the offset of axis_2, in its own units */
-#define SCREENING_AXIS_2_OFFSET     INT16_C(4482)
+#define SCREENING_AXIS_2_OFFSET     INT16_C(4482)        /* the offset of axis_2, in whole units */
 /* log-likelihood ratio 0.23315: the rule's warning from here */
 #define SCREENING_WARNING_SCORE     (-INT32_C(11699464))
 /* log-likelihood ratio 2.5587: gauge 192 */

@@ -26,7 +26,7 @@
 
 #include "triage_constants.h"
 
-#if TRIAGE_FINGERPRINT != 0xC3399957U
+#if TRIAGE_FINGERPRINT != 0xEE60AED5U
 #error "triage.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1

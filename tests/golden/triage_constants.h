@@ -33,7 +33,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TRIAGE_FINGERPRINT  0xC3399957UL
+#define TRIAGE_FINGERPRINT  0xEE60AED5UL
 
 /* Levels. */
 #define TRIAGE_UNKNOWN       UINT8_C(0) /* no verdict yet */
@@ -93,8 +93,7 @@
 #define TRIAGE_AXIS_1_Y_GAIN         UINT16_C(1478)
 /* the offset of axis_1, in units of 2^-8 */
 #define TRIAGE_AXIS_1_OFFSET         INT32_C(1516617)
-/* the offset of axis_2, in its own units */
-#define TRIAGE_AXIS_2_OFFSET         INT16_C(4482)
+#define TRIAGE_AXIS_2_OFFSET         INT16_C(4482)        /* the offset of axis_2, in whole units */
 #define TRIAGE_FIRST_SCORE_AT_ALARM  INT32_C(2179)        /* 53.211: gauge 192 */
 #define TRIAGE_FIRST_SCORE_FULL      INT32_C(2356)        /* 57.534: gauge 255 */
 #define TRIAGE_FIRST_SCORE_ZERO      INT32_C(1638)        /* 40: gauge 0 */

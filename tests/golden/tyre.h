@@ -4,9 +4,9 @@
  * readings, with the fault added at many places.
  *
  * Rule   When                         The lamp, and how soon
- * main   pressure is 55 kPa lower     lit, 88 s, up to 5.5 min
+ * main   pressure is 55 kPa lower     lit, 80 s, up to 5.5 min
  *        pressure is 165 kPa lower    lit, 20 s
- *        pressure drifts lower        lit, by 46 kPa
+ *        pressure drifts lower        lit, by 48 kPa
  *        all is healthy again         stays so until acknowledged
  * limit  pressure is below 140.3 kPa  lit, 20 s
  *        all is healthy again         stays so until acknowledged

@@ -124,7 +124,8 @@ def first_guess(
     if not (account.interval or labelled):
         guesses.append("There are no times, so the sample rate of 1 Hz is a guess.")
     fits = (
-        f"{c.name} has a mean of {c.values.mean():.4g} and a standard deviation of {c.values.std():.3g}."
+        f"{c.name} has a mean of {c.values.mean():.4g} and a standard deviation of "
+        f"{c.values.std():.3g}."
         for c in used
     )
     interval = account.interval or 1.0

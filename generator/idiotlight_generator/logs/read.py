@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +11,7 @@ lazy import polars as pl
 
 from ..common.arrays import Floats, Mask
 from ..common.errors import InputError
-from ..common.parallel import in_parallel, side_by_side
+from ..common.parallel import in_parallel
 from . import series
 from .cells import SWITCH_WORDS, Label
 from .columns import Column, LabelCount, Lines, Table, joined, labels_in, readings, why_skipped
@@ -70,11 +69,6 @@ class _Rows:
             self.lines = np.asarray(self.lines, np.uint32)[kept.to_numpy()]
 
 
-def _loaded(path: Path) -> bytes:
-    # Importing polars takes about as long as reading a large file, so both are done at once.
-    return side_by_side(lambda: import_module("polars"), lambda: load(path))[1]
-
-
 def read_log(
     path: Path,
     columns: Sequence[str | int],
@@ -96,7 +90,7 @@ def read_log(
     device's `rate` and the unit guessed for an earlier log help to guess it. With `sparse`, one
     reading keeps a row, and the others are NaN; so is a column that is absent or unreadable.
     """
-    data = _loaded(path)
+    data = load(path)
     wanted = [name for name in (*columns[: 1 if sparse else None], label) if isinstance(name, str)]
     layout = sniff(path, data, wanted)
     present = [each for each in columns if not sparse or layout.has(each)] or columns
@@ -156,7 +150,7 @@ def read_log(
 
 def read_log_of_windows(path: Path, sensors: int) -> Log:
     """Each row is a run of samples of so many sensors. The rows are joined end to end."""
-    data = _loaded(path)
+    data = load(path)
     values, lines, skipped = read_windows(data, sniff(path, data, []), sensors)
     titles = [f"place {i + 1} of {sensors} in each window" for i in range(sensors)]
     return Log(

@@ -72,8 +72,9 @@ def inside(region: Region, codes: Inputs) -> Mask:
     def holds(bound: Bound) -> Mask:
         return np.asarray(_TESTS[bound.operator](codes[bound.signal.name], bound.position))
 
-    boxes = (reduce(operator.and_, map(holds, box), ~_NOWHERE) for box in region)
-    return np.asarray(reduce(operator.or_, boxes, _NOWHERE))
+    # An array is joined with another many times quicker than with one value, so none starts these.
+    boxes = (reduce(operator.and_, map(holds, box)) if box else ~_NOWHERE for box in region)
+    return np.asarray(reduce(operator.or_, boxes) if region else _NOWHERE)
 
 
 def both(region: Region, other: Region) -> Region:
