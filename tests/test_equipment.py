@@ -193,3 +193,14 @@ def test_a_fit_uses_only_the_rows_on_which_the_when_holds(tmp_path):
     device = Device(made)
     assert (device.run(np.c_[amps, load_, on]).level <= Level.WARNING).all()
     assert first(device.run(np.c_[amps + 2 * on, load_, on]).level == Level.ALARM) < 20
+
+
+def test_a_flow_that_must_be_on_and_then_off_has_healthy_readings_for_both():
+    rules = [
+        {"name": "dry", "watch": "v", "below": 4, "for": 3, "when": "run"},
+        {"name": "leak", "watch": "v", "above": 1, "for": 30, "when": "not run"},
+    ]
+    spec = spec_of([sensor("v", 0, 20), {"name": "run", "bits": 1}], rules)
+    rows = idiotlight.solve(spec).trial.responses
+    assert [(row.rule, row.showing.mean) for row in rows] == [("dry", 3), ("leak", 30)]
+    assert idiotlight.simulate(spec).scenarios[0].onsets == 0

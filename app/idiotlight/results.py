@@ -345,6 +345,8 @@ class Side:
 class Versus:
     judged_on: str
     sides: list[Side]
+    labelled: bool
+    """Whether `seconds_to_detect` and `share_caught` are of faults in the logs."""
     notes: list[str]
 
 

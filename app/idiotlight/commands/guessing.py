@@ -95,6 +95,8 @@ def first_guess(
     others = [each.column for each in found.columns if each.varies and each not in sensors]
     if others:
         guesses.append(f"To keep it simple, it leaves out {', '.join(map(str, others))}.")
+        if signal and signal.kind == "residual":
+            guesses.append("Any that moves the reading will make it quicker, if added to from.")
     kinds = _rule_names(fault or ())
     guesses += ["Each kind of fault has a rule of its own."] if kinds else []
 

@@ -81,12 +81,15 @@ def versus(specs: Sequence[Spec], patterns: Sequence[str], progress: Progress) -
         sides.append(_side(made, logged, model, core, notes, tried))
     if not paths:
         assert model
-        return Versus(f"the Gaussian model of {model.owner.spec.path.name}", sides, notes)
+        return Versus(f"the Gaussian model of {model.owner.spec.path.name}", sides, False, notes)
     if fitted and not patterns:
-        notes.append(f"These logs shaped {fitted.path.name}; name others for a fairer test.")
+        notes.append(
+            "These are the logs of a fit, which flatter it; name others for a fairer test."
+        )
     return Versus(
         paths[0].name if len(paths) == 1 else f"{len(paths)} logs",
         sides,
+        bool(logged and logged.rows.faults),
         list(dict.fromkeys(notes)),
     )
 
@@ -137,7 +140,7 @@ def _side(
             f"{made.spec.path} reads a sensor that the model leaves out; name some logs"
         )
     margin = worst = flash = None
-    first = next((row.showing for row in tried if row and row.kind == "step"), None)
+    first = next((row and row.showing for row in tried if not row or row.kind == "step"), None)
     if caught is None and first:
         caught, delay = first.share, first.mean * rate if first.share else None
     onset = normal and fault and onset_along(made.compiled, normal.mean, fault.mean - normal.mean)

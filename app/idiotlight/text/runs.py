@@ -197,12 +197,19 @@ def versus_blocks(result: Versus) -> Iterator[Block]:
     columns = list(map(_column, result.sides))
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     shown = [row for row in rows if set(row[1:]) != {"-"}]
+    # Without labelled faults, these two would only repeat a row of the second table.
+    shown = [
+        row for row in shown if result.labelled or row[0] not in ("faults caught", "mean delay")
+    ]
     yield TextTable(
         f"Both on {result.judged_on}", ["", *(side.spec for side in result.sides)], shown
     )
     faults = zip(*(side.responses for side in result.sides), strict=True)
     cells = [
-        [f"{known.rule}: {when_cell(known)}", *(lamp_cell(r.showing) if r else "-" for r in row)]
+        [
+            f"{known.rule}: {when_cell(known)}",
+            *(lamp_cell(r.showing) if r else "not tried" for r in row),
+        ]
         for row in faults
         if (known := next(filter(None, row), None))
     ]

@@ -24,7 +24,8 @@ def introduction(result: AlarmFigures, trial: Trial) -> str:
     healthy = "the healthy logs" if trial.on_logs else "synthetic healthy readings"
     return (
         f"{result.name} reads {named(result.sensors, 'and')} {pace}. Each time below comes from "
-        f"running its C on {healthy}, with the fault added at many places."
+        f"running its C on {healthy}, with the fault added at many places. Under other conditions "
+        "it may take longer."
     )
 
 
@@ -39,7 +40,10 @@ def rule_table(result: AlarmFigures, trial: Trial, details: bool = False) -> Tex
 def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple[str, str]]:
     responses = [each for each in trial.responses if each.rule == rule.name]
     if not responses:
-        yield "its fault comes", "not tried: no healthy stretch leads up to it"
+        yield (
+            "its fault comes",
+            "not tried, since no healthy readings were found with the lamp dark",
+        )
         return
     # Each member of a long list is solved alike, and the first speaks for them.
     names = dict.fromkeys(each.amounts[0].name for each in responses if not each.amounts[1:])
@@ -50,7 +54,7 @@ def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple
     if others:
         yield f"{named(others, 'or')} does so", "see solve --details"
     if rule.runs_only:
-        yield f"unless {rule.runs_only}", "this rule cannot trip"
+        yield f"(only while {rule.runs_only})", ""
     if rule.latch:
         yield "all is healthy again", "stays so until acknowledged"
     elif rule.name in trial.goes_out:
@@ -136,9 +140,16 @@ def unseen(result: AlarmFigures, trial: Trial) -> Iterator[str]:
     """What the trial shows that the alarm cannot see."""
     drifts = [each for each in trial.responses if each.kind == "drift" and not each.amounts[1:]]
     if drifts:
-        yield "A lasting change that is smaller than the drifts above may never show."
+        yield "A lasting change that is smaller than any above may never show."
     if any(each.expected_of for each in drifts):
         yield "Naming each load that moves a reading, in its residual's from, narrows that."
+    for rule in result.rules:
+        tried = {a.name for row in trial.responses if row.rule == rule.name for a in row.amounts}
+        if stand_ins := sorted(tried - {*rule.watches}) if rule.watches else None:
+            yield (
+                f"{rule.name} was tried only on {named(stand_ins, 'and')}; what else it watches "
+                "may need a larger fault."
+            )
     if result.learns:
         yield f"A fault that is there while {named(result.learns, 'or')} learns counts as healthy."
     dark = defaultdict[tuple[str, ...], list[str]](list)

@@ -87,7 +87,8 @@ def _loose_wires(result: AlarmFigures) -> Iterator[str]:
 def _rule(result: AlarmFigures, rule: RuleFigures, details: bool) -> Iterator[str]:
     """What the table does not say of it."""
     if not rule.checks:
-        yield from rule.light if rule.proven or details else rule.remarks
+        tried = result.trial and any(row.rule == rule.name for row in result.trial.responses)
+        yield from rule.remarks if tried and not (rule.proven or details) else rule.light
     checks = list(rule.checks.values())
     for i, check in enumerate(checks if details else checks[:_DESCRIBED_CHECKS]):
         yield from check.light
@@ -153,10 +154,11 @@ def _proven(name: str, proven: Proven, rate: float) -> Iterator[str]:
     yield _designed(name, proven.budget, rate)
     came = "never tripped"
     if proven.onsets:
-        came = (
-            f"tripped {counted(proven.onsets, 'time')}, for {percent(proven.share_lit, 2)} of them"
-        )
-    yield f"In {logs} of logs, each quarter judged by a fit to the other three, it {came}."
+        share = percent(proven.share_lit, 2)
+        came = f"tripped {counted(proven.onsets, 'time')}, for {share} of the time"
+    yield f"As a test, each quarter of {logs} of logs was run on a fit to the rest, and it {came}."
+    if proven.onsets > proven.held_out / proven.budget + 1:
+        yield "That is more than the budget allows, so log for longer before you trust it."
     if proven.onsets or proven.held_out < proven.needed:
         yield _proof_takes(proven.needed, rate)
 
@@ -214,7 +216,7 @@ _SOURCES = {
 
 def lit_on_logs(counts: Replayed, interval: float, basis: str = "") -> str:
     healthy = units.spoken(((counts.false_alarms or 0) + (counts.true_quiet or 0)) * interval)
-    unseen = " that the fit did not see" if basis == "held_out" else ""
+    unseen = " that the fit did not see" if basis == "held_out" else " that it was made from"
     if not counts.false_alarms:
         return f"It stayed dark through {healthy} of healthy logs{unseen}."
     if not counts.false_onsets:

@@ -16,6 +16,8 @@ from idiotlight_generator.model.stated import Bounds, Curve
 
 _BEYOND, _BEYOND_CODES = 0.5, 8
 """A stated rule's fault lies past its bound by this share of the way there, and so many codes."""
+_INSIDE = 0.4
+"""A reading that has to be moved goes this share of the way across the room that rules leave."""
 
 
 def healthy(alarm: Alarm, noise: Floats, moves: Mapping[str, Floats] | None = None) -> Readings:
@@ -34,6 +36,33 @@ def set_running(alarm: Alarm, rule: Rule, readings: Readings, runs: Mask) -> Non
     """Makes the rule's `when` hold in just these samples, if it has one."""
     if rule.gate and isinstance(gate := alarm.sources[rule.gate].derived, GateSignal):
         gate.force(readings, runs)
+
+
+def keep_inside(alarm: Alarm, readings: Readings) -> None:
+    """Moves what the stated rules that now run would trip on. One typical reading cannot suit them
+    all if, say, there must be a flow while a pump is on and none while it is off."""
+    allowed = dict[str, list[float]]()
+    for rule in alarm.rules:
+        if rule.gate and alarm.sources[rule.gate].level(readings).mean() < 1 / 2:
+            continue
+        for check in rule.checks:
+            if not (isinstance(check.test, Bounds) and check.inputs):
+                continue
+            (source,) = check.inputs
+            ends = allowed.setdefault(
+                source.name, [*(source.signal.stated.valid or source.signal.bounds)]
+            )
+            for (bound,) in check.test.uncleared or check.test.past:
+                high = bound.outward * source.signal.direction > 0
+                ends[high] = (min if high else max)(ends[high], bound.edge)
+    for name, (low, high) in allowed.items():
+        source = alarm.sources[name]
+        if low < high and (not source.derived or source.derived.knows_level):
+            level = source.level(readings)
+            if not low < (mean := level.mean()) < high:
+                room = _INSIDE * (high - low)
+                noise = (level - mean) * min(room / 2 / (np.abs(level - mean).max() or 1), 1)
+                source.push(readings, np.clip(mean, low + room, high - room) + noise - level)
 
 
 def add_fault_noise(check: Check, readings: Readings, share: Floats) -> None:

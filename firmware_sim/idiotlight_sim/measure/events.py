@@ -15,7 +15,15 @@ from idiotlight_generator.spec.checks import need, suggestion
 from idiotlight_generator.spec.tables import Scenario
 from idiotlight_generator.theory.series import leaky_sum
 
-from ..checks.synthetic import add_fault, add_fault_noise, as_codes, healthy, rail_of, set_running
+from ..checks.synthetic import (
+    add_fault,
+    add_fault_noise,
+    as_codes,
+    healthy,
+    keep_inside,
+    rail_of,
+    set_running,
+)
 
 _HEAVY = 5
 """Student's t with this many degrees of freedom."""
@@ -100,6 +108,8 @@ def _course(alarm: Alarm, event: Event, goals: dict[str, float], noise: Floats) 
     rule = next(r for r in alarm.rules if r.name == (event.scenario.rule or r.name))
     if event.scenario.rule and not context:
         set_running(alarm, rule, readings, np.ones(event.total, bool))
+    if not (event.logs or context):
+        keep_inside(alarm, readings)
     # A drift moves the reading but is no fault, so its noise stays that of healthy equipment.
     if event.scenario.shape != "drift" and (alarm.sole or not goals):
         add_fault_noise(rule.checks[0], readings, share)

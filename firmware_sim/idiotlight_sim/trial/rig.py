@@ -18,7 +18,7 @@ from idiotlight_generator.theory.series import leaky_sum
 
 from ..backends.calls import Op
 from ..backends.host import HostFirmware, Tapped
-from ..checks.synthetic import as_codes, healthy, set_running
+from ..checks.synthetic import as_codes, healthy, keep_inside, set_running
 
 LONGEST = 1 << 21
 """Samples that are made for one run. A longer run repeats the second half of them."""
@@ -72,6 +72,7 @@ def synthetic_track(alarm: Alarm, rho: float, rule: Rule | None) -> Track:
     readings = healthy(alarm, leaky_sum(noise, rho))
     if rule:
         set_running(alarm, rule, readings, np.ones(_SYNTHETIC, bool))
+    keep_inside(alarm, readings)
     return Track(readings, np.zeros(_SYNTHETIC, bool))
 
 

@@ -50,14 +50,21 @@ def _challenges(tester: Tester) -> Iterator[Challenge]:
             yield Challenge(tester, way.checks[0], way.fault(size, way.over), row)
 
 
+def _behind(owner: Tester, name: str) -> Iterator[str]:
+    """What a fault in this has to read or to move. That of a residual is only in its reading."""
+    yield name
+    if signal := owner.alarm.sources[name].derived:
+        for source in [signal.of] if signal.subtracts_expected else signal.inputs:
+            yield from _behind(owner, source.name)
+
+
 def answer(tester: Tester, challenge: Challenge, logs: Rows | None) -> Response | None:
     """On these logs, or else on the typical readings of the challenge's owner. None if the two
     alarms have too few sensors in common."""
     alarm, owner = tester.alarm, challenge.owner
     assert alarm.timers
     ours, theirs = ({sensor.name for sensor in each.sensors} for each in (alarm, owner.alarm))
-    inputs = (each.name for source in challenge.check.inputs for each in source.lineage())
-    moved = theirs & {*inputs, challenge.row.amounts[0].name}
+    moved = theirs & {name for each in challenge.row.amounts for name in _behind(owner, each.name)}
     if not (moved <= ours if logs else ours <= theirs):
         return None
     asked = next(rule for rule in owner.alarm.rules if rule.name == challenge.row.rule)

@@ -60,6 +60,8 @@ def stated_responses(rig: Rig, rule: Rule) -> tuple[list[Response], float | None
         if not found:
             continue
         showing, tried_at = Showing.of(found, rate), each.values[0] if late else None
+        # A timer is quicker only where healthy readings had already started it.
+        showing = showing if late else replace(showing, mean=showing.worst)
         responses.append(Response(rule.name, each.kind, [each.amount], showing, tried_at=tried_at))
         if showing.share and not (rule.latch or clears):
             until = round(showing.worst * rate)
@@ -96,8 +98,8 @@ def broken_sensor(rig: Rig, sensor: Sensor) -> BrokenSensor | None:
     assert alarm.timers
     guard, rate = alarm.guards[row], alarm.timers.sample_rate
     timers = max(guard.patience + guard.window, alarm.stuck(sensor)) + alarm.timers.confirm
-    horizon = _PATIENCE * (timers + max(c.period for c in alarm.checks)) + _LEAST_SAMPLES
-    horizon += max(check.memory for check in alarm.checks)
+    horizon = _PATIENCE * timers + max(check.memory + check.period for check in alarm.checks)
+    horizon += _LEAST_SAMPLES
 
     def stuck_at(code: int | None) -> Showing:
         def corrupt(codes: Codes) -> None:

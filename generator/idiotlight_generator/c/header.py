@@ -273,7 +273,7 @@ class FilterPart:
 
 @dataclass(frozen=True)
 class StepCode:
-    sample_rate: str
+    pace: str
     fields: list[Field]
     names: dict[str, str]
     watches: list[Watch]

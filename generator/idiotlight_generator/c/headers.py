@@ -145,7 +145,8 @@ def _value(scope: Scope, value: Value, sensor: Sensor) -> Computed | LookupTable
         group, f"{sensor.name}_value_scale", text, f"values in 1 {sensor.unit or 'unit'}"
     )
     error = comment(f"{value.error:.2g} {sensor.unit}".strip())
-    note = f"The physical value times {scale}, good to {error}. Safe for any argument."
+    accuracy = f"good to {error}" if value.error else "exactly"
+    note = f"The physical value times {scale}, {accuracy}. Safe for any argument."
     if not isinstance(table := value.node, Lookup):
         return Computed(
             function, note, Arithmetic(constants, group, f"{sensor.name}_").steps(table)

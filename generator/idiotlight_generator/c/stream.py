@@ -64,7 +64,7 @@ def stream(scope: Scope, screen: Function | None, asks: str) -> StepCode:
     unsuspected = [none] if watches else []
     first = screen.signals if screen else ()
     return StepCode(
-        f"{timers.sample_rate:g}",
+        f"at {rate:g} Hz" if (rate := timers.sample_rate) >= 1 else f"every {1 / rate:g} s",
         [*_own_fields(scope, timers, names), *watch_fields(alarm)],
         names,
         watches,

@@ -51,7 +51,7 @@ class Source:
     @property
     def lasting(self) -> Source | None:
         """If it forgets a lasting fault: its twin that does not."""
-        twin = self.derived and self.derived.lasting
+        twin = self.derived.lasting if self.derived else None
         return None if twin is self else twin
 
     @property

@@ -73,7 +73,8 @@ def fitted(
     # Averaging has taken this much of the sensors' own noise out of the errors.
     reading, *context = max(runs, key=len).T
     values = dict(zip(influences, context, strict=True))
-    direct = (term.added(values) for term in (*influences, *products) if not term.lagged)
+    terms: list[Influence | Product] = [*influences, *products]
+    direct = (term.added(values) for term in terms if not term.lagged)
     noise = (np.median(np.abs(np.diff(reading - sum(direct)))) / _MEDIAN_STEP) ** 2
     error = math.sqrt(np.mean(fit.errors**2) + noise * (1 - 1 / pooled))
     return float(fit.gains[0]), tuple(influences), lags, error, products

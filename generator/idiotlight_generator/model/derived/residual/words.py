@@ -40,7 +40,8 @@ def in_words(signal: ResidualSignal) -> str:
 
 def _formula(signal: ResidualSignal) -> str:
     """About 0, and not about the middle of each input."""
-    terms = [((each,), each.linear) for each in signal.influences]
+    terms = list[tuple[tuple[Influence, ...], float]]()
+    terms += [((each,), each.linear) for each in signal.influences]
     terms += [((each, each), each.square) for each in signal.influences]
     terms += [(each.factors, each.gain) for each in signal.products]
     gains = defaultdict[tuple[Influence, ...], float](float, {(): signal.constant})
