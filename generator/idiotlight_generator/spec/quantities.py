@@ -79,6 +79,8 @@ def _plain(value: Any, unit: str, key: str) -> Any:
             if own.startswith(ours) and base and given in (theirs + base, theirs * (base == "Ω")):
                 return float(match[1]) * factor / size
     remedy = f"write it in {unit}" if unit else "give the sensor that unit, or leave the unit out"
+    if key.endswith("sample_rate"):
+        remedy += ', or give a time as sample_period, such as "15 min"'
     raise InputError(f"{key} is {value!r}; {remedy}")
 
 
