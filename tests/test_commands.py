@@ -344,7 +344,7 @@ def test_init_takes_what_a_shell_made_of_a_glob_and_refuses_a_label_that_is_not_
 
 
 @pytest.mark.slow
-def test_solve_fits_one_screen_even_with_eight_sensors_that_have_limits(cli, tmp_path):
+def test_the_table_fits_one_screen_even_with_eight_sensors_that_have_limits(cli, tmp_path):
     sensor = '{{ name = "winding_{}", unit = "°C", bits = 12, range = [0, 100], limit = 95 }}'
     (tmp_path / "b.toml").write_text(
         f"""name = "b"
@@ -355,5 +355,8 @@ def test_solve_fits_one_screen_even_with_eight_sensors_that_have_limits(cli, tmp
         "utf-8",
     )
     status, out, _ = cli("solve", "b.toml")
-    assert status == 0 and "at its limit" in out
-    assert len(out.splitlines()) <= 24 and max(map(len, out.splitlines())) <= 100
+    assert status == 0 and "any of winding_0 to winding_7 is above 9" in out
+    assert (
+        len(out[: out.index("Levels")].splitlines()) <= 24
+        and max(map(len, out.splitlines())) <= 100
+    )

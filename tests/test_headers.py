@@ -94,15 +94,20 @@ def of_another_build(api, life):
 
 
 def paused_near_each_alarm(made, ops, codes):
-    """This life, cut short by a pause where a check is nearest to tripping."""
+    """This life, cut short by a pause, failed reads or `enable` where a check nearly trips."""
     taps, scale = made.compiled.host.tapped(ops, codes).taps, made.alarm.verdicts
     for rule in made.alarm.rules:
         for check in rule.checks:
             verdict, pause = taps[f"rule.{check.name}.verdict"], check.period
             off = (verdict < (scale.warning if rule.warns else 192)) & (verdict != scale.unknown)
             end = np.argmax(verdict * off) + 1
-            paused = np.c_[codes[:, :end], np.full(len(codes), pause), codes[:, :pause] | 1]
-            yield np.r_[ops[:end], Op.INHIBIT, [Op.STEP] * pause], paused
+            after = codes[:, : 3 * pause] | 1
+            for lead in {0, max(pause - 2, 0)}:
+                paused = np.c_[codes[:, :end], after[:, :lead], np.full(len(codes), pause), after]
+                steps = [Op.STEP] * lead, Op.INHIBIT, [Op.STEP] * 3 * pause
+                yield np.r_[ops[:end], *steps], paused
+            yield np.r_[ops[:end], [Op.MISSED] * 3 * pause], np.c_[codes[:, :end], after]
+            yield np.r_[ops[:end], Op.ENABLE], np.c_[codes[:, :end], np.zeros(len(codes), int)]
 
 
 @pytest.mark.slow

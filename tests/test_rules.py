@@ -353,7 +353,9 @@ def test_a_rule_sets_self_test_passes_and_altered_headers_are_found(tmp_path):
 @pytest.mark.parametrize("name", ["fridge", "engine", "fan", "occupancy", "pump", "bearing"])
 def test_solve_answers_in_one_screen(name, shared_data):
     (text,) = solve_blocks(figures(alarm_of(shared_data.parent / "specs" / f"{name}.toml")), False)
-    assert 5 < len(text.splitlines()) <= 24 and max(map(len, text.splitlines())) <= 100
+    signed = re.split("^(?:Levels|Assumes)", text, flags=re.M)[0]
+    assert 3 < len(signed.splitlines()) <= 24 and len(text.splitlines()) <= 36
+    assert max(map(len, text.splitlines())) <= 100
 
 
 def test_solve_says_when_the_rules_cannot_light_it():

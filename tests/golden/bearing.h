@@ -1,20 +1,20 @@
 /* bearing.h, from bearing.toml by idiotlight 0.3.0.
  *
- * bearing reads vibration 10 times a second. Each time below comes from running its C on synthetic
- * healthy readings, with the fault added at many places.
+ * bearing reads vibration 10 times a second. The times come from running its C on synthetic healthy
+ * readings, and may be longer in other conditions.
  *
  * Rule  When                        The lamp, and how soon
- * main  vibration is 1 mm/s higher  lit, 0.95 s, up to 1.7 s
- *       vibration is 3 mm/s higher  lit, 0.24 s, up to 0.3 s
- *       vibration drifts higher     lit, by 0.83 mm/s
+ * main  vibration is 1 mm/s higher  lit, 0.94 s, up to 1.9 s
+ *       vibration is 3 mm/s higher  lit, 0.25 s, up to 0.3 s
+ *       vibration drifts higher     lit, by 0.84 mm/s
  *       all is healthy again        dark, 1.3 s
  *
  * Sensor     Open        Shorted         Frozen
  * vibration  lit, 0.2 s  flashes, 0.2 s  may stay dark
  *
  * False alarms  0.809 a year (± 4%). Sensor faults on healthy equipment: practically never.
- * Cannot see    A lasting change that is smaller than the drifts above may never show. The lamp can
- *               stay dark if vibration is frozen.
+ * Cannot see    A lasting change that is smaller than any above may never show. The lamp can stay
+ *               dark if vibration is frozen.
  * Margin        Healthy readings lie 0.513 mm/s short of where it trips. Healthy vibration may rise
  *               by 0.0056 mm/s before the false-alarm budget breaks.
  * Assumes       Healthy: vibration 4 mm/s with a standard deviation of 0.5. The fault: vibration 5

@@ -1,7 +1,7 @@
 /* fridge.h, from fridge.toml by idiotlight 0.3.0.
  *
- * fridge reads air every 5 min. Each time below comes from running its C on synthetic healthy
- * readings, with the fault added at many places.
+ * fridge reads air every 5 min. The times come from running its C on synthetic healthy readings,
+ * and may be longer in other conditions.
  *
  * Rule    When                    The lamp, and how soon
  * warm    air is above 8 degC     lit, 10 h
@@ -19,7 +19,7 @@
  *
  *     static fridge_state_t state;
  *     fridge_init(&state);
- *     ... then, at 0.00333333 Hz:
+ *     ... then, every 300 s:
  *     reading = fridge_step(&state, air_code);
  *     set_lamp(fridge_lamp(&state, milliseconds));
  *     set_needle(reading.gauge);
@@ -34,7 +34,7 @@
 
 #include "fridge_constants.h"
 
-#if FRIDGE_FINGERPRINT != 0x909C8DB3U
+#if FRIDGE_FINGERPRINT != 0xACF58F56U
 #error "fridge.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -503,7 +503,7 @@ static inline fridge_reading_t fridge_advance(fridge_state_t *state, uint8_t air
     return fridge_show(state, level, reason, gauge);
 }
 
-/* One sample; call it at 0.00333333 Hz. Safe for any argument. */
+/* One sample; call it every 300 s. Safe for any argument. */
 static inline fridge_reading_t fridge_step(fridge_state_t *state, int16_t air_code)
 {
     const uint8_t air_fault = fridge_guard_air(air_code);

@@ -42,7 +42,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define FRIDGE_FINGERPRINT  0x909C8DB3UL
+#define FRIDGE_FINGERPRINT  0xACF58F56UL
 
 /* Levels. */
 #define FRIDGE_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -1,20 +1,20 @@
 /* kiln.h, from kiln.toml by idiotlight 0.3.0.
  *
- * kiln reads shell, current and heating every 1 s. Each time below comes from running its C on
- * synthetic healthy readings, with the fault added at many places.
+ * kiln reads shell, current and heating every 1 s. The times come from running its C on synthetic
+ * healthy readings, and may be longer in other conditions.
  *
- * Rule   When                               The lamp, and how soon
- * hot    shell is at 79.89 degC             lit, 9.85 min
- *        shell is at 119.8 degC             lit, 5 s
- *        all is healthy again               dark, 8 s
- * high   smooth is above 30 A (at 35)       lit, 20 s
- *        all is healthy again               stays so until acknowledged
- * aged   ageing is below -6 sigmas          dark (WARNING), 2 s
- *        unless "heating" has held for 3 s  this rule cannot trip
- *        all is healthy again               WARNING ends, 1 s
- * limit  shell is above 139.8 degC          lit, 3 s
- *        current is above 37.97 A           lit, 3 s
- *        all is healthy again               dark, 3 s
+ * Rule   When                                     The lamp, and how soon
+ * hot    shell is at 79.89 degC                   lit, 9.85 min
+ *        shell is at 119.8 degC                   lit, 5 s
+ *        all is healthy again                     dark, 8 s
+ * high   smooth is above 30 A (at 35)             lit, 20 s
+ *        all is healthy again                     stays so until acknowledged
+ * aged   ageing is below -6 sigmas                dark (WARNING), 2 s
+ *        (only while "heating" has held for 3 s)
+ *        all is healthy again                     WARNING ends, 1 s
+ * limit  shell is above 139.8 degC                lit, 3 s
+ *        current is above 37.97 A                 lit, 3 s
+ *        all is healthy again                     dark, 3 s
  *
  * Sensor   Open          Shorted        Frozen
  * shell    flashes, 3 s  lit, 3 s       dark
@@ -45,7 +45,7 @@
 
 #include "kiln_constants.h"
 
-#if KILN_FINGERPRINT != 0x625B63B3U
+#if KILN_FINGERPRINT != 0x180774BCU
 #error "kiln.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -110,7 +110,7 @@ static inline int32_t kiln_current_value(uint16_t current_code)
     return (((int32_t)code * KILN_CURRENT_VALUE_GAIN) + KILN_CURRENT_VALUE_OFFSET) >> 19;
 }
 
-/* The physical value times KILN_HEATING_VALUE_SCALE, good to 0. Safe for any argument. */
+/* The physical value times KILN_HEATING_VALUE_SCALE, exactly. Safe for any argument. */
 static inline int32_t kiln_heating_value(uint16_t heating_code)
 {
     /* Held to the sensor's bits: 0..1 */

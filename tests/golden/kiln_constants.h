@@ -59,7 +59,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define KILN_FINGERPRINT  0x625B63B3UL
+#define KILN_FINGERPRINT  0x180774BCUL
 
 /* Levels. */
 #define KILN_UNKNOWN       UINT8_C(0) /* no verdict yet */

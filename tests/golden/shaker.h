@@ -1,7 +1,7 @@
 /* shaker.h, from shaker.toml by idiotlight 0.3.0.
  *
- * shaker reads x, inlet and outlet every 1 s. Each time below comes from running its C on synthetic
- * healthy readings, with the fault added at many places.
+ * shaker reads x, inlet and outlet every 1 s. The times come from running its C on synthetic
+ * healthy readings, and may be longer in other conditions.
  *
  * Rule     When                                     The lamp, and how soon
  * worn     wear is 8 sigmas higher                  dark
@@ -22,8 +22,8 @@
  *
  * False alarms  Of the solved rules, 9.9 a year. Nothing says how often healthy equipment trips a
  *               stated rule; logs would.
- * Cannot see    A lasting change that is smaller than the drifts above may never show. A fault that
- *               is there while wear learns counts as healthy. The lamp can stay dark if x, inlet or
+ * Cannot see    A lasting change that is smaller than any above may never show. A fault that is
+ *               there while wear learns counts as healthy. The lamp can stay dark if x, inlet or
  *               outlet is frozen.
  * Signals       shake is the RMS of x about the mean of each window of 8 s.
  *               wear is shake in standard deviations from its level in the first 80 s.
@@ -51,7 +51,7 @@
 
 #include "shaker_constants.h"
 
-#if SHAKER_FINGERPRINT != 0xC57239B5U
+#if SHAKER_FINGERPRINT != 0x529DB3A6U
 #error "shaker.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -64,7 +64,7 @@ typedef struct {
     uint8_t gauge;
 } shaker_reading_t;
 
-/* The physical value times SHAKER_X_VALUE_SCALE, good to 0 g. Safe for any argument. */
+/* The physical value times SHAKER_X_VALUE_SCALE, exactly. Safe for any argument. */
 static inline int32_t shaker_x_value(int16_t x_code)
 {
     /* Held to the sensor's bits: -512..511 */

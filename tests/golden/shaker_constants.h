@@ -68,7 +68,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define SHAKER_FINGERPRINT  0xC57239B5UL
+#define SHAKER_FINGERPRINT  0x529DB3A6UL
 
 /* Levels. */
 #define SHAKER_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -1,10 +1,10 @@
 /* tank.h, from tank.toml by idiotlight 0.3.0.
  *
- * tank reads level 2 times a second. Each time below comes from running its C on synthetic healthy
- * readings, with the fault added at many places.
+ * tank reads level 2 times a second. The times come from running its C on synthetic healthy
+ * readings, and may be longer in other conditions.
  *
  * Rule  When                                 The lamp, and how soon
- * main  level is 6 cm higher                 lit, 4.5 s, up to 9.5 s
+ * main  level is 6 cm higher                 lit, 4.4 s, up to 9.5 s
  *       level is 18 cm higher                lit, 1.4 s, up to 1.5 s
  *       level is 6 cm higher from the start  lit, 14 s, up to 17 s
  *       level drifts higher                  lit, by 3.8 cm
@@ -14,7 +14,7 @@
  * level   flashes, 1 s  flashes, 1 s  flashes, 5.01 min
  *
  * False alarms  Once in 507 years (± 4%). Sensor faults on healthy equipment: once in 253 years.
- * Cannot see    A lasting change that is smaller than the drifts above may never show.
+ * Cannot see    A lasting change that is smaller than any above may never show.
  * Margin        Healthy readings lie 4.08 cm short of where it trips.
  * Assumes       Healthy: level 8 cm with a standard deviation of 1.5. The fault: level 14 cm with a
  *               standard deviation of 1.5. The noise is Gaussian, with a correlation of 0.5 between

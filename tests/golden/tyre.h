@@ -1,7 +1,7 @@
 /* tyre.h, from tyre.toml by idiotlight 0.3.0.
  *
- * tyre reads pressure every 10 s. Each time below comes from running its C on synthetic healthy
- * readings, with the fault added at many places.
+ * tyre reads pressure every 10 s. The times come from running its C on synthetic healthy readings,
+ * and may be longer in other conditions.
  *
  * Rule   When                         The lamp, and how soon
  * main   pressure is 55 kPa lower     lit, 80 s, up to 5.5 min
@@ -16,8 +16,8 @@
  *
  * False alarms  Once in 1,170,000 years (± 6%). Of those, from the limit on pressure: practically
  *               never. Sensor faults on healthy equipment: practically never.
- * Cannot see    A lasting change that is smaller than the drifts above may never show. The lamp can
- *               stay dark if pressure is frozen.
+ * Cannot see    A lasting change that is smaller than any above may never show. The lamp can stay
+ *               dark if pressure is frozen.
  * Margin        Healthy readings lie 40.1 kPa short of where it trips. Healthy pressure may fall by
  *               12.9 kPa before the false-alarm budget breaks.
  * Assumes       Healthy: pressure 240 kPa with a standard deviation of 9. The fault: pressure 185
@@ -26,7 +26,7 @@
  *
  *     static tyre_state_t state;
  *     tyre_init(&state);
- *     ... then, at 0.1 Hz:
+ *     ... then, every 10 s:
  *     reading = tyre_step(&state, pressure_code);
  *     set_lamp(tyre_lamp(&state, milliseconds));
  *     set_needle(reading.gauge);
@@ -41,7 +41,7 @@
 
 #include "tyre_constants.h"
 
-#if TYRE_FINGERPRINT != 0xEAA09E9BU
+#if TYRE_FINGERPRINT != 0x843DEF90U
 #error "tyre.h and its constants come from different builds"
 #endif
 #if (-2 >> 1) != -1
@@ -554,7 +554,7 @@ static inline tyre_reading_t tyre_advance(tyre_state_t *state, uint8_t pressure_
     return tyre_show(state, level, reason, gauge);
 }
 
-/* One sample; call it at 0.1 Hz. Safe for any argument. */
+/* One sample; call it every 10 s. Safe for any argument. */
 static inline tyre_reading_t tyre_step(tyre_state_t *state, uint16_t pressure_code)
 {
     const uint8_t pressure_fault = tyre_guard_pressure(pressure_code);

@@ -37,7 +37,7 @@
 #endif
 
 /* Identifies this pair of headers, to each other and to a host on a serial line. */
-#define TYRE_FINGERPRINT  0xEAA09E9BUL
+#define TYRE_FINGERPRINT  0x843DEF90UL
 
 /* Levels. */
 #define TYRE_UNKNOWN       UINT8_C(0) /* no verdict yet */

@@ -30,6 +30,9 @@ def waveform_signal(
     swinging = [each for each in offered if _swings(each)]
     if 0 < found.rate < _SLOW or not any(_is_waveform(each, found) for each in swinging):
         return None
+    # With nothing to say that it is fast, one noisy column among slow ones is no recording.
+    if not (found.rate >= _FAST or found.interleaved) and 2 * len(swinging) < len(offered):
+        return None
     # Gravity may keep one axis of an accelerometer from looking like the others.
     axes = sorted(swinging, key=lambda each: not _is_waveform(each, found))[:_MOST_AXES]
     axes.sort(key=offered.index)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from idiotlight_generator.spec import units
@@ -12,6 +13,7 @@ from .cells import TextTable, listed, named
 
 _LAMP = {"ALARM": "lit", "SENSOR_FAULT": "flashes", "WARNING": "dark (WARNING)"}
 """At the other levels it is dark, or winks while there is no verdict."""
+_BOUNDS = ("above", "below", "at")
 _BREAKAGES = ("open", "shorted", "frozen")
 _NAMED = 3
 """Of more readings than this in one rule, the table speaks only of the first."""
@@ -23,9 +25,8 @@ def introduction(result: AlarmFigures, trial: Trial) -> str:
     pace = f"{result.sample_rate:g} times a second" if result.sample_rate > 1 else pace
     healthy = "the healthy logs" if trial.on_logs else "synthetic healthy readings"
     return (
-        f"{result.name} reads {named(result.sensors, 'and')} {pace}. Each time below comes from "
-        f"running its C on {healthy}, with the fault added at many places. Under other conditions "
-        "it may take longer."
+        f"{result.name} reads {named(result.sensors, 'and')} {pace}. The times come from running "
+        f"its C on {healthy}, and may be longer in other conditions."
     )
 
 
@@ -46,11 +47,17 @@ def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple
         )
         return
     # Each member of a long list is solved alike, and the first speaks for them.
-    names = dict.fromkeys(each.amounts[0].name for each in responses if not each.amounts[1:])
+    solved = (each for each in responses if each.kind not in _BOUNDS and not each.amounts[1:])
+    names = dict.fromkeys(each.amounts[0].name for each in solved)
     others = list(names)[1:] if len(names) > _NAMED and not details else []
-    for each in responses:
-        if each.amounts[0].name not in others:
-            yield when_cell(each, rule.watches), _then(each)
+    # Like sensors have like limits.
+    for _, group in groupby(
+        responses, key=lambda each: _but_its_name(each) if each.kind in _BOUNDS else each
+    ):
+        first, *alike = group
+        if first.amounts[0].name not in others:
+            watches = [each.amounts[0].name for each in (first, *alike)] if alike else rule.watches
+            yield when_cell(first, watches), _then(first)
     if others:
         yield f"{named(others, 'or')} does so", "see solve --details"
     if rule.runs_only:
@@ -60,6 +67,10 @@ def _rule_rows(rule: RuleFigures, trial: Trial, details: bool) -> Iterator[tuple
     elif rule.name in trial.goes_out:
         ends = "WARNING ends" if rule.level == "warning" else "dark"
         yield "all is healthy again", f"{ends}, {units.spoken(trial.goes_out[rule.name], 2)}"
+
+
+def _but_its_name(response: Response) -> Response:
+    return replace(response, amounts=[replace(each, name="") for each in response.amounts])
 
 
 def _size(amount: Amount, digits: int = 3) -> str:
@@ -73,7 +84,7 @@ def _way(amount: Amount) -> str:
 def when_cell(response: Response, watches: Sequence[str] = ()) -> str:
     """`watches` is its rule's list."""
     first, kind = response.amounts[0], response.kind
-    if kind in ("above", "below", "at"):
+    if kind in _BOUNDS:
         subject = f"any of {named(watches, 'and')}" if watches[1:] else first.name
         text = f"{subject} is {kind} {first.value:.4g} {first.unit}".strip()
         return text if response.tried_at is None else f"{text} (at {response.tried_at:.3g})"

@@ -14,7 +14,7 @@ from .rig import LONGEST, Fault, Place, Rig, Run
 
 _SAMPLES, _FEWEST_PLACES = 400_000, 12
 """A fault is tried at no further place once it has taken so many samples, and had so many."""
-_PRECISION, _MORE_PLACES = 0.05, 8
+_PRECISION, _MORE_PLACES = 0.05, 4
 """Until the standard error of the mean time is this share of it, up to so many times the places
 that were asked for are tried."""
 _FIRST_LENGTH, _GROWTH = 64, 4

@@ -23,7 +23,7 @@ _STATED_SIZES = (1.0, 3.0, 10.0)
 """As multiples of the stated fault."""
 _DIRECTION_SIZES = (1 / 8, 1 / 4, 1 / 2, 1.0)
 """As shares of a fault that reaches the quickest timer wherever it comes."""
-_PLACES, _FEW_PLACES = 40, 12
+_PLACES, _FEW_PLACES = 100, 12
 """At the least: for the faults whose mean time is printed, and for the others."""
 _DRIFT_TIMES, _LONGEST_DRIFT = 200, 100_000
 """A drift is so many times slower than a sudden fault is caught, but takes no more samples."""

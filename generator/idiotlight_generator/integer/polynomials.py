@@ -32,7 +32,7 @@ def _terms(share: Share) -> list[tuple[Node, float]]:
         return [(node, share.linear)]
     shift = max(math.floor(math.log2(_SQUARE_ERROR / abs(share.square))), 0)
     shift = min(shift, (node.size**2).bit_length() - 1)
-    square = total(f"{stem}_squared_term", [Term(1, node, node)], 0, shift, "Its square")
+    square = total(f"{stem}_squared_term", [Term(1, node, node)], 0, shift, f"{stem}, squared")
     return [(node, share.linear), (square, share.square * 2**shift)]
 
 

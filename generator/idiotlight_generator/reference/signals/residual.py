@@ -17,6 +17,7 @@ class ResidualTwin(SignalTwin[ResidualSignal]):
         signal = self.signal
         self._lags, self._edges = signal.shipped, signal.edges
         self.slack += sum(len(each.factors) - 1 for each in signal.products)
+        self.slack += sum(bool(edge.influence.square) for edge in self._edges)
         self._outside, self._remembers = 0, any(edge.influence.lagged for edge in self._edges)
         if self._lags:
             self.slack = 2 * self.slack + _LAG_SLACK * (2 if self._edges else 1)

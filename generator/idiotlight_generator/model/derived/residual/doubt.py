@@ -4,14 +4,14 @@ The model is given the nearest value within that span. What lies beyond it widen
 the residual counts as 0, and only on the side toward which that input pushes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, or_
 
 from ..expressions import Argument, Expr, Fixed, Local, Polynomial, Share, choose
 from ..routine import RoutineWriter
-from .terms import Influence, Product
+from .terms import Influence, Product, multiplied
 
 _STEEPER = 2
 """Beyond the logs, an input may act up to so many times as strongly as the fit would have it."""
@@ -134,14 +134,23 @@ class DoubtWriter:
         """In codes: how far those inputs, or the others, could raise (1) or lower (-1) the code."""
         toward = side if self._scale > 0 else -side
         shares = tuple(
-            Share(past, (0, edge.room), linear / abs(self._scale), square / abs(self._scale))
+            share
             for edge, past in self._past
-            for linear, square in [edge.pushes(toward)]
-            if edge.influence.lagged == lagged and (linear or square)
+            if edge.influence.lagged == lagged
+            for share in self._shares(edge, past, toward)
         )
         name = f"{'late' if lagged else 'direct'}_{_SIDES[side]}"
         note = "what the inputs past the fit could explain"
         return self._write.let(name, Polynomial(shares, 0), note) if shares else None
+
+    def _shares(self, edge: Edge, past: Local, toward: int) -> Iterator[Share]:
+        linear, square = (gain / abs(self._scale) for gain in edge.pushes(toward))
+        if linear:
+            yield Share(past, (0, edge.room), linear)
+        if square:
+            name, span = f"{past.name}_squared", [0, edge.room]
+            local, ends, shift = multiplied(self._write, name, (past, past), (span, span), square)
+            yield Share(local, (ends[0], ends[1]), square * 2**shift)
 
 
 def outside_band(value: Expr, above: Expr | None, below: Expr | None) -> Expr:

@@ -105,7 +105,7 @@ class Product:
     def share(
         self, write: RoutineWriter, held: Mapping[Influence, Argument | Local], scale: float
     ) -> Share:
-        """In codes of this size. Each multiplication drops bits that are worth less than one."""
+        """In codes of this size."""
         stem = "_times_".join(each.source.name for each in self.factors)
         weight = self.gain * math.prod(each.source.gain for each in self.factors) / scale
         spans = [[end - each.whole_middle for end in each.ends] for each in self.factors]
@@ -113,17 +113,28 @@ class Product:
         ends = spans[0]
         for done, other in enumerate(others, 2):
             name = stem if done == len(spans) else f"{stem}_so_far"
-            corners = [a * b for a in ends for b in spans[done - 1]]
             worth = abs(weight) * math.prod(max(map(abs, span)) for span in spans[done:])
-            spare = max(map(abs, corners)).bit_length() - 1
-            shift = min(max(math.floor(-math.log2(worth)), 0), spare)
-            product *= other
-            if shift:
-                product >>= count(shift, f"{name}_dropped_bits", "too small to matter")
-            note = "each from the middle of the fit"
-            product = local = write.declare(Local(name, opaque=True), product, note)
-            ends, weight = [min(corners) >> shift, max(corners) >> shift], weight * 2**shift
+            pair = ends, spans[done - 1]
+            local, ends, shift = multiplied(write, name, (product, other), pair, worth)
+            product, weight = local, weight * 2**shift
         return Share(local, (ends[0], ends[1]), weight)
+
+
+def multiplied(
+    write: RoutineWriter,
+    name: str,
+    factors: tuple[Expr, Expr],
+    spans: tuple[list[int], list[int]],
+    worth: float,
+) -> tuple[Local, list[int], int]:
+    """Their product, its ends, and the bits that it drops. One of it is `worth` so many codes."""
+    corners = [a * b for a in spans[0] for b in spans[1]]
+    shift = min(max(math.floor(-math.log2(worth)), 0), max(map(abs, corners)).bit_length() - 1)
+    product = factors[0] * factors[1]
+    if shift:
+        product >>= count(shift, f"{name}_dropped_bits", "together worth less than a code")
+    local = write.declare(Local(name, opaque=True), product)
+    return local, [min(corners) >> shift, max(corners) >> shift], shift
 
 
 def _from_middle(value: Expr, factor: Influence, stem: str) -> Expr:

@@ -131,7 +131,8 @@ class _LagWriter(_Writer):
             owed = write.declare(Local("owed", opaque=True), given - self.drive)
             first = ("slow", self.lags.slow) if self.fast is None else ("fast", self.lags.fast)
             for lag in self._expectations if self.fast is None else [self.fast]:
-                write.store(lag, (lag + owed * self._share(*first)).clamp(*self.ends))
+                paid = write.let(f"{lag.name}_paid", lag + owed * self._share(*first))
+                write.store(lag, paid.clamp(*self.ends))
         write.store(self.drive, choose(lone & (self.age > 0), self.drive, given))
 
     def _start(self, reading: Local) -> None:
