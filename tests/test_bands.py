@@ -14,6 +14,7 @@ from c_programs import need, run_c, write_headers
 from idiotlight import Level
 from idiotlight.commands.device import Device
 from idiotlight.text import replay_blocks
+from idiotlight.text.plain import plain
 from idiotlight_generator.common.errors import InputError
 from idiotlight_sim.backends.calls import Op
 from idiotlight_sim.backends.images import CORES
@@ -167,7 +168,7 @@ def test_replay_and_the_report_name_the_band_that_moved(tmp_path):
     assert moved.low_hz < 0.37 * 2000 < moved.high_hz
     assert any("shake at 500 to 1000 Hz rose" in str(block) for block in replay_blocks(result))
     assert "while odd was on" in (tmp_path / "plot.svg").read_text()
-    assert json.dumps(idiotlight.results.plain(result))
+    assert json.dumps(plain(result))
     idiotlight.report(GEARBOX, tmp_path / "page.html", overrides={"stream.lamp_test": 0})
     assert "odd: the bands of shake" in (tmp_path / "page.html").read_text()
 

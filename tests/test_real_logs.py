@@ -15,8 +15,8 @@ import idiotlight
 from idiotlight import InputError, Level
 from idiotlight.commands.figures import figures
 from idiotlight.commands.starter import write_starter
-from idiotlight.results import plain
 from idiotlight.text import plain_words
+from idiotlight.text.plain import plain
 from idiotlight_generator.logs import read_log
 from problems import ROOT, alarm_of
 

@@ -14,8 +14,8 @@ import idiotlight
 from c_programs import STRICT, need, run_c, sanitised, write_headers
 from idiotlight import InputError, Level, Reason
 from idiotlight.commands.figures import figures
-from idiotlight.results import plain
 from idiotlight.text import solve_blocks
+from idiotlight.text.plain import plain
 from idiotlight_sim.checks.sequences import check_sequences
 from problems import EXAMPLES, alarm_of, example, lone, random_rules, seeds, stated
 from test_headers import untidiness

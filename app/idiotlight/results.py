@@ -1,11 +1,8 @@
 """What the commands answer with. Each is also, field for field, their `--json`."""
 
-import math
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from idiotlight_generator.model.logged import Account
 from idiotlight_generator.solve.rules.counts import RuleCounts
@@ -18,21 +15,6 @@ from .heard import Spectrum
 Basis = Literal["exact", "estimate", "extrapolated", "held_out", "replayed", "withheld"]
 """Exact or estimated on the stated model; extrapolated from a fit; counted on held-out rows or on
 the fit's own; or withheld because the logs contradict the model."""
-
-
-def plain(value: Any) -> Any:
-    """As JSON holds it; infinity becomes null."""
-    if hasattr(value, "__dataclass_fields__"):
-        value = asdict(value)
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value
 
 
 @dataclass(frozen=True)

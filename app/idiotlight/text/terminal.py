@@ -11,7 +11,7 @@ lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColum
 lazy from rich.table import Table as Grid
 
 from .cells import Block, TextTable
-lazy from ..results import plain
+lazy from .plain import plain
 
 
 def show(result: object, blocks: Iterable[Block], as_json: bool) -> None:

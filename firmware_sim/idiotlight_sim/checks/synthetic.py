@@ -53,8 +53,8 @@ def keep_inside(alarm: Alarm, readings: Readings) -> None:
                 source.name, [*(source.signal.stated.valid or source.signal.bounds)]
             )
             for (bound,) in check.test.uncleared or check.test.past:
-                high = bound.outward * source.signal.direction > 0
-                ends[high] = (min if high else max)(ends[high], bound.edge)
+                upper = bound.outward * source.signal.direction > 0
+                ends[upper] = (min if upper else max)(ends[upper], bound.edge)
     for name, (low, high) in allowed.items():
         source = alarm.sources[name]
         if low < high and (not source.derived or source.derived.knows_level):
