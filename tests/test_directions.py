@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from scipy.signal import lfilter
+from scipy.stats import norm
 
 import idiotlight
 from idiotlight import InputError, Level
 from idiotlight.commands.device import Device
 from idiotlight_generator.model.rows import Piece
 from idiotlight_generator.solve.counts import starts
-from idiotlight_generator.theory.held_levels import Step, lit
+from idiotlight_generator.theory.held_levels import Step, lit, trip_curve
 from problems import alarm_of, seeds
 from slow_sensors import REQUIRED, Trial
 from test_fail_safe import first, logged, sensor, spec_of
@@ -131,3 +132,12 @@ def test_a_rule_that_is_solved_for_a_small_fault_is_quick_on_a_gross_one(tmp_pat
     device = Device(alarm_of(spec | logged(tmp_path, oil=oil, rpm=rpm)))
     assert Level.ALARM not in device.run(np.c_[oil, rpm]).level
     assert first(device.run([[0, 50]] * 999).level == Level.ALARM) == 2
+
+
+def test_the_quickest_step_keeps_the_budget_on_coarse_white_noise():
+    sigma, between, rates = 2, 2.6e6, []
+    for seed in range(40):
+        codes = np.random.default_rng(seed).normal(0, sigma, 18_000).round().astype(np.int32)
+        quickest = trip_curve([codes], between, 4, lambda rows: 1)[0]
+        rates.append(norm.sf((quickest.level + 0.5) / sigma) ** quickest.rows)
+    assert np.mean(rates) < 1 / between

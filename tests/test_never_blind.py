@@ -16,9 +16,11 @@ from sweep_plants import judged
 from test_directions import directed, wandering
 
 pytestmark = pytest.mark.slow
+MOTOR_IN_CHANGING_AIR = 41
+"""There a product of current and air can stand in for a lag that the air does not have."""
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), MOTOR_IN_CHANGING_AIR])
 def test_a_random_plant(seed, tmp_path):
     assert judged(seed, tmp_path) == []
 

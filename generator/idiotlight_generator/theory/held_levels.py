@@ -31,6 +31,8 @@ _WORTH_A_STEP = 1.02
 """Each step costs a timer, so it must add this much to the faults that the curve covers."""
 _DENSEST_QUARTER = 0.637
 """Its width in a Gaussian's standard deviations."""
+_MEDIAN_STEP = 0.954
+"""Between two readings of white noise, in its standard deviations."""
 _NEVER = np.iinfo(np.int32).min
 _Restart = Callable[[int], int]
 """From a step's rows, the rows in a row back inside that restart its timer."""
@@ -55,6 +57,11 @@ def usual_level(rows: Codes) -> float:
     """Of equipment that is on or off, the median is one of the two and the mean lies between. Of
     equipment that mostly rests, the mean is above the rest. The lower one suits both."""
     return min(float(np.median(rows)), float(rows.mean()))
+
+
+def white_noise(readings: Codes | Floats) -> float:
+    """A standard deviation from the steps between readings, which slow changes hardly move."""
+    return float(np.median(np.abs(np.diff(readings)))) / _MEDIAN_STEP
 
 
 def _spread(rows: Codes) -> float:
@@ -151,7 +158,8 @@ def _candidates(
         drift = float(np.ptp(worst.reshape(4, -1).max(axis=1))) * octave / (octaves - 1)
         margin = max(_beyond(worst, rarer * sharers), drift, _ROUNDING * span)
         if not octave:
-            margin = max(margin, _LEAST_MARGIN * span)
+            # This step has no margin in time, and the worst few blocks may tie by chance.
+            margin = max(margin, _LEAST_MARGIN * span, white_noise(rows))
             yield Step(math.floor(min(worst.max() + margin, gross)), duration)
             continue
         seen = max(float(worst.max()), nearest - margin)

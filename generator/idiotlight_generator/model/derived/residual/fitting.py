@@ -7,6 +7,7 @@ import numpy as np
 
 from ....common.arrays import Floats
 from ....common.errors import InputError
+from ....theory.held_levels import white_noise
 from ...rows import Piece, values_of
 from ..request import Wanted
 from ..source import Source
@@ -22,8 +23,6 @@ _BEYOND, _BEYOND_IF_STRAIGHT = 0.25, 0.75
 """A fit is trusted for this share of an input's logged span, past either end of it."""
 _FEWEST_CODES, _WIDE_SPAN, _ABOVE_NOISE = 4, 0.1, 2
 """An input has varied if it spans so many codes, and that share of its range or times its noise."""
-_MEDIAN_STEP = 0.954
-"""Between two readings of white noise, in its standard deviations."""
 _LEAST_DELAY = 0.2
 """Of a row: a shorter fast lag is none."""
 
@@ -75,7 +74,7 @@ def fitted(
     values = dict(zip(influences, context, strict=True))
     terms: list[Influence | Product] = [*influences, *products]
     direct = (term.added(values) for term in terms if not term.lagged)
-    noise = (np.median(np.abs(np.diff(reading - sum(direct)))) / _MEDIAN_STEP) ** 2
+    noise = white_noise(reading - sum(direct)) ** 2
     error = math.sqrt(np.mean(fit.errors**2) + noise * (1 - 1 / pooled))
     return float(fit.gains[0]), tuple(influences), lags, error, products
 

@@ -84,8 +84,11 @@ def _timed(data: Runs, follow: float, products: tuple[tuple[int, ...], ...] = ()
     best = _best_speed(data, min(map(data.fit, starts), key=lambda fit: fit.loss).form)
     best = _curved(data, best if follow else _with_products(data, best), curved)
     for i in range(len(curved)):
-        if sum(best.form.lagged) > 1 and not any(i in own for own in best.form.products):
-            other = data.with_best_lags(replace(best.form, lagged=_off(best.form.lagged, i)))
+        # A product's inputs share their lags, and it may only have stood in for a wrong one.
+        kept = tuple(own for own in best.form.products if i not in own)
+        if sum(best.form.lagged) > 1 and (not follow or kept == best.form.products):
+            form = replace(best.form, lagged=_off(best.form.lagged, i), products=kept)
+            other = data.with_best_lags(form)
             best = _curved(data, other, curved) if other.held_out < best.held_out else best
     return _pruned(data, best)
 
