@@ -152,10 +152,11 @@ def test_the_banner_says_what_a_reviewer_needs():
         f"/ bearing.h, from bearing.toml by idiotlight {version('idiotlight')}."
     )
     for words in (
-        "when vibration stays at or above 4.5",
-        "in 1 s at 5 mm/s",
+        "vibration is 1 mm/s higher lit, 0.9",
+        "0.513 mm/s short of where it trips",
+        "may stay dark",
         "a year",
-        "sigma 0.5",
+        "vibration 4 mm/s with a standard deviation of 0.5",
         "10 Hz",
     ):
         assert words in banner
