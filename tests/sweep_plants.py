@@ -16,6 +16,8 @@ from test_fail_safe import first, spec_of
 
 LOGS, LOGGED, LEAD, AFTER = 3, 6000, 1500, 2500
 SIZES, RAMPS = (1, 3, 20), (1, 30, 1000, 10_000)
+UNSEEN = 0.03
+"""A trial that shows a fault at all of 100 places may still miss it at this share of others."""
 
 
 class Case:
@@ -173,6 +175,8 @@ def printed_breaches(case):
             faulty = run[: start + longest].copy()
             faulty[start:, 0] += response.amounts[0].value
             delays.append(first(case.lit(faulty)[start:]) or longest)
+        if not case.sized and delays.count(longest) <= UNSEEN * len(delays):
+            delays = [delay for delay in delays if delay != longest]
         if abs(np.mean(delays) - response.showing.mean) > max(0.2 * np.mean(delays), 0.5):
             yield f"8: {response.amounts[0]} prints {response.showing.mean}, not {np.mean(delays)}"
 
