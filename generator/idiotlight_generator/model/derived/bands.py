@@ -19,11 +19,11 @@ from numpy.typing import ArrayLike
 from ...common.arrays import Floats
 from ...spec.signals import FEWEST_PAIRS
 from .expressions import LOG_ONE, VALID, Expr, Fixed, Local, StateField
-from .kind import NARROW_BITS, Derived, Scaling
+from .kind import NARROW_BITS, Scaling
 from .request import Request
 from .routine import STATUS, Routine, RoutineWriter, Take
 from .source import Readings, Source
-from .windows import Window
+from .windows import Window, Windowed
 
 DB_PER_CODE = 20 * math.log10(2) / LOG_ONE
 _SINE = math.sqrt(8) / math.pi
@@ -62,13 +62,11 @@ def band_behind(source: Source) -> Source | None:
 
 
 @dataclass(frozen=True, eq=False)
-class BandsSignal(Derived):
-    window: int
+class BandsSignal(Windowed):
     example: Floats | None = None
     """Some healthy readings of its input, if there are logs."""
 
     kind = "bands"
-    answers_late = True
 
     @classmethod
     def make(cls, request: Request) -> Self:
@@ -86,14 +84,6 @@ class BandsSignal(Derived):
     @property
     def octaves(self) -> range:
         return range(len(self.member.parts))
-
-    @property
-    def period(self) -> int:
-        return self.pace * self.window
-
-    @property
-    def warm_up(self) -> int:
-        return self.window
 
     @property
     def scaling(self) -> Scaling:

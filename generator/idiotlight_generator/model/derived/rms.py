@@ -11,21 +11,18 @@ import numpy as np
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from .expressions import VALID, Expr, count
-from .kind import LARGEST, Derived, Scaling
+from .kind import LARGEST, Scaling
 from .request import Request
 from .routine import STATUS, Routine
 from .source import Readings
-from .windows import Window
+from .windows import Window, Windowed
 
 _FEWEST_SAMPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class RmsSignal(Derived):
-    window: int
-
+class RmsSignal(Windowed):
     kind = "rms"
-    answers_late = True
     is_size = True
 
     @classmethod
@@ -47,14 +44,6 @@ class RmsSignal(Derived):
     def _squares(self) -> int:
         """The most that one sample adds to their sum."""
         return sum(source.size**2 for source in self.inputs)
-
-    @property
-    def period(self) -> int:
-        return self.pace * self.window
-
-    @property
-    def warm_up(self) -> int:
-        return self.window
 
     @cached_property
     def scaling(self) -> Scaling:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from .expressions import ANY_STATUS, HELD, INVALID, WAITING, StateField, choose, count
+from .kind import Derived
 from .routine import OWN_STATUS, STATUS, Routine, RoutineWriter
 
 
@@ -42,3 +44,20 @@ class Window:
 
     def finish(self) -> Routine:
         return self._write.finish(window=(self.taken, self._left_out, self._length))
+
+
+@dataclass(frozen=True, eq=False)
+class Windowed(Derived):
+    """A signal that has a new value at the end of each window."""
+
+    window: int
+
+    answers_late = True
+
+    @property
+    def period(self) -> int:
+        return self.pace * self.window
+
+    @property
+    def warm_up(self) -> int:
+        return self.window
